@@ -1,0 +1,48 @@
+"""Steer a language model by adding a vector to its activations."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from steering.errors import SteeringError as SteeringError
+    from steering.generation.coherence import score_coherence as score_coherence
+    from steering.generation.ladder import Ladder as Ladder
+    from steering.generation.ladder import Rung as Rung
+    from steering.generation.ladder import generate_ladder as generate_ladder
+    from steering.generation.ladder import stream_ladder as stream_ladder
+    from steering.generation.sampling import Sampling as Sampling
+    from steering.model.loading import Model as Model
+    from steering.model.loading import load_model as load_model
+    from steering.vectors.compiling import compile_vector as compile_vector
+    from steering.vectors.extraction import extract_vector as extract_vector
+    from steering.vectors.extraction import extract_vectors as extract_vectors
+    from steering.vectors.files import save_vectors as save_vectors
+    from steering.vectors.library import load_vector as load_vector
+    from steering.vectors.library import load_vectors as load_vectors
+    from steering.vectors.vector import Vector as Vector
+
+# Names are imported on first use, so that `steering --help` does not wait for torch.
+_NAMES = {
+    "errors": ["SteeringError"],
+    "generation.coherence": ["score_coherence"],
+    "generation.ladder": ["Ladder", "Rung", "generate_ladder", "stream_ladder"],
+    "generation.sampling": ["Sampling"],
+    "model.loading": ["Model", "load_model"],
+    "vectors.compiling": ["compile_vector"],
+    "vectors.extraction": ["extract_vector", "extract_vectors"],
+    "vectors.files": ["save_vectors"],
+    "vectors.library": ["load_vector", "load_vectors"],
+    "vectors.vector": ["Vector"],
+}
+_HOMES = {name: module for module, names in _NAMES.items() for name in names}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'steering' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"steering.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,19 @@
+"""Default settings, importable without torch so that `--help` is quick."""
+
+from typing import Literal
+
+Scale = Literal["typical", "token", "absolute"]
+Precision = Literal["auto", "float32"]
+Role = Literal["author", "chat"]
+
+AUTHOR_MODEL = "openai-community/gpt2"
+CHAT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
+MODELS: dict[Role, str] = {"author": AUTHOR_MODEL, "chat": CHAT_MODEL}
+
+RUNGS = 12
+TOKENS = 48
+ALPHA = 0.4
+TEMPERATURE = 0.7
+TOP_P = 0.9
+# The penalty multiplies logits, and GPT-2's lie near -100, so the usual 1.1 would ban every repeated word.
+REPETITION_PENALTY = 1.02

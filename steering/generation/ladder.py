@@ -1,0 +1,208 @@
+"""One prompt at many strengths, in one batch."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from steering import defaults, limits
+from steering.defaults import Scale
+from steering.errors import SteeringError
+from steering.generation.coherence import BROKEN_BELOW, READS_WELL, score_coherence
+from steering.generation.decoding import Row, check_alpha, prompt_tokens, stream_tokens, typical_norm
+from steering.generation.sampling import Sampling
+from steering.model.loading import Model
+from steering.progress import Progress, silent
+from steering.vectors.vector import Vector
+
+# Text usually breaks near twice a vector's own α, so this leaves a few rungs past the break.
+_RANGE = 2.75
+
+
+@dataclass(frozen=True)
+class Rung:
+    alpha: float
+    text: str
+    """The continuation alone."""
+    coherence: float | None = None
+    """None until the rung has been scored."""
+    tokens: tuple[int, ...] = ()
+
+    @property
+    def broken(self) -> bool:
+        return self.coherence is not None and self.coherence < BROKEN_BELOW
+
+
+@dataclass(frozen=True)
+class Ladder:
+    prompt: str
+    rungs: list[Rung]
+    vector: str
+    model: str
+    layers: tuple[int, ...]
+    scale: Scale
+
+    @property
+    def baseline(self) -> Rung | None:
+        return next((rung for rung in self.rungs if rung.alpha == 0), None)
+
+    @property
+    def baseline_broken(self) -> bool:
+        return self.baseline is not None and self.baseline.broken
+
+    @property
+    def breaks_at(self) -> float | None:
+        """The smallest positive α from which the text stays broken."""
+        return self._break(1)
+
+    @property
+    def breaks_below(self) -> float | None:
+        """The negative α nearest zero from which the text stays broken."""
+        return self._break(-1)
+
+    @property
+    def recommended(self) -> float | None:
+        """The strongest positive α whose text reads well and stays on the prompt."""
+        return max((r.alpha for r in self.rungs if r.alpha > 0 and (r.coherence or 0) >= READS_WELL), default=None)
+
+    def zoom_alphas(self, rungs: int = defaults.RUNGS) -> list[float] | None:
+        """The baseline and finer steps across the break, or None if there is no break."""
+        edge = self.breaks_at or self.breaks_below
+        if edge is None:
+            return None
+        sign = 1 if edge > 0 else -1
+        before = sorted({0.0, *(sign * r.alpha for r in self.rungs if 0 < sign * r.alpha < sign * edge)})[-2:]
+        steps = np.linspace(sign * before[0], edge, rungs - (before[0] != 0))
+        return sorted({0.0, *map(_tidy, steps)})
+
+    def verdict(self) -> str:
+        """Where the text breaks, in words."""
+        if self.baseline_broken:
+            return (
+                "The unsteered text is itself broken (empty, looping or jumbled), so no break can be placed. "
+                "Try another seed or prompt, or a temperature above 0."
+            )
+        breaks = [f"α = {alpha:g}" for alpha in (self.breaks_at, self.breaks_below) if alpha is not None]
+        found = f"The text breaks at {' and '.join(breaks)}." if breaks else "The text does not break in this range."
+        return found if self.recommended is None else f"{found} Recommended: α = {self.recommended:g}."
+
+    def to_dict(self) -> dict[str, Any]:
+        marks = {"breaks_at": self.breaks_at, "breaks_below": self.breaks_below, "recommended": self.recommended}
+        return asdict(self) | marks
+
+    def _break(self, sign: int) -> float | None:
+        if self.baseline_broken:
+            return None
+        edge = None
+        for rung in sorted(self.rungs, key=lambda rung: -sign * rung.alpha):
+            if sign * rung.alpha <= 0 or not rung.broken:
+                break
+            edge = rung.alpha
+        return edge
+
+
+def default_reach(model: Model, vector: Vector, scale: Scale = "typical") -> float:
+    """The strongest α of a default ladder."""
+    vector.check_model(model.identity)
+    unit = typical_norm(model, vector, vector.layer) if scale == "absolute" else 1
+    step = float(f"{vector.alpha * unit * _RANGE / (defaults.RUNGS - 1):.2g}")
+    return _tidy(step * (defaults.RUNGS - 1))
+
+
+def spread_alphas(reach: float, both_ways: bool = False) -> list[float]:
+    """Twelve evenly spaced strengths that include 0 and end at `reach`, in rising order."""
+    check_alpha(reach)
+    if reach == 0:
+        raise SteeringError("The strongest α cannot be 0.")
+    first = 1 - defaults.RUNGS // 2 if both_ways else 0
+    steps = range(first, first + defaults.RUNGS)
+    return sorted(_tidy(reach * step / steps[-1], digits=3) for step in steps)
+
+
+def stream_ladder(
+    model: Model,
+    prompt: str,
+    vector: Vector,
+    alphas: Iterable[float] | None = None,
+    *,
+    tokens: int = defaults.TOKENS,
+    seed: int = 0,
+    sampling: Sampling | None = None,
+    layer: int | None = None,
+    scale: Scale = "typical",
+    system: str | None = None,
+    reply_only: bool = False,
+    reply_start: str = "",
+) -> Iterator[Ladder]:
+    """The unscored ladder after every decoding step. The arguments are those of `generate_ladder`."""
+    vector.check_model(model.identity)
+    vector = vector if layer is None else vector.at(layer)
+    strengths = spread_alphas(default_reach(model, vector, scale)) if alphas is None else list(alphas)
+    if not 1 <= len(strengths) <= limits.RUNGS:
+        raise SteeringError(f"A ladder has 1 to {limits.RUNGS} rungs, not {len(strengths)}.")
+    lead = prompt_tokens(model, prompt, system, reply_start)
+    rows = [Row(lead, vector, alpha, seed) for alpha in strengths]
+    for written in stream_tokens(model, rows, tokens, sampling or Sampling(), scale, reply_only):
+        rungs = [
+            Rung(float(alpha), model.tokenizer.decode(new, after=lead), tokens=tuple(new))
+            for alpha, new in zip(strengths, written, strict=True)
+        ]
+        yield Ladder(prompt, rungs, vector.name, model.name, vector.layers, scale)
+
+
+def score_ladder(judge: Model, ladder: Ladder, context: str, progress: Progress = silent) -> Ladder:
+    """The ladder with each rung's coherence, as text that follows `context`."""
+    scores = score_coherence(judge, [rung.text for rung in ladder.rungs], context, progress)
+    return replace(ladder, rungs=[replace(r, coherence=s) for r, s in zip(ladder.rungs, scores, strict=True)])
+
+
+def context_of(model: Model, prompt: str, reply_start: str = "") -> str:
+    """What a rung's text follows, as plain text that any judge can read."""
+    return (f"{prompt.rstrip()}\n\n" if model.tokenizer.is_chat else prompt.rstrip(" \t")) + reply_start
+
+
+def generate_ladder(
+    model: Model,
+    prompt: str,
+    vector: Vector,
+    alphas: Iterable[float] | None = None,
+    *,
+    tokens: int = defaults.TOKENS,
+    seed: int = 0,
+    temperature: float = defaults.TEMPERATURE,
+    top_p: float = defaults.TOP_P,
+    repetition_penalty: float | None = None,
+    layer: int | None = None,
+    scale: Scale = "typical",
+    system: str | None = None,
+    reply_only: bool = False,
+    reply_start: str = "",
+    judge: Model | None = None,
+) -> Ladder:
+    """Continue a prompt at each α, and score each continuation's coherence.
+
+    `alphas` defaults to twelve, from 0 to past the usual break. `temperature=0` is plain greedy.
+    `reply_only` leaves the prompt's tokens unsteered. `reply_start` is text that every rung goes on from.
+    `judge` scores coherence in place of the model itself.
+    """
+    steps = stream_ladder(
+        model,
+        prompt,
+        vector,
+        alphas,
+        tokens=tokens,
+        seed=seed,
+        sampling=Sampling(temperature, top_p, repetition_penalty),
+        layer=layer,
+        scale=scale,
+        system=system,
+        reply_only=reply_only,
+        reply_start=reply_start,
+    )
+    return score_ladder(judge or model, deque(steps, maxlen=1).pop(), context_of(model, prompt, reply_start))
+
+
+def _tidy(alpha: float, digits: int = 5) -> float:
+    return float(f"{alpha:.{digits}g}") + 0.0

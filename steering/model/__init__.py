@@ -1,0 +1,1 @@
+"""Load a language model, read its activations, and run it with a push on its residual stream."""

@@ -1,0 +1,106 @@
+"""Read texts through an unsteered model: mean activations, and losses."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from numpy.typing import NDArray
+
+from steering import limits
+from steering.errors import SteeringError
+from steering.model.loading import Model
+from steering.progress import Progress, silent
+
+Array = NDArray[np.float32]
+
+_BATCH_TOKENS = 512
+_LOGIT_ROWS = 96
+
+
+@dataclass(frozen=True)
+class Span:
+    """A token sequence, of which only the tokens from `start` on are measured."""
+
+    tokens: tuple[int, ...]
+    start: int = 1
+
+
+def check_length(text: str, what: str) -> None:
+    if not text.strip():
+        raise SteeringError(f"The {what} is empty.")
+    if len(text) > limits.TEXT_CHARACTERS:
+        raise SteeringError(
+            f"The {what} is too long: {len(text):,} characters, and the limit is {limits.TEXT_CHARACTERS:,}."
+        )
+
+
+def text_span(model: Model, text: str, what: str = "text") -> Span:
+    """A plain text, less its first token, whose huge norm would dominate any mean."""
+    check_length(text, what)
+    tokens = model.tokenizer.encode(text.strip())
+    if len(tokens) == 1:
+        tokens = model.tokenizer.encode("\n") + tokens
+    return _fitting(model, Span(tuple(tokens)), what)
+
+
+def reply_span(model: Model, prompt: str, reply: str) -> Span:
+    """A reply in its place after a prompt, with no system prompt of ours."""
+    check_length(reply, "reply")
+    lead = model.tokenizer.encode_prompt(prompt)
+    return _fitting(model, Span((*lead, *model.tokenizer.encode(reply, opening=False)), len(lead)), "reply")
+
+
+def mean_activations(model: Model, spans: Sequence[Span], layers: Sequence[int], progress: Progress = silent) -> Array:
+    """Each span's mean activation at each layer, as [span, layer, width]."""
+    means = np.empty((len(spans), len(layers), model.identity.width), dtype=np.float32)
+    done = 0
+    for batch in _batches(spans):
+        outputs = model.network.read([spans[index].tokens for index in batch], layers)
+        for row, index in enumerate(batch):
+            measured = slice(spans[index].start, len(spans[index].tokens))
+            means[index] = [outputs[layer][row, measured].mean(0).numpy() for layer in layers]
+        done += len(batch)
+        progress("Reading texts", done, len(spans))
+    return means
+
+
+def token_losses(model: Model, spans: Sequence[Span], progress: Progress = silent) -> list[Array]:
+    """For each span, [token, 2]: each measured token's loss in nats, and the loss that the model expected there."""
+    last = model.identity.depth - 1
+    losses: dict[int, Array] = {}
+    for batch in _batches(spans):
+        outputs = model.network.read([spans[index].tokens[:-1] for index in batch], [last])[last]
+        measured = [(spans[index].start, spans[index].tokens) for index in batch]
+        hidden = torch.cat(
+            [row[start - 1 : len(tokens) - 1] for row, (start, tokens) in zip(outputs, measured, strict=True)]
+        )
+        targets = torch.tensor([token for start, tokens in measured for token in tokens[start:]])
+        parts = []
+        for rows, wanted in zip(hidden.split(_LOGIT_ROWS), targets.split(_LOGIT_ROWS), strict=True):
+            log_odds = model.network.unembed(rows).log_softmax(-1)
+            loss = F.nll_loss(log_odds, wanted.to(log_odds.device), reduction="none")
+            parts.append(torch.stack([loss, -log_odds.exp().mul_(log_odds).sum(-1)], 1).cpu())
+        by_span = torch.cat(parts).split([len(tokens) - start for start, tokens in measured])
+        losses |= {index: loss.numpy() for index, loss in zip(batch, by_span, strict=True)}
+        progress("Scoring coherence", len(losses), len(spans))
+    return [losses[index] for index in range(len(spans))]
+
+
+def _fitting(model: Model, span: Span, what: str) -> Span:
+    if len(span.tokens) > model.context_length:
+        raise SteeringError(
+            f"The {what} is too long: {len(span.tokens):,} tokens, "
+            f"and {model.identity.short_name} reads at most {model.context_length:,}."
+        )
+    return span
+
+
+def _batches(spans: Sequence[Span]) -> Iterator[list[int]]:
+    """Indices of spans, grouped by length so that little of a batch is padding."""
+    waiting = sorted(range(len(spans)), key=lambda index: -len(spans[index].tokens))
+    while waiting:
+        size = max(1, _BATCH_TOKENS // len(spans[waiting[0]].tokens))
+        yield waiting[:size]
+        waiting = waiting[size:]

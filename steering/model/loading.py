@@ -1,0 +1,143 @@
+"""Turn a Hub name or a folder into a `Model`."""
+
+import functools
+import hashlib
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, get_args
+
+import torch
+
+from steering.defaults import Precision
+from steering.errors import SteeringError, first_line
+from steering.model.download import fetch
+from steering.model.families import has_lean_path, rearrange
+from steering.model.identity import ModelIdentity
+from steering.model.lean import LeanNetwork
+from steering.model.linear import fastest_packer, plain_float32
+from steering.model.network import Network
+from steering.model.stock import StockNetwork
+from steering.model.tokenizer import Tokenizer
+from steering.paths import ASSETS
+from steering.progress import Progress, silent
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """A loaded model. Using it changes nothing in it, so threads can share one."""
+
+    identity: ModelIdentity
+    network: Network
+    tokenizer: Tokenizer
+    context_length: int
+    end_tokens: frozenset[int]
+
+    @property
+    def name(self) -> str:
+        return self.identity.name
+
+    @functools.cached_property
+    def typical_norms(self) -> dict[int, float]:
+        """Each layer's median token norm on a fixed neutral text, first token left out."""
+        text = (ASSETS / "neutral.txt").read_text(encoding="utf-8").strip()
+        tokens = self.tokenizer.encode(text)[: self.context_length]
+        outputs = self.network.read([tokens], range(self.identity.depth))
+        return {layer: float(hidden[0, 1:].norm(dim=-1).median()) for layer, hidden in outputs.items()}
+
+
+def load_model(
+    name: str | os.PathLike[str],
+    device: str | None = None,
+    precision: Precision = "auto",
+    progress: Progress = silent,
+) -> Model:
+    """Load a causal language model by Hub name or from a folder.
+
+    `device` defaults to CUDA or MPS where present. `precision="float32"` is for exact work; "auto"
+    takes the fastest path, which stores the weights in 16 bits.
+    """
+    name = os.fspath(name)
+    if precision not in get_args(Precision):
+        raise SteeringError(f"Unknown precision {precision!r}: use 'auto' or 'float32'.")
+    device = choose_device(device)
+    folder = fetch(name, progress)
+    progress(f"Loading {name}", 0, 0)
+    module, tokenizer = read_checkpoint(folder, name, device, precision)
+
+    config = module.config.get_text_config()
+    if Path(name).is_dir():
+        name = str(folder.resolve())
+    identity = ModelIdentity(name, _fingerprint(module), config.num_hidden_layers, config.hidden_size)
+    listed = module.generation_config.eos_token_id
+    end_tokens = {tokenizer.eos_token_id, *(listed if isinstance(listed, list) else [listed])}
+    return Model(
+        identity=identity,
+        network=_network(module, device, precision),
+        tokenizer=Tokenizer(tokenizer),
+        context_length=getattr(config, "max_position_embeddings", 2048),
+        end_tokens=frozenset(token for token in end_tokens if token is not None),
+    )
+
+
+def choose_device(device: str | None) -> str:
+    present = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
+    if device is not None and device.partition(":")[0] not in ("cpu", present):
+        choices = " or ".join(dict.fromkeys(["cpu", present]))
+        raise SteeringError(f"There is no device {device!r} on this machine: use {choices}.")
+    return device or present
+
+
+def read_checkpoint(folder: Path, name: str, device: str, precision: Precision) -> tuple[Any, Any]:
+    """The transformers model and tokenizer in a folder, from safetensors and with no remote code."""
+    if not (folder / "config.json").is_file():
+        raise SteeringError(f"Could not load {name}: it has no config.json.")
+    if not any(folder.glob("*.safetensors")):
+        raise SteeringError(f"Could not load {name}: it has no .safetensors weights, and pickles are not read.")
+    # Imported here because it takes seconds, and the page should not wait for it.
+    from transformers import AutoModelForCausalLM, AutoTokenizer
+    from transformers.utils import logging as transformers_logging
+
+    transformers_logging.disable_progress_bar()
+    # On the CPU the checkpoint is read as stored, and converted one block at a time.
+    dtype = "auto" if device == "cpu" else torch.float32 if precision == "float32" else torch.bfloat16
+    try:
+        tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+        module, report = AutoModelForCausalLM.from_pretrained(
+            folder,
+            dtype=dtype,
+            device_map="auto" if device == "cuda" else device,
+            trust_remote_code=False,
+            use_safetensors=True,
+            output_loading_info=True,
+        )
+    except Exception as error:  # A damaged folder can fail in any of several libraries.
+        cause = "it needs remote code, which is never run" if "custom code" in str(error) else first_line(error)
+        raise SteeringError(f"Could not load {name}: {cause}.") from error
+    if missing := sorted(report["missing_keys"]):
+        raise SteeringError(f"Could not load {name}: it is not a whole language model, since {missing[0]} is missing.")
+    if not tokenizer.encode("a", add_special_tokens=False):
+        raise SteeringError(f"Could not load {name}: it has no tokenizer files.")
+    return module, tokenizer
+
+
+def _network(module: Any, device: str, precision: Precision) -> Network:
+    if device != "cpu":
+        return StockNetwork(module)
+    if not has_lean_path(module.config):
+        return StockNetwork(module.float())
+    packer = plain_float32 if precision == "float32" else fastest_packer()
+    return LeanNetwork(rearrange(module, packer), packer.__name__.replace("_", " "))
+
+
+def _fingerprint(module: Any) -> str:
+    """A digest of the architecture and every weight, the same in any precision and on any device."""
+    config = module.config.get_text_config()
+    digests = []
+    for parameter in module.parameters():
+        bits = parameter.detach().bfloat16().view(torch.int16)
+        # Integer sums are exact everywhere, and far quicker than hashing gigabytes.
+        sums = bits.sum(-1, dtype=torch.int32) if bits.dim() > 1 else bits
+        digests.append(hashlib.sha256(sums.cpu().numpy().tobytes()).hexdigest())
+    shape = (config.model_type, config.num_hidden_layers, config.hidden_size, config.num_attention_heads)
+    return hashlib.sha256(repr((shape, sorted(digests))).encode()).hexdigest()[:16]

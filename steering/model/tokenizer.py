@@ -1,0 +1,58 @@
+"""Text to tokens and back, safely from any thread."""
+
+import re
+import threading
+from collections.abc import Sequence
+from typing import Any
+
+from jinja2 import TemplateError
+
+from steering.errors import SteeringError, first_line
+
+_ZERO_WIDTH_SPACE = "\u200b"
+
+
+class Tokenizer:
+    def __init__(self, tokenizer: Any) -> None:
+        self._tokenizer = tokenizer
+        self._lock = threading.Lock()
+        self.is_chat = bool(tokenizer.chat_template)
+        markers = [token.content for token in tokenizer.added_tokens_decoder.values() if token.special]
+        self._markers = re.compile("|".join(re.escape(marker) for marker in markers if len(marker) > 1) or "$^")
+
+    def encode(self, text: str, *, opening: bool = True) -> list[int]:
+        """Plain text. At the opening of a sequence it gets the model's start token, if there is one."""
+        return self._ids(self._as_text(text), opening)
+
+    def encode_prompt(self, prompt: str, system: str | None = None, reply_start: str = "") -> list[int]:
+        """What the model reads before it writes: a chat turn, or the bare text for a base model."""
+        if not self.is_chat:
+            # A space belongs to the word after it, so a trailing one makes a token seldom seen in training.
+            return self.encode(prompt.rstrip(" \t") + reply_start)
+        turns = [("system", system), ("user", prompt)]
+        messages = [{"role": role, "content": self._as_text(text)} for role, text in turns if text]
+        try:
+            chat = self._tokenizer.apply_chat_template(messages, tokenize=False, add_generation_prompt=True)
+        except TemplateError as error:
+            raise SteeringError(f"This model's chat template refuses the prompt: {first_line(error)}.") from error
+        # The template writes its own start token.
+        return self._ids(chat + self._as_text(reply_start), opening=False)
+
+    def decode(self, tokens: Sequence[int], after: Sequence[int] = ()) -> str:
+        """The text that these tokens add. SentencePiece drops an opening space unless it sees what came before."""
+        before = list(after[-1:])
+        with self._lock:
+            lead, whole = (
+                self._tokenizer.decode(ids, skip_special_tokens=True, clean_up_tokenization_spaces=False)
+                for ids in (before, [*before, *tokens])
+            )
+        return str(whole.removeprefix(lead))
+
+    def _ids(self, text: str, opening: bool) -> list[int]:
+        with self._lock:
+            return list(self._tokenizer.encode(text, add_special_tokens=opening, verbose=False))
+
+    def _as_text(self, text: str) -> str:
+        """Keep a typed `<|im_end|>` from acting as the control token, and make line ends uniform."""
+        text = text.replace("\r\n", "\n").encode(errors="replace").decode()
+        return self._markers.sub(lambda match: match[0][0] + _ZERO_WIDTH_SPACE + match[0][1:], text)

@@ -1,0 +1,15 @@
+"""Where the shipped files are."""
+
+from pathlib import Path
+
+_PACKAGE = Path(__file__).resolve().parent
+# A wheel carries these folders inside the package; a checkout has them beside it.
+_ROOT = _PACKAGE if (_PACKAGE / "assets").is_dir() else _PACKAGE.parent
+
+ASSETS = _ROOT / "assets"
+PRECOMPUTED = _ROOT / "precomputed_vectors"
+
+
+def results_folder(model_name: str, root: Path = PRECOMPUTED) -> Path:
+    """The folder of everything computed with one model."""
+    return root / Path(model_name).name.lower()

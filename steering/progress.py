@@ -1,0 +1,10 @@
+"""How long jobs say where they are, without knowing who is listening."""
+
+from collections.abc import Callable
+
+Progress = Callable[[str, float, float], None]
+"""Called with a label, the work done and the total (0 if unknown). It may raise to stop the job."""
+
+
+def silent(label: str, done: float, total: float) -> None:
+    """The listener for callers that want no progress."""

@@ -1,0 +1,1 @@
+"""Read users' files as they really save them. No model is involved."""

@@ -1,0 +1,1 @@
+"""The `Vector`, its files, and the ways to make one."""

@@ -1,0 +1,151 @@
+"""The vector file: an `.npz` with the author paper's keys, and JSON under `__meta__`."""
+
+import dataclasses
+import io
+import json
+import math
+import os
+import re
+import zipfile
+import zlib
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from steering import limits
+from steering.errors import SteeringError, first_line
+from steering.model.identity import ModelIdentity
+from steering.storage import write_atomically
+from steering.vectors.vector import Array, Vector, unit
+
+FORMAT_VERSION = 1
+
+_META = "__meta__"
+_KEY = re.compile(r"(?P<name>.+)__layer-(?P<from_output>\d{1,6})", re.DOTALL)
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, RuntimeError, MemoryError)
+
+ByLayer = dict[int, Array]
+
+
+def save_vectors(vectors: Vector | Iterable[Vector], path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+    """Write one vector, or several of one model, to a file."""
+    write_atomically(Path(path), vector_file_bytes(vectors), overwrite=overwrite)
+
+
+def vector_file_bytes(vectors: Vector | Iterable[Vector]) -> bytes:
+    listed = [vectors] if isinstance(vectors, Vector) else list(vectors)
+    if not listed or len({vector.name for vector in listed}) < len(listed):
+        raise SteeringError("A vector file needs at least one vector, and a different name for each.")
+    model = listed[0].model
+    entries: dict[str, Any] = {}
+    for vector in listed:
+        vector.check_model(model)
+        if not vector.name.isprintable() or not vector.name.strip():
+            raise SteeringError(f"A vector's name must be one line of text, not {vector.name!r}.")
+        for layer in vector.arrays:
+            entries[f"{vector.name}__layer-{model.from_output(layer)}"] = vector.direction_at(layer)
+    meta = {
+        "format_version": FORMAT_VERSION,
+        "model": dataclasses.asdict(model),
+        "vectors": {vector.name: _describe(vector) for vector in listed},
+    }
+    entries[_META] = np.array(json.dumps(meta))
+    buffer = io.BytesIO()
+    np.savez_compressed(buffer, **entries)
+    return buffer.getvalue()
+
+
+def read_vectors(path: Path, model: ModelIdentity | None = None) -> dict[str, Vector]:
+    """Every vector in a file. `model` is used only for a bare library, which names none."""
+    entries = _read_entries(path)
+    meta = entries.pop(_META, None)
+    library = _by_name(entries, path)
+    if meta is None:
+        if model is None:
+            raise SteeringError(f"{path.name} does not say which model it is for: give the model too.")
+        return {name: _bare(name, arrays, model) for name, arrays in library.items()}
+    try:
+        described = json.loads(meta.item())
+        if described["format_version"] > FORMAT_VERSION:
+            raise SteeringError(f"{path.name} was written by a newer Steering Lab: upgrade to open it.")
+        stored = described["model"]
+        owner = ModelIdentity(
+            str(stored["name"]), str(stored["fingerprint"]), int(stored["depth"]), int(stored["width"])
+        )
+        return {
+            name: _restore(name, library[name], described["vectors"][name], owner)
+            for name in dict.fromkeys([*described["vectors"], *library])
+        }
+    except SteeringError:
+        raise
+    except (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError) as error:
+        raise SteeringError(f"{path.name} is damaged: its {_META} entry does not describe its vectors.") from error
+
+
+def _describe(vector: Vector) -> dict[str, Any]:
+    return {
+        "layer": vector.layer,
+        "layers": vector.layers,
+        "alpha": vector.alpha,
+        "typical_norms": dict(vector.typical_norms),
+        # A blend's arrays are not of unit length, and later sums depend on that.
+        "lengths": {layer: round(float(np.linalg.norm(array)), 6) for layer, array in vector.arrays.items()},
+        "provenance": dict(vector.provenance),
+    }
+
+
+def _restore(name: str, arrays: ByLayer, entry: dict[str, Any], model: ModelIdentity) -> Vector:
+    by_layer = {model.from_output(count): array for count, array in arrays.items()}
+    norms = {int(layer): float(norm) for layer, norm in entry["typical_norms"].items()}
+    if not all(0 < number < math.inf for number in (float(entry["alpha"]), *norms.values())):
+        raise ValueError("α and norms are positive")
+    return Vector(
+        name=name,
+        arrays={k: array * np.float32(entry["lengths"][str(k)]) for k, array in by_layer.items()},
+        layers=tuple(int(layer) for layer in entry["layers"]),
+        model=model,
+        alpha=float(entry["alpha"]),
+        typical_norms=norms,
+        provenance=dict(entry["provenance"]),
+    )
+
+
+def _bare(name: str, arrays: ByLayer, model: ModelIdentity) -> Vector:
+    by_layer = {model.from_output(count): unit(array) for count, array in arrays.items()}
+    layer = min(by_layer, key=lambda known: abs(known - model.default_layer))
+    return Vector(name, by_layer, (layer,), model, provenance={"method": "imported"})
+
+
+def _read_entries(path: Path) -> dict[str, Any]:
+    if not path.is_file():
+        raise SteeringError(f"There is no file {path}.")
+    try:
+        with zipfile.ZipFile(path) as archive:
+            unpacked = sum(member.file_size for member in archive.infolist())
+        if unpacked <= limits.VECTOR_FILE_BYTES:
+            with np.load(path, allow_pickle=False) as entries:
+                return {key: np.asarray(entries[key]) for key in entries.files}
+    except _DAMAGE as error:
+        cause = "it holds pickled objects, which are never loaded" if "pickle" in str(error) else first_line(error)
+        raise SteeringError(f"{path.name} is damaged or is not a vector file: {cause}.") from error
+    raise SteeringError(
+        f"{path.name} unpacks to {unpacked >> 20:,} MB, and the limit is {limits.VECTOR_FILE_BYTES >> 20} MB."
+    )
+
+
+def _by_name(entries: dict[str, Any], path: Path) -> dict[str, ByLayer]:
+    """Arrays by vector name, then by their count from the output."""
+    library: dict[str, ByLayer] = defaultdict(dict)
+    for key, array in entries.items():
+        match = _KEY.fullmatch(key)
+        if not match:
+            raise SteeringError(f"{path.name} is not a vector file: {key!r} is not of the form NAME__layer-N.")
+        if array.dtype.kind != "f" or not np.isfinite(array).all():
+            raise SteeringError(f"{path.name} is damaged: {key!r} holds something other than finite decimals.")
+        library[match["name"]][int(match["from_output"])] = array.astype(np.float32).squeeze()
+    if not library:
+        raise SteeringError(f"{path.name} holds no vectors.")
+    return dict(library)

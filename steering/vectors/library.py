@@ -1,0 +1,63 @@
+"""Open a vector by its shipped name or from a file."""
+
+import functools
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from steering import defaults
+from steering.errors import SteeringError
+from steering.model.identity import ModelIdentity
+from steering.paths import PRECOMPUTED, results_folder
+from steering.vectors.files import read_vectors
+from steering.vectors.vector import Vector
+
+if TYPE_CHECKING:
+    from steering.model.loading import Model
+
+AUTHORS_FILE = "authors.npz"
+
+
+@functools.cache
+def shipped_vectors(root: Path = PRECOMPUTED) -> tuple[Vector, ...]:
+    """Every shipped vector. Of those that share a name, the first is for that name's default model."""
+    folders = [results_folder(defaults.AUTHOR_MODEL, root), *sorted(root.glob("*/"))]
+    files = [folder / AUTHORS_FILE for folder in dict.fromkeys(folders)]
+    return tuple(vector for file in files if file.is_file() for vector in read_vectors(file).values())
+
+
+def find_shipped(name: str, model: ModelIdentity | None = None) -> Vector | None:
+    for vector in shipped_vectors():
+        if vector.name == name.strip().lower() and model in (None, vector.model):
+            return vector
+    return None
+
+
+def load_vectors(path: str | os.PathLike[str], model: "Model | None" = None) -> dict[str, Vector]:
+    """Every vector in a file, by name. A bare library with no `__meta__` needs its model."""
+    vectors = read_vectors(Path(path).expanduser(), model.identity if model else None)
+    if model:
+        for vector in vectors.values():
+            vector.check_model(model.identity)
+    return vectors
+
+
+def load_vector(source: str | os.PathLike[str], model: "Model | None" = None, name: str | None = None) -> Vector:
+    """A shipped vector by name, or the vector in a file.
+
+    `model` picks the shipped vector made for that model. `name` picks one from a file that holds several.
+    """
+    if isinstance(source, str) and (shipped := find_shipped(source)):
+        if model:
+            shipped = find_shipped(source, model.identity) or shipped
+            shipped.check_model(model.identity)
+        return shipped
+    if not Path(source).expanduser().is_file():
+        names = ", ".join(dict.fromkeys(vector.name for vector in shipped_vectors()))
+        raise SteeringError(f"There is no file or shipped vector named {os.fspath(source)!r}; shipped are {names}.")
+    vectors = load_vectors(source, model)
+    if name is None and len(vectors) == 1:
+        return next(iter(vectors.values()))
+    if name is None or name not in vectors:
+        raise SteeringError(f"{Path(source).name} holds {', '.join(vectors)}: choose one of these by name.")
+    return vectors[name]

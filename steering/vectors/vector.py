@@ -1,0 +1,134 @@
+"""A steering vector and its arithmetic."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from steering import defaults
+from steering.errors import SteeringError
+from steering.model.identity import ModelIdentity
+
+Array = NDArray[np.float32]
+
+# What is left of a difference between equal vectors is rounding, and must not be scaled up.
+_ROUNDING = 1e-6
+
+
+def unit(array: NDArray[np.floating[Any]]) -> Array:
+    """The same direction at length one. Zero stays zero."""
+    length = np.linalg.norm(array.astype(np.float64))
+    return np.asarray(array / length if length else array, dtype=np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class Vector:
+    """One array per known layer, of which the active `layers` are steered.
+
+    Steering normalises the arrays, so weights in a sum set the mix and α sets the strength.
+    `alpha` is a good strength on the `typical` scale.
+    """
+
+    name: str
+    arrays: Mapping[int, Array] = field(repr=False)
+    layers: tuple[int, ...]
+    model: ModelIdentity
+    alpha: float = defaults.ALPHA
+    typical_norms: Mapping[int, float] = field(default_factory=dict, repr=False)
+    provenance: Mapping[str, Any] = field(default_factory=dict, repr=False)
+
+    # Makes NumPy scalars defer to __rmul__.
+    __array_ufunc__ = None
+
+    def __post_init__(self) -> None:
+        if not self.layers:
+            raise SteeringError(f"The vector {self.name!r} has no active layer.")
+        for layer in self.layers:
+            self._check_known(layer)
+        for layer, array in self.arrays.items():
+            self.model.check_layer(layer)
+            if array.shape != (self.model.width,):
+                raise SteeringError(
+                    f"The vector {self.name!r} has shape {array.shape}, "
+                    f"but {self.model.short_name} is {self.model.width} wide."
+                )
+            if not np.isfinite(array).all():
+                raise SteeringError(f"The vector {self.name!r} holds NaN or infinite values.")
+
+    @property
+    def layer(self) -> int:
+        """The default layer: the first active one."""
+        return self.layers[0]
+
+    @property
+    def direction(self) -> Array:
+        """The unit direction at the default layer."""
+        return self.direction_at(self.layer)
+
+    def direction_at(self, layer: int) -> Array:
+        self._check_known(layer)
+        return unit(self.arrays[layer])
+
+    def at(self, *layers: int) -> "Vector":
+        """The same vector with other layers active."""
+        return replace(self, layers=tuple(dict.fromkeys(layers)))
+
+    def check_model(self, model: ModelIdentity) -> None:
+        if model != self.model:
+            other = "a model with other weights" if model.name == self.model.name else model.name
+            raise SteeringError(
+                f"The vector {self.name!r} was made for {self.model.name}, so it cannot be used with {other}."
+            )
+
+    def __add__(self, other: "Vector") -> "Vector":
+        return self._combine(other, 1, "+") if isinstance(other, Vector) else NotImplemented
+
+    def __sub__(self, other: "Vector") -> "Vector":
+        return self._combine(other, -1, "-") if isinstance(other, Vector) else NotImplemented
+
+    def __mul__(self, weight: float) -> "Vector":
+        if not isinstance(weight, Real):
+            return NotImplemented
+        if not math.isfinite(weight):
+            raise SteeringError(f"A vector's weight must be a finite number, not {weight}.")
+        arrays = {layer: array * np.float32(weight) for layer, array in self.arrays.items()}
+        return self._derived(f"{weight:g} * {self._operand}", arrays, self._sources)
+
+    __rmul__ = __mul__
+
+    def __neg__(self) -> "Vector":
+        return self * -1
+
+    def _combine(self, other: "Vector", sign: int, symbol: str) -> "Vector":
+        other.check_model(self.model)
+        for layer in self.layers:
+            other._check_known(layer)
+        arrays = {}
+        for layer in sorted(self.arrays.keys() & other.arrays.keys()):
+            total = self.arrays[layer] + np.float32(sign) * other.arrays[layer]
+            cancelled = np.linalg.norm(total) <= _ROUNDING * np.linalg.norm(self.arrays[layer])
+            arrays[layer] = np.zeros_like(total) if cancelled else total
+        name = f"{self.name} {symbol} {other.name if sign > 0 else other._operand}"
+        return self._derived(name, arrays, self._sources + other._sources)
+
+    def _derived(self, name: str, arrays: dict[int, Array], sources: list[str]) -> "Vector":
+        provenance = {"method": "blend", "sources": list(dict.fromkeys(sources))}
+        return replace(self, name=name, arrays=arrays, provenance=provenance)
+
+    @property
+    def _sources(self) -> list[str]:
+        return list(self.provenance["sources"]) if self.provenance.get("method") == "blend" else [self.name]
+
+    @property
+    def _operand(self) -> str:
+        return f"({self.name})" if " + " in self.name or " - " in self.name else self.name
+
+    def _check_known(self, layer: int) -> None:
+        self.model.check_layer(layer)
+        if layer not in self.arrays:
+            known = ", ".join(map(str, sorted(self.arrays)))
+            raise SteeringError(f"The vector {self.name!r} has no direction at layer {layer}, only at {known}.")
