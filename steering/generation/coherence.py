@@ -6,6 +6,7 @@ The score is the product of fluency, freedom from loops and, given a prompt, tou
 
 import random
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -23,18 +24,23 @@ READS_WELL = 0.75
 _ORDER_GAIN = ([0.6, 1.35, 2.55, 3.6], [0.0, 0.5, 0.75, 1.0])
 # Loss beyond what the model expected: a sign of slips in grammar, but also of real Shakespeare.
 # So it can pull a text down toward the line, and never across it.
-_SURPRISE = ([-0.6, 0.4], [1.0, 0.3])
-_SHORT_TEXT_LOSS = ([5.5, 10.0], [1.0, 0.0])
+_SURPRISE = ([-0.6, 0.4], [1.0, 0.6])
+# Too strong a push first shows as one long word that keeps coming back. This too stops at the line.
+_FIXATION = ([2, 4], [1.0, 0.2])
+# In nats per byte: gibberish splits into many tokens, none of them very unlikely.
+_SHORT_TEXT_LOSS = ([2.5, 4.5], [1.0, 0.0])
 _REPEATED = ([0.12, 0.34, 0.6], [1.0, 0.5, 0.0])
 # A fluent reply that has left the prompt is not broken, but is never recommended.
-_ANCHORING = ([0.0, 1.0], [0.55, 1.0])
+_ANCHORING = ([0.0, 1.0], [0.6, 1.0])
 
 _SHORT_TOKENS = 12
+_SHORTEST_WORD = 4
+_FIXATION_TOKENS = 56
 _WINDOW_TOKENS = 512
 _PROMPT_TOKENS = 256
 _ANCHOR_TOKENS = 96
 _CHANCE_GAIN = 1.5
-_FULL_ANCHOR_NATS = 5.0
+_FULL_ANCHOR_NATS = 3.0
 
 # In scripts written without spaces, each character is shuffled as a word.
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
@@ -74,6 +80,8 @@ class _Reading:
             return [Span((*opening, *tokens[start : start + window]), len(opening)) for start in starts]
 
         self.tokens = tokenizer.encode(text, opening=False)
+        self.bytes = len(text.encode())
+        self.fixation = _commonest_word(text, prompt or "") * min(1, _FIXATION_TOKENS / len(self.tokens))
         self.alone = windows(self.tokens)
         self.shuffled = windows(tokenizer.encode(_shuffle_words(text), opening=False))
         self.prompted: list[Span] = []
@@ -89,18 +97,18 @@ class _Reading:
         prompted = losses[self.prompted[0]][:, 0] if self.prompted else alone
         if len(self.tokens) < _SHORT_TOKENS:
             # Too few words to shuffle, and too few to hide a loop in.
-            fluency = np.interp(min(alone.mean(), prompted.mean()), *_SHORT_TEXT_LOSS)
+            fluency = np.interp(min(alone.sum(), prompted.sum()) / max(self.bytes, _SHORTEST_WORD), *_SHORT_TEXT_LOSS)
         else:
             shuffled = sum(losses[span][:, 0].sum() for span in self.shuffled)
             fluency = np.interp((shuffled - alone.sum()) / len(alone), *_ORDER_GAIN)
             # The first tokens are surprising only because they have no context.
-            trust = np.interp((alone - expected)[2:].mean(), *_SURPRISE)
+            trust = np.interp((alone - expected)[2:].mean(), *_SURPRISE) * np.interp(self.fixation, *_FIXATION)
             fluency = min(fluency, BROKEN_BELOW + (fluency - BROKEN_BELOW) * trust)
         score = fluency * np.interp(_repeated_share(self.tokens), *_REPEATED)
-        if self.prompted:
+        if self.prompted and len(self.tokens) >= _SHORT_TOKENS:
             # Count only words that the prompt made far likelier. Small changes either way are noise.
             anchored = np.maximum(alone[: len(prompted)] - prompted - _CHANCE_GAIN, 0).sum()
-            score *= np.interp(anchored / min(_FULL_ANCHOR_NATS, len(prompted) / 4), *_ANCHORING)
+            score *= np.interp(anchored / _FULL_ANCHOR_NATS, *_ANCHORING)
         return round(float(np.nan_to_num(score)), 4)
 
 
@@ -108,6 +116,12 @@ def _shuffle_words(text: str) -> str:
     words = _WORD.findall(text)
     random.Random(0).shuffle(words)
     return _WORD.sub(lambda _: words.pop(), text)
+
+
+def _commonest_word(text: str, prompt: str) -> int:
+    """How often the commonest long word occurs, the prompt's own words aside."""
+    words = Counter(word for word in re.findall(r"[a-z]{6,}", text.lower()) if word not in prompt.lower())
+    return max(words.values(), default=0)
 
 
 def _repeated_share(tokens: Tokens) -> float:

@@ -103,7 +103,7 @@ def _llama(module: Any, packer: Packer) -> Weights:
 
     def interleave(rows: Tensor) -> Tensor:
         # With each rotary pair side by side, the rotation is one complex product.
-        return rows.unflatten(0, (-1, 2, head_size // 2)).transpose(1, 2).flatten(0, 2)
+        return torch.unflatten(rows, 0, (-1, 2, head_size // 2)).transpose(1, 2).flatten(0, 2)
 
     def fuse(*layers: Any, rotated: int = 0) -> Linear:
         def join(parts: list[Tensor]) -> Tensor:

@@ -103,7 +103,7 @@ def read_checkpoint(folder: Path, name: str, device: str, precision: Precision) 
     dtype = "auto" if device == "cpu" else torch.float32 if precision == "float32" else torch.bfloat16
     try:
         tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
-        module, report = AutoModelForCausalLM.from_pretrained(
+        loaded: Any = AutoModelForCausalLM.from_pretrained(
             folder,
             dtype=dtype,
             device_map="auto" if device == "cuda" else device,
@@ -114,6 +114,7 @@ def read_checkpoint(folder: Path, name: str, device: str, precision: Precision) 
     except Exception as error:  # A damaged folder can fail in any of several libraries.
         cause = "it needs remote code, which is never run" if "custom code" in str(error) else first_line(error)
         raise SteeringError(f"Could not load {name}: {cause}.") from error
+    module, report = loaded
     if missing := sorted(report["missing_keys"]):
         raise SteeringError(f"Could not load {name}: it is not a whole language model, since {missing[0]} is missing.")
     if not tokenizer.encode("a", add_special_tokens=False):

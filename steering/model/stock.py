@@ -72,11 +72,11 @@ class StockNetwork:
                 input_ids=ids,
                 attention_mask=real.long(),
                 position_ids=positions,
-                past_key_values=cache,
+                cache=cache,
                 use_cache=True,
                 logits_to_keep=1,
             )
-        return output.logits[:, -1].float(), output.past_key_values
+        return output.logits[:, -1].float(), output.cache
 
     @contextmanager
     def _hooked(self, layers: Sequence[int], edit: Callable[[int, Tensor], Tensor]) -> Iterator[None]:
