@@ -1,0 +1,1 @@
+"""Whole jobs that the page and the command line share."""

@@ -1,0 +1,56 @@
+"""The two models behind the app, each loaded on first use."""
+
+import threading
+from pathlib import Path
+
+from steering import defaults
+from steering.defaults import Precision, Role
+from steering.model.identity import ModelIdentity
+from steering.model.loading import Model, load_model
+from steering.progress import Progress, silent
+from steering.vectors.library import shipped_vectors
+from steering.vectors.vector import Vector
+from steering.workflows.recipes import Recipe, make_vector
+
+_REMEMBERED_VECTORS = 64
+
+
+class Lab:
+    def __init__(
+        self,
+        model: str = defaults.CHAT_MODEL,
+        author_model: str = defaults.AUTHOR_MODEL,
+        device: str | None = None,
+        precision: Precision = "auto",
+    ) -> None:
+        self.names: dict[Role, str] = {"author": author_model, "chat": model}
+        self._device = device
+        self._precision: Precision = precision
+        self._loaded: dict[str, Model] = {}
+        self._vectors: dict[Recipe, Vector] = {}
+        self._lock = threading.Lock()
+
+    def model(self, role: Role, progress: Progress = silent) -> Model:
+        name = self.names[role]
+        with self._lock:
+            if name not in self._loaded:
+                self._loaded[name] = load_model(name, self._device, self._precision, progress)
+        return self._loaded[name]
+
+    def vector(self, recipe: Recipe, progress: Progress = silent) -> Vector:
+        """The recipe's vector, made again only if it is not among the latest."""
+        vector = self._vectors.pop(recipe, None) or make_vector(self.model(recipe.role, progress), recipe, progress)
+        self._vectors[recipe] = vector
+        if len(self._vectors) > _REMEMBERED_VECTORS:
+            del self._vectors[next(iter(self._vectors))]
+        return vector
+
+    def identity(self, role: Role) -> ModelIdentity | None:
+        """What is known of a model without loading it."""
+        name = self.names[role]
+        if name in self._loaded:
+            return self._loaded[name].identity
+        return next((vector.model for vector in shipped_vectors() if vector.model.name == name), None)
+
+    def short_name(self, role: Role) -> str:
+        return Path(self.names[role]).name

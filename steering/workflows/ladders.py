@@ -1,0 +1,136 @@
+"""A ladder from a request, as the page shows it: streamed, scored, and described."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Literal
+
+from steering import defaults, limits
+from steering.defaults import Scale
+from steering.errors import SteeringError
+from steering.generation.coherence import BROKEN_BELOW, READS_WELL
+from steering.generation.ladder import (
+    Ladder,
+    Rung,
+    context_of,
+    default_reach,
+    score_ladder,
+    spread_alphas,
+    stream_ladder,
+)
+from steering.generation.sampling import Sampling
+from steering.model.activations import check_length
+from steering.model.loading import Model
+from steering.progress import Progress
+from steering.vectors.vector import Vector
+from steering.workflows import catalogue
+from steering.workflows.jobs import Results
+from steering.workflows.lab import Lab
+from steering.workflows.recipes import Recipe
+
+Direction = Literal["toward", "both", "away"]
+View = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class LadderRequest:
+    recipe: Recipe
+    prompt: str
+    layer: int | None = None
+    scale: Scale = "typical"
+    direction: Direction = "toward"
+    reach: float | None = None
+    alphas: tuple[float, ...] | None = None
+    """These strengths, in place of twelve that `direction` and `reach` spread out."""
+    tokens: int = defaults.TOKENS
+    seed: int = 0
+    temperature: float = defaults.TEMPERATURE
+    top_p: float = defaults.TOP_P
+    repetition_penalty: float | None = None
+    system: str = ""
+    reply_only: bool = False
+    reply_start: str = ""
+    kept: tuple[Rung, ...] = ()
+    """Rungs that the caller already has, and that need not be written again."""
+
+    def __post_init__(self) -> None:
+        check_length(self.prompt, "prompt")
+        if len(self.alphas or ()) > limits.RUNGS:
+            raise SteeringError(f"A ladder has at most {limits.RUNGS} rungs: generate a new one to add more.")
+
+
+def ladder_views(model: Model, vector: Vector, request: LadderRequest, progress: Progress) -> Iterator[View]:
+    """The ladder after each token, and last with its scores."""
+    vector = vector if request.layer is None else vector.at(request.layer)
+    alphas = request.alphas or _spread(model, vector, request)
+    kept = {rung.alpha: rung for rung in request.kept if rung.alpha in alphas}
+    steps = stream_ladder(
+        model,
+        request.prompt,
+        vector,
+        [alpha for alpha in alphas if alpha not in kept],
+        tokens=request.tokens,
+        seed=request.seed,
+        sampling=Sampling(request.temperature, request.top_p, request.repetition_penalty),
+        scale=request.scale,
+        system=request.system,
+        reply_only=request.reply_only,
+        reply_start=request.reply_start,
+    )
+
+    def view(ladder: Ladder) -> View:
+        rungs = sorted([*ladder.rungs, *kept.values()], key=lambda rung: rung.alpha)
+        return _view(model, vector, request, replace(ladder, rungs=rungs))
+
+    progress("Reading the prompt", 0, 0)
+    for step, ladder in enumerate(steps, 1):
+        progress("Writing", step, request.tokens)
+        yield view(ladder)
+    progress("Scoring coherence", 0, 0)
+    yield view(score_ladder(model, ladder, context_of(model, request.prompt, request.reply_start), progress))
+
+
+def ladder_job(lab: Lab, progress: Progress, request: LadderRequest) -> Results:
+    vector = lab.vector(request.recipe, progress)
+    yield "vector", vector
+    for view in ladder_views(lab.model(request.recipe.role, progress), vector, request, progress):
+        yield "ladder", view
+
+
+def origin_of(vector: Vector) -> str:
+    """How a vector was made, in a few words."""
+    method = vector.provenance.get("method", "imported")
+    if "pairs" in vector.provenance:
+        return f"{method} compiler"
+    return f"from {vector.provenance['texts']}" if "texts" in vector.provenance else str(method)
+
+
+def title_of(name: str) -> str:
+    return str(catalogue.authors().get(name, {}).get("label", name))
+
+
+def _spread(model: Model, vector: Vector, request: LadderRequest) -> list[float]:
+    reach = default_reach(model, vector, request.scale) if request.reach is None else request.reach
+    return spread_alphas(-abs(reach) if request.direction == "away" else reach, request.direction == "both")
+
+
+def _view(model: Model, vector: Vector, request: LadderRequest, ladder: Ladder) -> View:
+    scored = all(rung.coherence is not None for rung in ladder.rungs)
+    layers = ", ".join(f"{k} ({model.identity.from_output(k)} from the output)" for k in vector.layers)
+    decoding = f"seed {request.seed}" if request.temperature else "greedy"
+    facts = [model.identity.short_name, origin_of(vector), f"layer {layers}", f"{request.scale} scale", decoding]
+    return {
+        "title": title_of(vector.name),
+        "caption": " · ".join(facts),
+        "lead": context_of(model, request.prompt, request.reply_start),
+        "rungs": [{"alpha": r.alpha, "text": r.text, "coherence": r.coherence} for r in ladder.rungs],
+        "breaks_at": ladder.breaks_at if scored else None,
+        "breaks_below": ladder.breaks_below if scored else None,
+        "recommended": ladder.recommended if scored else None,
+        "zoom": ladder.zoom_alphas() if scored else None,
+        "verdict": ladder.verdict() if scored else "",
+        "usual_alpha": max((rung.alpha for rung in ladder.rungs), key=abs) * 0.4,
+        "broken_below": BROKEN_BELOW,
+        "reads_well": READS_WELL,
+        "request": asdict(replace(request, kept=())),
+        "stored": False,
+    }

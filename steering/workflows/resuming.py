@@ -1,0 +1,56 @@
+"""Keep the pieces of a long job on disk, so that an interrupted one goes on where it stopped."""
+
+import hashlib
+import json
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+from safetensors.numpy import load_file, save
+
+from steering.model.activations import Array, Span, mean_activations
+from steering.model.loading import Model
+from steering.progress import Progress
+from steering.storage import write_atomically
+
+Item = TypeVar("Item")
+
+_SPANS_PER_PIECE = 128
+
+
+def work_folder() -> Path:
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    return Path(os.environ.get("STEERING_CACHE") or cache / "steering-lab")
+
+
+def _piece_path(model: Model, inputs: Any, suffix: str) -> Path:
+    """Named by everything that the piece depends on, so that a stale one is never read."""
+    digest = hashlib.sha256(json.dumps([model.network.path, inputs]).encode()).hexdigest()[:24]
+    return work_folder() / model.identity.fingerprint / f"{digest}{suffix}"
+
+
+def resumable_means(
+    model: Model, spans: Sequence[Span], layers: Sequence[int], progress: Progress, label: str = "Reading texts"
+) -> Array:
+    """`mean_activations`, kept piece by piece."""
+    pieces = []
+    for start in range(0, len(spans), _SPANS_PER_PIECE):
+        progress(label, start, len(spans))
+        part = spans[start : start + _SPANS_PER_PIECE]
+        path = _piece_path(model, [list(layers), [(span.tokens, span.start) for span in part]], ".safetensors")
+        if not path.exists():
+            write_atomically(path, save({"means": mean_activations(model, part, layers)}), overwrite=True)
+        pieces.append(load_file(path)["means"])
+    progress(label, len(spans), len(spans))
+    return np.concatenate(pieces)
+
+
+def resumable_json(model: Model, inputs: Any, compute: Callable[[], Item]) -> Item:
+    """The result of `compute`, which must be JSON and depend on the model and `inputs` alone."""
+    path = _piece_path(model, inputs, ".json")
+    if not path.exists():
+        write_atomically(path, json.dumps(compute()).encode(), overwrite=True)
+    result: Item = json.loads(path.read_bytes())
+    return result

@@ -1,0 +1,38 @@
+"""The ladders that the page opens on, so that it can be dragged before any model has loaded."""
+
+import functools
+import json
+from collections import deque
+from collections.abc import Sequence
+from pathlib import Path
+
+from steering import defaults
+from steering.defaults import Role
+from steering.model.loading import Model
+from steering.paths import results_folder
+from steering.progress import Progress, silent
+from steering.storage import write_json
+from steering.vectors.vector import Vector
+from steering.workflows import catalogue
+from steering.workflows.ladders import LadderRequest, View, ladder_views
+from steering.workflows.recipes import Recipe
+
+
+def build_stored_ladders(model: Model, vectors: Sequence[Vector], folder: Path, progress: Progress) -> None:
+    chat = model.tokenizer.is_chat
+    for done, vector in enumerate(vectors):
+        progress("Writing ladders", done, len(vectors))
+        request = LadderRequest(Recipe(vector.name, "chat" if chat else "author"), catalogue.example_prompts(chat)[0])
+        view = deque(ladder_views(model, vector, request, silent), maxlen=1).pop()
+        write_json(folder / "ladders" / f"{vector.name}.json", view | {"stored": True})
+
+
+def stored_ladder(recipe: Recipe) -> View | None:
+    """The default model's ladder for a shipped vector. Its caption names that model."""
+    return None if recipe.pairs else _stored_ladders(recipe.role).get(recipe.name)
+
+
+@functools.cache
+def _stored_ladders(role: Role) -> dict[str, View]:
+    files = (results_folder(defaults.MODELS[role]) / "ladders").glob("*.json")
+    return {file.stem: json.loads(file.read_bytes()) for file in files}
