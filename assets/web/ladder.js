@@ -1,0 +1,208 @@
+// The ladder view. Gradio supplies element, props, watch and trigger.
+// Every string goes in through textContent, so no prompt or reply can become markup.
+const find = (selector, root = element) => root.querySelector(selector);
+const slider = find(".ladder-slider");
+
+let ladder = null;
+let latestRun = 0;
+let busy = false;
+// The α that the visitor chose. Until they choose, the slider follows the recommendation.
+let chosen = null;
+
+const show = (alpha) => String(alpha).replace("-", "−");
+const current = () => ladder.rungs[slider.valueAsNumber];
+const place = (index) => (ladder.rungs.length > 1 ? (100 * index) / (ladder.rungs.length - 1) : 50);
+const indexOf = (alpha) => ladder.rungs.findIndex((rung) => rung.alpha === alpha);
+
+function nearest(alpha) {
+  const distances = ladder.rungs.map((rung) => Math.abs(rung.alpha - alpha));
+  return distances.indexOf(Math.min(...distances));
+}
+
+function make(className, style, text = "") {
+  const node = document.createElement("span");
+  node.className = className;
+  node.textContent = text;
+  for (const [side, percent] of Object.entries(style)) node.style[side] = `${percent}%`;
+  return node;
+}
+
+function grade(coherence) {
+  if (coherence === null) return "unscored";
+  if (coherence < ladder.broken_below) return "broken";
+  return coherence < ladder.reads_well ? "fraying" : "coherent";
+}
+
+function drawCurve() {
+  const scored = ladder.rungs.every((rung) => rung.coherence !== null);
+  const points = scored ? ladder.rungs.map((rung, i) => [place(i), 100 * (1 - rung.coherence)]) : [];
+  find(".ladder-curve").setAttribute("points", points.join(" "));
+  const marks = points.map(([left, top], i) => make(`dot ${grade(ladder.rungs[i].coherence)}`, { left, top }));
+  const zones = [];
+  const label = (kind, left, text) => marks.push(make(`flag ${kind}`, { left }, text));
+  if (ladder.breaks_at !== null) {
+    const left = place(indexOf(ladder.breaks_at));
+    zones.push(make("zone above", { left, right: 0 }));
+    label(left > 80 ? "break leftward" : "break", left, `breaks at ${show(ladder.breaks_at)}`);
+  }
+  if (ladder.breaks_below !== null) {
+    const left = place(indexOf(ladder.breaks_below));
+    zones.push(make("zone below", { left: 0, right: 100 - left }));
+    label(left > 20 ? "break leftward" : "break", left, `breaks at ${show(ladder.breaks_below)}`);
+  }
+  if (ladder.recommended !== null) {
+    const left = place(indexOf(ladder.recommended));
+    zones.push(make("pin", { left }));
+    label(left > 42 ? "best leftward" : "best", left, `recommended ${show(ladder.recommended)}`);
+  }
+  find(".ladder-zones").replaceChildren(...zones);
+  find(".ladder-marks").replaceChildren(...marks);
+  const ticks = ladder.rungs.map((rung, i) => make("tick", { left: place(i) }, show(rung.alpha)));
+  find(".ladder-ticks").replaceChildren(...ticks);
+  thinTicks();
+}
+
+// Keep the chosen tick's label, then as many others as fit without touching.
+function thinTicks() {
+  const ticks = [...find(".ladder-ticks").children];
+  const kept = [];
+  for (const tick of new Set([ticks[slider.valueAsNumber], ...ticks])) {
+    if (!tick) continue;
+    const box = tick.getBoundingClientRect();
+    const fits = kept.every((other) => box.left > other.right + 6 || box.right < other.left - 6);
+    tick.style.visibility = fits ? "" : "hidden";
+    if (fits) kept.push(box);
+  }
+}
+
+// How much of the two texts is the same, in whole words.
+function sharedLength(a, b) {
+  if (a === b) return a.length;
+  let length = 0;
+  while (length < a.length && a[length] === b[length]) length += 1;
+  const inWord = (text) => /\S/.test(text[length] ?? " ");
+  while (length > 0 && (inWord(a) || inWord(b)) && /\S/.test(a[length - 1])) length -= 1;
+  return length;
+}
+
+function drawCard(card, rung, shared, parted) {
+  find(".lead", card).textContent = ladder.lead;
+  find(".shared", card).textContent = rung.text.slice(0, shared);
+  find(".fork", card).hidden = !parted;
+  const own = find(".own", card);
+  own.textContent = rung.text.slice(shared);
+  own.classList.toggle("nothing", !busy && !rung.text.trim());
+  const score = find(".ladder-score", card);
+  score.className = `ladder-score ${grade(rung.coherence)}`;
+  score.textContent = rung.coherence === null ? "" : `${grade(rung.coherence)} · ${rung.coherence.toFixed(2)}`;
+}
+
+function drawRung() {
+  const rung = current();
+  const baseline = ladder.rungs[indexOf(0)] ?? rung;
+  const shared = sharedLength(rung.text, baseline.text);
+  drawCard(find(".ladder-steered"), rung, shared, rung.text !== baseline.text);
+  drawCard(find(".ladder-baseline"), baseline, shared, rung.text !== baseline.text);
+  find(".ladder-alpha").textContent = `Steered, α = ${show(rung.alpha)}`;
+  slider.setAttribute("aria-valuetext", `α = ${rung.alpha}, ${grade(rung.coherence)}`);
+  for (const selector of [".dot", ".tick"]) {
+    element.querySelectorAll(selector).forEach((node, i) => node.classList.toggle("chosen", i === slider.valueAsNumber));
+  }
+  thinTicks();
+}
+
+function drawLadder() {
+  find(".ladder-empty").hidden = true;
+  find(".ladder-body").hidden = false;
+  find(".ladder-title").textContent = ladder.title;
+  find(".ladder-caption").textContent = ladder.caption;
+  find(".ladder-verdict").textContent = ladder.verdict;
+  const badge = find(".ladder-badge");
+  badge.hidden = false;
+  badge.textContent = ladder.stored ? "Stored example" : "Live";
+  badge.classList.toggle("live", !ladder.stored);
+  slider.max = ladder.rungs.length - 1;
+  slider.value = nearest(chosen ?? ladder.recommended ?? ladder.usual_alpha);
+  find("[data-action=zoom]").disabled = ladder.zoom === null;
+  find("[data-action=continue]").disabled = busy;
+  find(".ladder-exact button").disabled = busy;
+  drawCurve();
+  drawRung();
+}
+
+function showError(message) {
+  find(".ladder-error").hidden = !message;
+  find(".ladder-error").textContent = message ?? "";
+}
+
+function receive() {
+  const update = props.value;
+  // A cancelled run may still have a frame on its way.
+  if (!update || update.run < latestRun) return;
+  if (update.run > latestRun && update.state === "working") reveal();
+  latestRun = update.run;
+  busy = update.state === "working";
+  find(".ladder").dataset.state = update.state;
+  showError(update.state === "error" ? update.message : null);
+  find(".ladder-status").hidden = update.state === "error" || !update.message;
+  find(".ladder-status span").textContent = update.message;
+  const bar = find("progress");
+  bar.hidden = !busy;
+  if (update.fraction === null) bar.removeAttribute("value");
+  else bar.value = update.fraction;
+  if (update.result) {
+    if (ladder && update.result.title !== ladder.title) chosen = null;
+    ladder = update.result;
+  }
+  if (ladder) drawLadder();
+}
+
+// On a phone the view is a screen away from the button that starts a run.
+function reveal() {
+  const { top, bottom } = element.getBoundingClientRect();
+  if (top > window.innerHeight - 240 || bottom < window.innerHeight / 2) element.scrollIntoView({ behavior: "smooth" });
+}
+
+function run(changes) {
+  trigger("submit", { request: { ...ladder.request, kept: [], ...changes } });
+}
+
+slider.addEventListener("input", () => {
+  chosen = current().alpha;
+  drawRung();
+});
+
+find(".ladder-plot").addEventListener("click", (event) => {
+  const box = event.currentTarget.getBoundingClientRect();
+  slider.value = Math.round(((event.clientX - box.left) / box.width) * slider.max);
+  slider.dispatchEvent(new Event("input"));
+  slider.focus();
+});
+
+find("[data-action=zoom]").addEventListener("click", () => {
+  chosen = null;
+  run({ alphas: ladder.zoom });
+});
+
+find("[data-action=continue]").addEventListener("click", () => {
+  chosen = current().alpha;
+  run({ reply_start: ladder.request.reply_start + current().text });
+});
+
+find(".ladder-exact").addEventListener("submit", (event) => {
+  event.preventDefault();
+  const typed = find(".ladder-exact input").value.trim();
+  const alpha = Number(typed.replace("−", "-").replace(",", "."));
+  if (!typed || !Number.isFinite(alpha)) return showError(`α must be a finite number, not “${typed}”.`);
+  showError(null);
+  chosen = alpha;
+  const finished = ladder.rungs.filter((rung) => rung.coherence !== null);
+  if (finished.some((rung) => rung.alpha === alpha)) return drawLadder();
+  // A stored ladder may come from another model than the one that is running.
+  const alphas = [...new Set([...ladder.rungs.map((rung) => rung.alpha), alpha])];
+  run({ alphas, kept: ladder.stored ? [] : finished });
+});
+
+new ResizeObserver(thinTicks).observe(element);
+watch("value", receive);
+receive();

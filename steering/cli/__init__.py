@@ -1,0 +1,34 @@
+"""The `steering` command. Each subcommand imports its work when it runs, so `--help` needs no torch."""
+
+import sys
+
+import typer
+
+from steering.cli import bench, build, ladder, serve, vectors
+from steering.errors import SteeringError
+
+app = typer.Typer(
+    help="Steer a language model by adding a vector to its activations.",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command("app")(serve.serve)
+app.command("ladder")(ladder.ladder)
+app.command("compile")(vectors.compile_pair)
+app.command("extract")(vectors.extract)
+app.add_typer(build.app, name="build")
+app.command("bench")(bench.bench)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    try:
+        status = app(arguments or ["--help"], prog_name="steering", standalone_mode=False)
+    except (SteeringError, typer.TyperException) as error:
+        message = error.format_message() if isinstance(error, typer.TyperException) else str(error)
+        print("Error:", *message.split(), file=sys.stderr)
+        status = 2
+    except typer.Abort:
+        status = 130
+    sys.exit(status or 0)

@@ -1,0 +1,100 @@
+"""`steering build`: regenerate what is in `precomputed_vectors/`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from steering import defaults
+from steering.cli import options
+from steering.cli.output import note, print_json, progress_bar
+from steering.paths import PRECOMPUTED, results_folder
+from steering.progress import Progress
+from steering.storage import write_json
+
+if TYPE_CHECKING:
+    from steering.model.loading import Model
+
+app = typer.Typer(rich_markup_mode=None)
+
+_PASSAGES_HELP = "Real passages by the three authors: JSON Lines with author, work and text."
+Passages = Annotated[Path, typer.Option(help=_PASSAGES_HELP)]
+Root = Annotated[Path, typer.Option("--out", help="Where to write, in one folder per model.")]
+
+# The chat model reads three times more slowly, and its directions are steady well before this many.
+_CHAT_PASSAGES = 128
+
+
+@app.callback(invoke_without_command=True)
+def everything(
+    context: typer.Context,
+    passages: Annotated[Path | None, typer.Option(help=_PASSAGES_HELP)] = None,
+    root: Root = PRECOMPUTED,
+) -> None:
+    """Rebuild the shipped vectors and results: all of them, or the part named."""
+    if context.invoked_subcommand:
+        return
+    if passages:
+        authors(passages, root=root)
+        coherence(passages, root=root)
+    else:
+        note("Keeping what comes from real books: give --passages to rebuild that too.")
+    ladders(root=root)
+
+
+@app.command()
+def authors(passages: Passages, models: options.ModelNames = None, root: Root = PRECOMPUTED) -> None:
+    """The authors' vectors."""
+    from steering.texts.passages import MOST_PASSAGES
+    from steering.vectors.files import save_vectors
+    from steering.vectors.library import AUTHORS_FILE
+    from steering.workflows.authors import build_authors, read_real_passages
+
+    for model, folder, progress in _each(models, root):
+        samples = read_real_passages(passages, _CHAT_PASSAGES if model.tokenizer.is_chat else MOST_PASSAGES)
+        save_vectors(build_authors(model, samples, progress), folder / AUTHORS_FILE, overwrite=True)
+
+
+@app.command()
+def ladders(models: options.ModelNames = None, root: Root = PRECOMPUTED) -> None:
+    """The stored ladders that the page opens on."""
+    from steering.vectors.library import shipped_vectors
+    from steering.workflows.stored_ladders import build_stored_ladders
+
+    for model, folder, progress in _each(models, root):
+        vectors = [vector for vector in shipped_vectors(root) if vector.model == model.identity]
+        build_stored_ladders(
+            model, vectors or [v for v in shipped_vectors() if v.model == model.identity], folder, progress
+        )
+
+
+@app.command()
+def coherence(
+    passages: Passages,
+    models: options.ModelNames = None,
+    root: Root = PRECOMPUTED,
+    count: Annotated[int, typer.Option(min=1, help="Passages per author, and unsteered texts.")] = 40,
+) -> None:
+    """How the coherence score sorts real, unsteered, shuffled and looping texts."""
+    from steering.workflows.authors import read_real_passages
+    from steering.workflows.calibration import calibrate
+    from steering.workflows.catalogue import prompt_list
+
+    real = {author: sample.texts for author, sample in read_real_passages(passages, count).items()}
+    for model, folder, progress in _each(models, root):
+        # Even lines are for tuning, and odd lines for reporting.
+        prompts = prompt_list("chat" if model.tokenizer.is_chat else "narrative")[1::2][:count]
+        report = calibrate(model, real, prompts, progress)
+        write_json(folder / "coherence.json", report)
+        print_json(report)
+
+
+def _each(names: list[str] | None, root: Path) -> "Iterator[tuple[Model, Path, Progress]]":
+    from steering.model.loading import load_model
+
+    for name in names or defaults.MODELS.values():
+        with progress_bar() as progress:
+            model = load_model(name, progress=progress)
+            yield model, results_folder(model.name, root), progress
+        note(f"Wrote {results_folder(model.name, root)}")

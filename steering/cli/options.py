@@ -1,0 +1,18 @@
+"""Options that several subcommands take."""
+
+from typing import Annotated
+
+import typer
+
+from steering import defaults
+
+ModelName = Annotated[str, typer.Option("--model", help="A Hub name or a folder.")]
+AuthorModelName = Annotated[str, typer.Option("--author-model", help="The model for authors: a Hub name or a folder.")]
+Device = Annotated[str | None, typer.Option(help="cpu, cuda or mps. By default, the best one present.")]
+Precision = Annotated[defaults.Precision, typer.Option(help="auto is the fastest path; float32 is exact.")]
+Layer = Annotated[int | None, typer.Option(help="The 0-based block whose output is steered.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Force = Annotated[bool, typer.Option("--force", help="Replace the output file if it exists.")]
+ModelNames = Annotated[
+    list[str] | None, typer.Option("--model", help="A Hub name or a folder. By default, both default models.")
+]

@@ -1,0 +1,25 @@
+"""`steering app`."""
+
+from typing import Annotated
+
+import typer
+
+from steering import defaults
+from steering.cli import options
+
+
+def serve(
+    model: options.ModelName = defaults.CHAT_MODEL,
+    author_model: options.AuthorModelName = defaults.AUTHOR_MODEL,
+    host: Annotated[str | None, typer.Option(help="The address to listen on. By default, this machine only.")] = None,
+    port: Annotated[
+        int | None, typer.Option(min=1, max=65535, help="By default, the first free one from 7860.")
+    ] = None,
+    device: options.Device = None,
+    precision: options.Precision = "auto",
+) -> None:
+    """Start the web app."""
+    from steering.ui.page import launch
+    from steering.workflows.lab import Lab
+
+    launch(Lab(model, author_model, device, precision), host, port)

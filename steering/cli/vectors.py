@@ -1,0 +1,96 @@
+"""`steering compile` and `steering extract`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from steering import defaults
+from steering.cli import options
+from steering.cli.output import note, print_json, printable, progress_bar
+from steering.storage import check_writable
+from steering.texts.passages import MOST_PASSAGES, read_passages
+
+if TYPE_CHECKING:
+    from steering.vectors.vector import Vector
+
+Out = Annotated[Path, typer.Option(help="The .npz file to write.")]
+
+
+def compile_pair(
+    positive: Annotated[str, typer.Argument(help="A description of a passage that shows the behaviour.")],
+    negative: Annotated[str, typer.Argument(help="A description of a passage that shows its opposite.")],
+    out: Out,
+    name: Annotated[str | None, typer.Option(help="The vector's name. By default, the file's.")] = None,
+    model: options.ModelName = defaults.CHAT_MODEL,
+    compiler: Annotated[str | None, typer.Option(help="direct.")] = None,
+    layer: options.Layer = None,
+    device: options.Device = None,
+    precision: options.Precision = "auto",
+    force: options.Force = False,
+    as_json: options.AsJson = False,
+) -> None:
+    """Turn two descriptions into a steering vector."""
+    from steering.model.loading import load_model
+    from steering.vectors.compiling import checked_pairs, compile_vector
+
+    checked_pairs(positive, negative)
+    check_writable(out, overwrite=force)
+    with progress_bar() as progress:
+        loaded = load_model(model, device, precision, progress)
+        vector = compile_vector(loaded, positive, negative, compiler, name=name or out.stem, layer=layer)
+    _save([vector], out, force, as_json)
+
+
+def extract(
+    files: Annotated[list[Path], typer.Argument(help=".jsonl or .csv with author and text, or .txt or .md.")],
+    out: Out,
+    contrast: Annotated[
+        list[Path] | None, typer.Option(help="Texts to subtract, in place of the mean of all authors.")
+    ] = None,
+    name: Annotated[
+        str | None, typer.Option(help="The author of text that names none. By default, its file's name.")
+    ] = None,
+    most: Annotated[int, typer.Option(min=1, help="The most passages to read per author.")] = MOST_PASSAGES,
+    model: options.ModelName = defaults.AUTHOR_MODEL,
+    layer: options.Layer = None,
+    device: options.Device = None,
+    precision: options.Precision = "auto",
+    force: options.Force = False,
+    as_json: options.AsJson = False,
+) -> None:
+    """Make one vector per author from their passages."""
+    check_writable(out, overwrite=force)
+    samples = read_passages(files, name, most)
+    against = [text for sample in read_passages(contrast or [], most=most).values() for text in sample.texts]
+
+    from steering.model.loading import load_model
+    from steering.vectors.extraction import extract_vector, extract_vectors
+
+    passages = {author: sample.texts for author, sample in samples.items()}
+    with progress_bar() as progress:
+        loaded = load_model(model, device, precision, progress)
+        if against:
+            vectors = [
+                extract_vector(loaded, texts, against, name=author, layer=layer, progress=progress)
+                for author, texts in passages.items()
+            ]
+        else:
+            vectors = list(extract_vectors(loaded, passages, layer=layer, progress=progress).values())
+    for author, sample in samples.items():
+        if len(passages[author]) < sample.total:
+            note(f"{author}: read a sample of {len(passages[author]):,} distinct passages out of {sample.total:,}.")
+    _save(vectors, out, force, as_json)
+
+
+def _save(vectors: "Sequence[Vector]", out: Path, force: bool, as_json: bool) -> None:
+    from steering.vectors.files import save_vectors
+
+    save_vectors(vectors, out, overwrite=force)
+    if as_json:
+        described = [{"name": v.name, "layer": v.layer, "alpha": v.alpha, **v.provenance} for v in vectors]
+        return print_json({"file": str(out), "model": vectors[0].model.name, "vectors": described})
+    for vector in vectors:
+        made = f"{vector.provenance['method']}, layer {vector.layer} of {vector.model.short_name}"
+        print(printable(f"Wrote {vector.name} ({made}) to {out}"))

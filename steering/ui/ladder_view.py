@@ -1,0 +1,22 @@
+"""The slider, the coherence curve and the two texts. Dragging happens in `assets/web/ladder.js`."""
+
+from collections.abc import AsyncIterator
+from typing import Any
+
+import gradio as gr
+
+from steering.ui.backend import RUN, Backend, parse
+from steering.ui.web import frame, still, widget
+from steering.workflows.ladders import LadderRequest, View, ladder_job
+
+
+def ladder_view(backend: Backend, elem_id: str, opening: View | None = None) -> gr.HTML:
+    view = widget("ladder", still(opening), elem_id)
+
+    async def rerun(event: gr.EventData, visitor: gr.Request) -> AsyncIterator[dict[str, Any]]:
+        """Zoom, continue or add a rung: the view sends its own ladder's request, changed."""
+        async for update in backend.follow(visitor, ladder_job, lambda: parse(LadderRequest, event.request)):
+            yield frame(update, "ladder")
+
+    view.submit(rerun, None, view, **RUN)
+    return view

@@ -1,0 +1,65 @@
+"""Put the tabs together, and serve them."""
+
+import gradio as gr
+
+from steering.errors import SteeringError
+from steering.ui.backend import Backend
+from steering.ui.compile_tab import CompileTab
+from steering.ui.steer_tab import SteerTab
+from steering.ui.web import stylesheet
+from steering.workflows.lab import Lab
+
+_MASTHEAD = """<header class="masthead"><h1>Steering Lab <span aria-hidden="true">α</span></h1>
+<p>Add a vector to a language model's activations, and drag its strength until the text stops making sense.</p>
+</header>"""
+
+_HOUR = 3600
+
+
+def build_page(backend: Backend) -> gr.Blocks:
+    page = gr.Blocks(title="Steering Lab", analytics_enabled=False, delete_cache=(_HOUR, _HOUR), fill_width=True)
+    with page:
+        gr.HTML(_MASTHEAD, js_on_load=None, apply_default_css=False)
+        with gr.Tab("Steer"):
+            SteerTab(backend)
+        with gr.Tab("Compile"):
+            CompileTab(backend)
+        page.unload(backend.stop)
+    return page
+
+
+def launch(lab: Lab | None = None, host: str | None = None, port: int | None = None) -> None:
+    """Serve the page until interrupted. Gradio listens on loopback unless a host is given, or it runs in a Space."""
+    backend = Backend(lab or Lab())
+    # System fonts, so that the page asks nothing of any other site.
+    theme = gr.themes.Base(
+        primary_hue="indigo",
+        neutral_hue="slate",
+        font=["Inter", "ui-sans-serif", "system-ui", "sans-serif"],
+        font_mono=["ui-monospace", "monospace"],
+    ).set(
+        body_text_color_subdued="*neutral_500",
+        body_text_color_subdued_dark="*neutral_400",
+        button_primary_background_fill="*primary_600",
+    )
+    page = build_page(backend)
+    try:
+        _, address, _ = page.launch(
+            server_name=host,
+            server_port=port,
+            theme=theme,
+            css=stylesheet(),
+            footer_links=[],
+            ssr_mode=False,
+            quiet=True,
+            prevent_thread_lock=True,
+        )
+    except OSError as error:
+        raise SteeringError(
+            "Could not listen on that address and port: choose another with --host or --port."
+        ) from error
+    print(f"Steering Lab is running at {address}", flush=True)
+    try:
+        page.block_thread()
+    finally:
+        backend.queue.close()

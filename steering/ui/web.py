@@ -1,0 +1,40 @@
+"""The page's own HTML, CSS and JavaScript."""
+
+import re
+from typing import Any
+
+import gradio as gr
+from gradio.processing_utils import save_bytes_to_cache
+from gradio.utils import get_upload_folder
+
+from steering.paths import ASSETS
+from steering.workflows.jobs import Update
+
+WEB = ASSETS / "web"
+
+
+def stylesheet() -> str:
+    return "\n".join(file.read_text(encoding="utf-8") for file in sorted(WEB.glob("*.css")))
+
+
+def widget(name: str, value: Any = None, elem_id: str | None = None) -> gr.HTML:
+    """A fixed piece of HTML whose script fills it from JSON. The value is never parsed as markup."""
+    html, script = ((WEB / f"{name}.{kind}").read_text(encoding="utf-8") for kind in ("html", "js"))
+    return gr.HTML(value, html_template=html, js_on_load=script, apply_default_css=False, elem_id=elem_id)
+
+
+def frame(update: Update, result: str) -> dict[str, Any]:
+    """A run's state and one of its results, as a widget's script takes them."""
+    status = {"run": update.run, "state": update.state, "message": update.message, "fraction": update.fraction}
+    return status | {"result": update.results.get(result)}
+
+
+def still(result: Any, message: str = "") -> dict[str, Any]:
+    """A frame for a result that needed no run."""
+    return frame(Update(Update.next_number(), "done", message, results={"result": result}), "result")
+
+
+def download(content: bytes, name: str, suffix: str) -> str:
+    """A file for a download button, in the folder that Gradio serves and cleans."""
+    stem = re.sub(r"[^\w-]+", "-", name).strip("-")[:50] or "vector"
+    return str(save_bytes_to_cache(content, stem + suffix, get_upload_folder()))
