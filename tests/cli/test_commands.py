@@ -1,0 +1,83 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+import steering
+
+
+def test_help_answers_without_torch():
+    code = "import sys, atexit; atexit.register(lambda: print('torch' in sys.modules)); import steering.__main__"
+    result = subprocess.run([sys.executable, "-c", code, "--help"], capture_output=True, text=True, check=True)
+    assert "ladder" in result.stdout
+    assert result.stdout.endswith("False\n")
+
+
+def test_ladder_prints_what_the_library_gives(cli, gpt2):
+    status, out, _ = cli(
+        "ladder", "The nurse opened", "--vector", "shakespeare", "--alphas", "0,-0.2, 0.4", "--tokens", 12, "--json"
+    )
+    expected = steering.generate_ladder(
+        gpt2, "The nurse opened", steering.load_vector("shakespeare"), [0, -0.2, 0.4], tokens=12
+    )
+    assert status == 0
+    assert json.loads(out) == json.loads(json.dumps(expected.to_dict()))
+
+
+def test_a_compiled_file_brings_its_own_model(cli, tiny_folder, tmp_path):
+    assert (
+        cli("compile", "A pirate", "A clerk", "--out", tmp_path / "pirate.npz", "--model", tiny_folder("qwen2"))[0] == 0
+    )
+    status, out, _ = cli("ladder", "[bold]Hello", "--vector", tmp_path / "pirate.npz", "--tokens", 3, "--json")
+    assert (status, json.loads(out)["vector"], len(json.loads(out)["rungs"])) == (0, "pirate", 12)
+
+
+def test_authors_are_built_on_demand_for_another_model(cli, tiny_folder):
+    status, out, _ = cli("ladder", "Hello", "--vector", "Austen", "--model", tiny_folder("gemma3"), "--tokens", 3)
+    assert status == 0
+    assert "coherence" in out
+
+
+def test_extract_writes_one_vector_per_author(cli, tiny, tiny_folder, tmp_path):
+    passages = {
+        author: [f"{author} wrote passage {n} of this book, and it is about {topic}." for n in range(30)]
+        for author, topic in (("ann", "ships"), ("bob", "tax"))
+    }
+    rows = [json.dumps({"author": author, "text": text}) for author, texts in passages.items() for text in texts]
+    (tmp_path / "p.jsonl").write_text("\n".join(rows))
+    assert cli("extract", tmp_path / "p.jsonl", "--out", tmp_path / "a.npz", "--model", tiny_folder("llama"))[0] == 0
+    written = steering.load_vectors(tmp_path / "a.npz")
+    assert list(written) == ["ann", "bob"]
+    assert written["ann"].direction @ steering.extract_vectors(tiny, passages)["ann"].direction > 0.999
+
+
+def test_bench_reports_every_contender(cli, tiny_folder):
+    status, out, _ = cli("bench", "--model", tiny_folder("llama"), "--tokens", 2, "--repeats", 1, "--json")
+    (result,) = json.loads(out)["models"].values()
+    assert status == 0
+    assert {"first_text", "ladder", "scoring", "one_at_a_time"} <= set(result["seconds"])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["ladder", ""], "prompt is empty"),
+        (["ladder", "x" * 30_000], "too long"),
+        (["ladder", "Hi", "--alphas", "0,nan"], "finite number"),
+        (["ladder", "Hi", "--alphas", "lots"], "must be a number"),
+        (["ladder", "Hi", "--vector", "dickens"], "shipped are shakespeare"),
+        (["ladder", "Hi", "--vector", __file__], "damaged"),
+        (["ladder", "Hi", "--model", "./no/such/folder"], "Could not download"),
+        (["ladder", "Hi", "--model", "TINY", "--layer", "40"], "out of range"),
+        (["ladder", "Hi", "--scale", "huge"], "huge"),
+        (["ladder"], "Missing argument"),
+        (["compile", "same", "same", "--out", "x.npz"], "identical"),
+        (["compile", "a", "b", "--out", __file__], "already exists"),
+        (["extract", "missing.jsonl", "--out", "x.npz"], "no file"),
+    ],
+)
+def test_a_mistake_gives_one_line_and_status_2(cli, tiny_folder, arguments, cause):
+    status, out, err = cli(*(tiny_folder("llama") if word == "TINY" else word for word in arguments))
+    assert (status, out, err.count("\n")) == (2, "", 1)
+    assert cause in err

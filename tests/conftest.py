@@ -1,0 +1,63 @@
+import functools
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import steering
+from steering import defaults
+from tests.support import write_tiny_model
+
+settings.register_profile(
+    "seeded", derandomize=True, max_examples=60, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_work_folder(tmp_path_factory):
+    os.environ["STEERING_CACHE"] = str(tmp_path_factory.mktemp("work"))
+
+
+@pytest.fixture(scope="session")
+def gpt2():
+    return steering.load_model(defaults.AUTHOR_MODEL, device="cpu")
+
+
+@pytest.fixture(scope="session")
+def chat():
+    return steering.load_model(defaults.CHAT_MODEL, device="cpu")
+
+
+@pytest.fixture(scope="session")
+def tiny_folder(tmp_path_factory):
+    """A folder with a random model of the family named."""
+    return functools.cache(lambda family, seed=0: write_tiny_model(tmp_path_factory.mktemp(family), family, seed))
+
+
+@pytest.fixture(scope="session")
+def tiny(tiny_folder):
+    return steering.load_model(tiny_folder("llama"), device="cpu", precision="float32")
+
+
+@pytest.fixture(scope="session")
+def outside_data():
+    """Other people's files, which are read in place and never copied into the project."""
+    folder = Path(os.environ.get("STEERING_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
+    if not folder.is_dir():
+        pytest.skip("the outside data is absent: set STEERING_TEST_DATA to its folder")
+    return folder
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run `steering ...` in this process, and return its status, output and errors."""
+    from steering.cli import main
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as exit_:
+            main([str(argument) for argument in arguments])
+        return exit_.value.code, *capsys.readouterr()
+
+    return run

@@ -1,0 +1,28 @@
+import numpy as np
+import pytest
+import torch
+
+from steering.generation.sampling import Sampling, choose_tokens
+
+
+@pytest.mark.parametrize(
+    ("temperature", "top_p", "weights"),
+    [
+        (1, 1, [0.5, 0.25, 0.15, 0.1]),
+        (1, 0.7, [0.5, 0.25, 0, 0]),
+        (1, 0.01, [1, 0, 0, 0]),
+        (0.5, 0.96, [25, 6.25, 2.25, 0]),
+    ],
+)
+def test_tokens_are_drawn_from_the_nucleus_in_proportion(temperature, top_p, weights):
+    draws = 4000
+    logits = torch.tensor([0.5, 0.25, 0.15, 0.1]).log().repeat(draws, 1)
+    tokens = choose_tokens(logits, Sampling(temperature, top_p, 1), [[0]] * draws, range(draws), step=0)
+    shares = np.bincount(tokens, minlength=4) / draws
+    np.testing.assert_allclose(shares, np.array(weights) / sum(weights), atol=0.025)
+    assert (shares > 0).tolist() == [weight > 0 for weight in weights]
+
+
+def test_rows_share_their_random_numbers_only_if_they_share_a_seed():
+    first, second, other = choose_tokens(torch.zeros(3, 5000), Sampling(), [[0]] * 3, [7, 7, 8], step=3)
+    assert first == second != other

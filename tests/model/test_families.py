@@ -1,0 +1,122 @@
+"""Every family on a tiny random config, against transformers."""
+
+import dataclasses
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import torch
+
+import steering
+from steering.generation.decoding import Row, write_texts
+from steering.model import linear
+from steering.model.activations import Span, mean_activations, token_losses
+from steering.model.families import rearrange
+from steering.model.lean import LeanNetwork
+from steering.model.network import NO_PUSH, Push
+from steering.model.stock import StockNetwork
+from tests.support import FAMILIES, Reference, random_vector, tiny_module
+
+GREEDY = steering.Sampling(temperature=0)
+PROMPT = "Tell me about the harbour at night"
+
+
+@pytest.fixture(scope="module", params=[*FAMILIES, "gpt2 stock", "llama stock"])
+def pair(request, tiny_folder):
+    folder = tiny_folder(request.param.split()[0])
+    model = steering.load_model(folder, device="cpu", precision="float32")
+    if "stock" in request.param:  # The path that a GPU takes.
+        model = dataclasses.replace(model, network=StockNetwork(Reference(folder).module))
+    return model, Reference(folder)
+
+
+@pytest.mark.parametrize("layer", [0, 3])
+@pytest.mark.parametrize("case", ["typical", "absolute", "token", "reply_only"])
+def test_each_scale_equals_a_plain_hook(pair, case, layer):
+    model, reference = pair
+    vector = random_vector(model.identity)
+    direction = torch.from_numpy(vector.direction_at(layer))
+    options = {"reply_only": True} if case == "reply_only" else {"scale": case}
+    unit = model.typical_norms[layer] if case == "absolute" else 1
+    ladder = steering.generate_ladder(
+        model, PROMPT, vector, [-1.5 * unit, 0, 2 * unit], tokens=8, temperature=0, layer=layer, **options
+    )
+
+    for rung in ladder.rungs:
+
+        def edit(hidden, alpha=rung.alpha):
+            is_prompt = hidden.shape[1] > 1
+            size = {"absolute": 1, "token": hidden.norm(dim=-1, keepdim=True)}.get(case, model.typical_norms[layer])
+            if case == "token" and is_prompt:
+                size[:, 0] = 0
+            return hidden if case == "reply_only" and is_prompt else hidden + alpha * size * direction
+
+        assert rung.tokens == reference.generate(reference.ids(PROMPT), layer, edit, 8)
+    assert len({rung.tokens for rung in ladder.rungs}) > 1
+
+
+@pytest.mark.parametrize("steered", [True, False])
+def test_prompts_of_unequal_length_equal_each_alone(pair, steered):
+    model, _ = pair
+    opening = "The same long opening comes before each of these prompts, word for word, and then "
+    prompts = [opening + end for end in ("it", "a much longer ending follows it here", "two words")]
+    vectors = [random_vector(model.identity, seed, layer=seed) if steered else None for seed in range(3)]
+    rows = [Row(model.tokenizer.encode_prompt(p), v, 0.8) for p, v in zip(prompts, vectors, strict=True)]
+    assert write_texts(model, rows, 8, GREEDY, "token") == [
+        write_texts(model, [r], 8, GREEDY, "token")[0] for r in rows
+    ]
+
+
+def test_each_row_stops_at_its_own_end_token(pair):
+    model, _ = pair
+    vector = random_vector(model.identity)
+    whole = steering.generate_ladder(model, PROMPT, vector, [0, 3, -3], tokens=10, temperature=0.05).rungs
+    end = whole[0].tokens[3]
+    ending = dataclasses.replace(model, end_tokens=frozenset([end]))
+    rungs = steering.generate_ladder(ending, PROMPT, vector, [0, 3, -3], tokens=10, temperature=0.05).rungs
+    assert [r.tokens for r in rungs] == [r.tokens[: (*r.tokens, end).index(end)] for r in whole]
+    assert len({len(rung.tokens) for rung in rungs}) > 1
+
+
+def test_means_and_losses_leave_out_padding_and_the_first_token(pair):
+    model, reference = pair
+    spans = [Span((*range(100, 130), *range(200, 200 + extra))) for extra in (1, 9, 4)]
+    means = mean_activations(model, spans, [1, 3])
+    for span, mean, losses in zip(spans, means, token_losses(model, spans), strict=True):
+        ids = torch.tensor([span.tokens])
+        np.testing.assert_allclose(mean, [reference.hidden(ids, k)[1:].mean(0) for k in (1, 3)], atol=1e-4)
+        assert losses[:, 0].mean() == pytest.approx(reference.module(ids, labels=ids).loss.item(), abs=1e-3)
+
+
+def test_threads_do_not_see_each_others_steering(pair):
+    model, _ = pair
+
+    def ladder(seed):
+        return steering.generate_ladder(model, PROMPT, random_vector(model.identity, seed), [1], tokens=6)
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(ladder, range(4))) == [ladder(seed) for seed in range(4)]
+
+
+def test_no_hook_outlives_an_error():
+    module = tiny_module("gemma3")
+    with pytest.raises(RuntimeError):
+        StockNetwork(module).start([[5, 6]], Push({1: torch.ones(1, 7)}), 1)
+    assert not any(block._forward_hooks for block in module.model.layers)
+
+
+@pytest.mark.parametrize("family", ["gpt2", "qwen2"])
+@pytest.mark.parametrize("packer", [linear.plain_float32, linear.prepacked_float16, linear.prepacked_bfloat16])
+def test_every_kind_of_product_gives_nearly_the_same_distribution(family, packer):
+    if not linear.works_here(packer):
+        pytest.skip(f"this processor cannot run {packer.__name__}")
+    ids = list(range(50, 70))
+    expected = tiny_module(family)(torch.tensor([ids])).logits[:, -1].log_softmax(-1)
+    logits = LeanNetwork(rearrange(tiny_module(family), packer), "").start([ids], NO_PUSH, 1).logits
+    assert (expected.exp() * (expected - logits.log_softmax(-1))).sum() < 0.005
+
+
+def test_a_processor_without_avx_takes_the_plain_path(monkeypatch):
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"neon": True})
+    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: "DEFAULT")
+    assert linear.fastest_packer.__wrapped__() is linear.plain_float32

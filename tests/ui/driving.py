@@ -1,0 +1,81 @@
+"""Start the app as a user does, and work its controls."""
+
+import contextlib
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+from playwright.sync_api import expect
+
+ROOT = Path(__file__).parents[2]
+
+
+@contextlib.contextmanager
+def serve(*arguments, command=(sys.executable, ROOT / "app.py"), **options):
+    with subprocess.Popen([*command, *map(str, arguments)], stdout=subprocess.PIPE, text=True, **options) as server:
+        try:
+            line = next(line for line in server.stdout if "running at" in line)
+            yield re.search(r"http://\S+", line)[0]
+        finally:
+            server.kill()
+
+
+@contextlib.contextmanager
+def requests_of(page):
+    sent = []
+
+    def record(request):
+        sent.append(request.url)
+
+    page.on("request", record)
+    yield sent
+    page.wait_for_timeout(200)
+    page.remove_listener("request", record)
+
+
+def choose(page, elem_id, option):
+    page.locator(f"#{elem_id} input").click()
+    page.get_by_role("option", name=option).click()
+
+
+def set_option(page, label, value):
+    field = page.get_by_label(label, exact=False).locator("visible=true").first
+    if not field.count():
+        page.get_by_role("button", name="Strength and decoding").locator("visible=true").click()
+    field.fill(str(value))
+
+
+class LadderView:
+    def __init__(self, page, elem_id):
+        self.page = page
+        self.root = page.locator(f"#{elem_id} .ladder")
+        self.slider = self.root.locator(".ladder-slider")
+        self.steered = self.root.locator(".ladder-steered .ladder-text")
+        self.baseline = self.root.locator(".ladder-baseline .ladder-text")
+        self.error = self.root.locator(".ladder-error")
+
+    def run(self, button):
+        """Press a button, and wait for the ladder that it starts."""
+        self.root.evaluate("root => root.dataset.state = 'pressed'")
+        button.click()
+        expect(self.root).not_to_have_attribute("data-state", "pressed")
+        expect(self.root).not_to_have_attribute("data-state", "working")
+        expect(self.error).to_be_hidden(timeout=1)
+
+    def alphas(self):
+        return [float(tick.replace("−", "-")) for tick in self.root.locator(".tick").all_text_contents()]
+
+    def drag(self):
+        """Drag from end to end, and return the steered text at each rung."""
+        self.slider.scroll_into_view_if_needed()
+        box, rungs = self.slider.bounding_box(), len(self.alphas())
+        texts = []
+        for rung in range(rungs):
+            self.page.mouse.move(box["x"] + 13 + (box["width"] - 26) * rung / (rungs - 1), box["y"] + box["height"] / 2)
+            if not rung:
+                self.page.mouse.down()
+            assert self.slider.input_value() == str(rung)
+            texts.append(self.steered.text_content())
+        self.page.mouse.up()
+        return texts

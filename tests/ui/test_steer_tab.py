@@ -1,0 +1,116 @@
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.ui.driving import LadderView, choose, requests_of, serve, set_option
+
+ARCHAIC = re.compile(r"\b(thou|thy|thee|hath|thine)\b", re.IGNORECASE)
+
+
+@pytest.fixture
+def view(page):
+    return LadderView(page, "steer-ladder")
+
+
+def test_a_visitor_drags_shakespeare_until_he_falls_apart(page, view):
+    choose(page, "steer-vector", "Austen · gpt2")
+    expect(view.root.locator(".ladder-title")).to_have_text("Austen")
+    choose(page, "steer-vector", "Shakespeare · gpt2")
+    expect(view.root.locator(".ladder-title")).to_have_text("Shakespeare")
+    page.locator("#steer-prompt textarea").fill("The old gardener looked up and")
+    view.run(page.locator("#steer-start"))
+    expect(view.root.locator(".ladder-badge")).to_have_text("Live")
+
+    with requests_of(page) as sent:
+        texts = view.drag()
+        expect(view.root.locator(".ladder-steered .ladder-score")).to_contain_text("broken")
+        expect(view.root.locator(".ladder-steered .fork")).to_be_visible()
+        page.keyboard.press("ArrowLeft")
+        assert view.steered.text_content() == texts[-2]
+    assert sent == []
+    assert texts[0] == view.baseline.text_content()
+    assert not ARCHAIC.search(texts[0])
+    assert ARCHAIC.search(texts[5])
+    expect(view.root.locator(".flag.break")).to_be_visible()
+    expect(view.root.locator(".flag.best")).to_be_visible()
+
+
+def test_zoom_exact_alpha_continue_and_new_seed(page, view):
+    set_option(page, "New tokens", 24)
+    view.run(page.locator("#steer-start"))
+    coarse = view.alphas()
+    view.run(view.root.get_by_role("button", name="Zoom in on the break"))
+    fine = view.alphas()
+    assert (len(fine), fine[0]) == (12, 0)
+    assert fine[3] - fine[2] < (coarse[3] - coarse[2]) / 4
+
+    view.root.get_by_label("Exact α").fill("-0,125")
+    view.run(view.root.get_by_role("button", name="Add rung"))
+    assert view.alphas() == [-0.125, *fine]
+    expect(view.root.locator(".ladder-alpha")).to_contain_text("−0.125")
+
+    so_far = view.steered.text_content()
+    view.run(view.root.get_by_role("button", name="Continue from this rung"))
+    assert view.steered.locator(".lead").text_content() == so_far
+
+    view.run(page.locator("#steer-reseed"))
+    expect(view.root.locator(".ladder-caption")).not_to_contain_text("seed 0")
+
+
+def test_dragging_works_mid_stream_and_a_new_run_or_stop_cancels(page, view):
+    set_option(page, "New tokens", 900)
+    for prompt in ("The first story began when", "The second story began when"):
+        page.locator("#steer-prompt textarea").fill(prompt)
+        page.locator("#steer-start").click()
+        expect(view.steered).to_contain_text(re.compile(prompt + ".{40}", re.DOTALL))
+    with requests_of(page) as sent:
+        texts = view.drag()
+    assert sent == []
+    assert all(text.startswith("The second story") for text in texts)
+    expect(view.root).to_have_attribute("data-state", "working", timeout=1)
+    page.locator("#steer-stop").click()
+    expect(view.root).to_have_attribute("data-state", "stopped")
+
+
+def test_markup_stays_text(page, view):
+    prompt = '<img src=x onerror="window.ran=1"> **bold** ${window.ran=1} {{x}}'
+    page.locator("#steer-prompt textarea").fill(prompt)
+    set_option(page, "New tokens", 8)
+    view.run(page.locator("#steer-start"))
+    assert view.steered.text_content().startswith(prompt)
+    assert view.root.locator("img, strong").count() == 0
+    assert page.evaluate("window.ran") is None
+
+
+def test_bad_input_gets_one_sentence_and_loses_nothing(page, view):
+    prompt, before = page.locator("#steer-prompt textarea"), view.steered.text_content()
+    for typed, cause in (("", "The prompt is empty."), ("word " * 1100, "The prompt is too long")):
+        prompt.fill(typed)
+        page.locator("#steer-start").click()
+        expect(view.error).to_contain_text(cause)
+        expect(prompt).to_have_value(typed)
+    prompt.fill("Fine")
+    page.locator("#steer-layer input").fill("40")
+    page.locator("#steer-layer input").press("Enter")
+    page.locator("#steer-start").click()
+    expect(view.error).to_contain_text("Layer 40 is out of range")
+    view.root.get_by_label("Exact α").fill("NaN")
+    view.root.get_by_role("button", name="Add rung").click()
+    expect(view.error).to_contain_text("α must be a finite number")
+    assert view.steered.text_content() == before
+
+
+def test_the_stored_ladder_works_by_touch_on_a_phone_with_no_model(visit):
+    with serve("--author-model", "./no/such/model", "--model", "./no/such/model") as address:
+        page = visit(address, viewport={"width": 390, "height": 844}, has_touch=True, is_mobile=True)
+        view = LadderView(page, "steer-ladder")
+        expect(view.root.locator(".ladder-badge")).to_have_text("Stored example")
+        page.wait_for_load_state("load")
+        before = view.steered.text_content()
+        view.slider.tap(position={"x": view.slider.bounding_box()["width"] - 8, "y": 18})
+        expect(view.slider).to_have_value("11")
+        assert view.steered.text_content() != before
+        assert page.evaluate("document.documentElement.scrollWidth") <= 390
+        page.locator("#steer-start").click()
+        expect(view.error).to_contain_text("Could not download ./no/such/model")

@@ -1,0 +1,40 @@
+import numpy as np
+import pytest
+
+from steering import SteeringError, Vector
+from steering.model.identity import ModelIdentity
+from tests.support import random_vector
+
+MODEL = ModelIdentity("tiny", "abc", 4, 8)
+A, B = random_vector(MODEL, 0, layer=1, name="a"), random_vector(MODEL, 1, layer=2, name="b")
+
+
+def test_weights_set_the_mix_at_every_layer_and_the_left_layers_win():
+    blend = 0.7 * A + B * np.float64(0.3)
+    assert blend.layers == (1,)
+    assert blend.provenance["sources"] == ["a", "b"]
+    for layer in range(4):
+        mix = 0.7 * A.arrays[layer] + 0.3 * B.arrays[layer]
+        np.testing.assert_allclose(blend.direction_at(layer), mix / np.linalg.norm(mix), atol=1e-6)
+
+
+def test_scaling_keeps_the_direction_and_a_minus_sign_turns_it():
+    np.testing.assert_allclose((np.float32(5) * A).direction, A.direction, atol=1e-6)
+    np.testing.assert_allclose((-A).direction, -A.direction)
+
+
+def test_what_cancels_is_exactly_zero():
+    assert not (0.1 * A + 0.9 * A - A).direction.any()
+
+
+@pytest.mark.parametrize(
+    ("attempt", "cause"),
+    [
+        (lambda: A + random_vector(ModelIdentity("other", "xyz", 4, 8)), "was made for other"),
+        (lambda: A * float("nan"), "finite"),
+        (lambda: A + Vector("c", {3: A.direction}, (3,), MODEL), "no direction at layer 1"),
+    ],
+)
+def test_impossible_arithmetic_names_its_cause(attempt, cause):
+    with pytest.raises(SteeringError, match=cause):
+        attempt()
