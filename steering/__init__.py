@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from steering.generation.sampling import Sampling as Sampling
     from steering.model.loading import Model as Model
     from steering.model.loading import load_model as load_model
+    from steering.vectors.autoencoders import load_reconstructor as load_reconstructor
+    from steering.vectors.autoencoders import load_verbalizer as load_verbalizer
     from steering.vectors.compiling import compile_vector as compile_vector
     from steering.vectors.extraction import extract_vector as extract_vector
     from steering.vectors.extraction import extract_vectors as extract_vectors
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
     from steering.vectors.library import load_vector as load_vector
     from steering.vectors.library import load_vectors as load_vectors
     from steering.vectors.vector import Vector as Vector
+    from steering.vectors.verbalizing import verbalize as verbalize
 
 # Names are imported on first use, so that `steering --help` does not wait for torch.
 _NAMES = {
@@ -28,11 +31,13 @@ _NAMES = {
     "generation.ladder": ["Ladder", "Rung", "generate_ladder", "stream_ladder"],
     "generation.sampling": ["Sampling"],
     "model.loading": ["Model", "load_model"],
+    "vectors.autoencoders": ["load_reconstructor", "load_verbalizer"],
     "vectors.compiling": ["compile_vector"],
     "vectors.extraction": ["extract_vector", "extract_vectors"],
     "vectors.files": ["save_vectors"],
     "vectors.library": ["load_vector", "load_vectors"],
     "vectors.vector": ["Vector"],
+    "vectors.verbalizing": ["verbalize"],
 }
 _HOMES = {name: module for module, names in _NAMES.items() for name in names}
 __all__ = list(_HOMES)

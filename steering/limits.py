@@ -1,6 +1,9 @@
 """Every stated limit on input. Each is checked before the work that it bounds."""
 
 TEXT_CHARACTERS = 20_000
+SENTENCE_CHARACTERS = 300
+NAME_CHARACTERS = 80
+OWN_VECTORS = 40
 RUNGS = 32
 NEW_TOKENS = 1024
 ALPHA = 1e6

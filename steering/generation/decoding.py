@@ -1,7 +1,6 @@
 """The decoding loop: any prompts, each with its own vector, strength and seed, in one batch."""
 
 import math
-from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
@@ -16,6 +15,7 @@ from steering.generation.sampling import Sampling, check_seed, choose_tokens
 from steering.model.activations import check_length
 from steering.model.loading import Model
 from steering.model.network import Push, Tokens
+from steering.progress import Progress, silent
 from steering.vectors.vector import Vector
 
 
@@ -98,10 +98,17 @@ def stream_tokens(
 
 
 def write_texts(
-    model: Model, rows: Sequence[Row], tokens: int, sampling: Sampling, scale: Scale = "typical"
+    model: Model,
+    rows: Sequence[Row],
+    tokens: int,
+    sampling: Sampling,
+    scale: Scale = "typical",
+    progress: Progress = silent,
+    reply_only: bool = False,
 ) -> list[str]:
     """Each row's finished text."""
-    written = deque(stream_tokens(model, rows, tokens, sampling, scale), maxlen=1).pop()
+    for step, written in enumerate(stream_tokens(model, rows, tokens, sampling, scale, reply_only), 1):  # noqa: B007
+        progress("Writing", step, tokens)
     return [model.tokenizer.decode(new, after=row.prompt) for row, new in zip(rows, written, strict=True)]
 
 

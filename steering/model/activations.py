@@ -1,5 +1,6 @@
 """Read texts through an unsteered model: mean activations, and losses."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -15,7 +16,9 @@ from steering.progress import Progress, silent
 
 Array = NDArray[np.float32]
 
-_BATCH_TOKENS = 512
+_BATCH_TOKENS = 768
+_HELD_TOKENS = 2048
+_WORTH_A_BATCH = 160
 _LOGIT_ROWS = 96
 
 
@@ -42,26 +45,30 @@ def text_span(model: Model, text: str, what: str = "text") -> Span:
     tokens = model.tokenizer.encode(text.strip())
     if len(tokens) == 1:
         tokens = model.tokenizer.encode("\n") + tokens
-    return _fitting(model, Span(tuple(tokens)), what)
+    return fitting(model, Span(tuple(tokens)), what)
 
 
 def reply_span(model: Model, prompt: str, reply: str) -> Span:
     """A reply in its place after a prompt, with no system prompt of ours."""
     check_length(reply, "reply")
     lead = model.tokenizer.encode_prompt(prompt)
-    return _fitting(model, Span((*lead, *model.tokenizer.encode(reply, opening=False)), len(lead)), "reply")
+    return fitting(model, Span((*lead, *model.tokenizer.encode(reply, opening=False)), len(lead)), "reply")
+
+
+def token_activations(model: Model, spans: Sequence[Span], layers: Sequence[int]) -> Iterator[tuple[int, Array]]:
+    """In any order, each span's index and its measured activations as [token, layer, width]."""
+    for batch in _batches(spans):
+        outputs = model.network.read([spans[index].tokens for index in batch], layers)
+        for row, index in enumerate(batch):
+            measured = slice(spans[index].start, len(spans[index].tokens))
+            yield index, np.stack([outputs[layer][row, measured].numpy() for layer in layers], 1)
 
 
 def mean_activations(model: Model, spans: Sequence[Span], layers: Sequence[int], progress: Progress = silent) -> Array:
     """Each span's mean activation at each layer, as [span, layer, width]."""
     means = np.empty((len(spans), len(layers), model.identity.width), dtype=np.float32)
-    done = 0
-    for batch in _batches(spans):
-        outputs = model.network.read([spans[index].tokens for index in batch], layers)
-        for row, index in enumerate(batch):
-            measured = slice(spans[index].start, len(spans[index].tokens))
-            means[index] = [outputs[layer][row, measured].mean(0).numpy() for layer in layers]
-        done += len(batch)
+    for done, (index, activations) in enumerate(token_activations(model, spans, layers), 1):
+        means[index] = activations.mean(0)
         progress("Reading texts", done, len(spans))
     return means
 
@@ -88,7 +95,7 @@ def token_losses(model: Model, spans: Sequence[Span], progress: Progress = silen
     return [losses[index] for index in range(len(spans))]
 
 
-def _fitting(model: Model, span: Span, what: str) -> Span:
+def fitting(model: Model, span: Span, what: str) -> Span:
     if len(span.tokens) > model.context_length:
         raise SteeringError(
             f"The {what} is too long: {len(span.tokens):,} tokens, "
@@ -98,9 +105,16 @@ def _fitting(model: Model, span: Span, what: str) -> Span:
 
 
 def _batches(spans: Sequence[Span]) -> Iterator[list[int]]:
-    """Indices of spans, grouped by length so that little of a batch is padding."""
-    waiting = sorted(range(len(spans)), key=lambda index: -len(spans[index].tokens))
-    while waiting:
-        size = max(1, _BATCH_TOKENS // len(spans[waiting[0]].tokens))
-        yield waiting[:size]
-        waiting = waiting[size:]
+    """Indices of spans, grouped so that little of a batch is padding, and a long common lead is read once."""
+    leads = [span.tokens[: span.start] for span in spans]
+    counts = Counter(leads)
+    groups = defaultdict(list)
+    for index, lead in enumerate(leads):
+        groups[lead if len(lead) * (counts[lead] - 1) >= _WORTH_A_BATCH else ()].append(index)
+    for lead, group in groups.items():
+        waiting = sorted(group, key=lambda index: -len(spans[index].tokens))
+        while waiting:
+            longest = len(spans[waiting[0]].tokens)
+            size = max(1, min(_BATCH_TOKENS // (longest - len(lead)), _HELD_TOKENS // longest))
+            yield waiting[:size]
+            waiting = waiting[size:]

@@ -16,7 +16,7 @@ _WANTED = ["*.json", "*.safetensors", "*.txt", "*.model", "*.jinja", "*.yaml"]
 _UNWANTED = ["*/*", "consolidated*"]
 
 
-def fetch(name: str, progress: Progress = silent) -> Path:
+def fetch(name: str, progress: Progress = silent, *, weights: bool = True) -> Path:
     """The folder that holds this Hub model, or the folder that the name already is."""
     if not name.strip():
         raise SteeringError("The model's name is empty: give a Hub name or a folder.")
@@ -32,8 +32,9 @@ def fetch(name: str, progress: Progress = silent) -> Path:
             if self.unit == "B" and self.n:
                 progress(f"Downloading {name}", self.n, self.total or 0)
 
+    unwanted = _UNWANTED if weights else [*_UNWANTED, "*.safetensors"]
     try:
-        return Path(snapshot_download(name, allow_patterns=_WANTED, ignore_patterns=_UNWANTED, tqdm_class=Reporter))
+        return Path(snapshot_download(name, allow_patterns=_WANTED, ignore_patterns=unwanted, tqdm_class=Reporter))
     except GatedRepoError as error:
         raise SteeringError(
             f"Could not download {name}: it is gated, so accept its licence on the Hub and set HF_TOKEN."

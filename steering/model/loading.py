@@ -3,7 +3,8 @@
 import functools
 import hashlib
 import os
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, get_args
 
@@ -25,13 +26,18 @@ from steering.progress import Progress, silent
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """A loaded model. Using it changes nothing in it, so threads can share one."""
+    """A loaded model. Steering it changes nothing in it, so threads can share one."""
 
     identity: ModelIdentity
     network: Network
     tokenizer: Tokenizer
     context_length: int
     end_tokens: frozenset[int]
+    device: str = "cpu"
+    precision: Precision = "auto"
+    config: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    companions: dict[tuple[str, str], Any] = field(default_factory=dict, repr=False)
+    """Released checkpoints that were loaded for this model, and are freed with it."""
 
     @property
     def name(self) -> str:
@@ -77,6 +83,9 @@ def load_model(
         tokenizer=Tokenizer(tokenizer),
         context_length=getattr(config, "max_position_embeddings", 2048),
         end_tokens=frozenset(token for token in end_tokens if token is not None),
+        device=device,
+        precision=precision,
+        config=config.to_dict() | {"hidden_size": identity.width, "num_hidden_layers": identity.depth},
     )
 
 

@@ -3,6 +3,7 @@
 import re
 import threading
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 from jinja2 import TemplateError
@@ -10,6 +11,7 @@ from jinja2 import TemplateError
 from steering.errors import SteeringError, first_line
 
 _ZERO_WIDTH_SPACE = "\u200b"
+_SLOT = "SYSTEM-PROMPT-GOES-HERE"
 
 
 class Tokenizer:
@@ -29,14 +31,23 @@ class Tokenizer:
         if not self.is_chat:
             # A space belongs to the word after it, so a trailing one makes a token seldom seen in training.
             return self.encode(prompt.rstrip(" \t") + reply_start)
-        turns = [("system", system), ("user", prompt)]
-        messages = [{"role": role, "content": self._as_text(text)} for role, text in turns if text]
-        try:
-            chat = self._tokenizer.apply_chat_template(messages, tokenize=False, add_generation_prompt=True)
-        except TemplateError as error:
-            raise SteeringError(f"This model's chat template refuses the prompt: {first_line(error)}.") from error
         # The template writes its own start token.
-        return self._ids(chat + self._as_text(reply_start), opening=False)
+        return self._ids(self._chat(prompt, system) + self._as_text(reply_start), opening=False)
+
+    def split(self, text: str) -> tuple[list[int], list[str]]:
+        """Tokens with no start token, and the piece of the text that each one stands for."""
+        text = self._as_text(text)
+        with self._lock:
+            encoded = self._tokenizer(text, add_special_tokens=False, return_offsets_mapping=True, verbose=False)
+        # The bytes of one character share its offsets, so the first of them takes the character.
+        ends = [0, *(end for _, end in encoded["offset_mapping"][:-1]), len(text)]
+        return list(encoded["input_ids"]), [text[start:end] for start, end in pairwise(ends)]
+
+    def around_system_prompt(self, prompt: str) -> tuple[list[int], list[int]]:
+        """The tokens before and after a system prompt, in a chat that goes on with `prompt`."""
+        chat = self._chat(prompt, _SLOT) if self.is_chat else f"\n{_SLOT}\n\nQuestion: {prompt}\nAnswer:"
+        before, _, after = chat.partition(_SLOT)
+        return self._ids(before, opening=not self.is_chat), self._ids(after, opening=False)
 
     def decode(self, tokens: Sequence[int], after: Sequence[int] = ()) -> str:
         """The text that these tokens add. SentencePiece drops an opening space unless it sees what came before."""
@@ -47,6 +58,14 @@ class Tokenizer:
                 for ids in (before, [*before, *tokens])
             )
         return str(whole.removeprefix(lead))
+
+    def _chat(self, prompt: str, system: str | None) -> str:
+        turns = [("system", system), ("user", prompt)]
+        messages = [{"role": role, "content": self._as_text(text)} for role, text in turns if text]
+        try:
+            return str(self._tokenizer.apply_chat_template(messages, tokenize=False, add_generation_prompt=True))
+        except TemplateError as error:
+            raise SteeringError(f"This model's chat template refuses the prompt: {first_line(error)}.") from error
 
     def _ids(self, text: str, opening: bool) -> list[int]:
         with self._lock:

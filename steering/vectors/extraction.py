@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from nla.releases import release_for
 from steering.errors import SteeringError
 from steering.model.activations import Span, mean_activations, text_span
 from steering.model.loading import Model
@@ -53,6 +54,12 @@ def group_means(model: Model, groups: Sequence[Sequence[str]], layer: int | None
     return [part.mean(0) for part in np.split(means, np.cumsum([len(texts) for texts in groups])[:-1])]
 
 
+def usual_layer(model: Model) -> int:
+    """A released autoencoder's layer, so that every vector of that model can be set beside its vectors."""
+    release = release_for(model.name)
+    return release.layer if release else model.identity.default_layer
+
+
 def vector_between(
     model: Model, name: str, positive: Array, negative: Array, layer: int | None, provenance: Mapping[str, Any]
 ) -> Vector:
@@ -63,7 +70,7 @@ def vector_between(
     return Vector(
         name=name,
         arrays={index: unit(row) for index, row in enumerate(difference)},
-        layers=(model.identity.default_layer if layer is None else layer,),
+        layers=(usual_layer(model) if layer is None else layer,),
         model=model.identity,
         typical_norms=model.typical_norms,
         provenance=provenance,

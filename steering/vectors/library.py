@@ -16,13 +16,14 @@ if TYPE_CHECKING:
     from steering.model.loading import Model
 
 AUTHORS_FILE = "authors.npz"
+GALLERY_FILE = "gallery.npz"
 
 
 @functools.cache
 def shipped_vectors(root: Path = PRECOMPUTED) -> tuple[Vector, ...]:
     """Every shipped vector. Of those that share a name, the first is for that name's default model."""
-    folders = [results_folder(defaults.AUTHOR_MODEL, root), *sorted(root.glob("*/"))]
-    files = [folder / AUTHORS_FILE for folder in dict.fromkeys(folders)]
+    folders = [*(results_folder(name, root) for name in defaults.MODELS.values()), *sorted(root.glob("*/"))]
+    files = [folder / name for folder in dict.fromkeys(folders) for name in (AUTHORS_FILE, GALLERY_FILE)]
     return tuple(vector for file in files if file.is_file() for vector in read_vectors(file).values())
 
 
@@ -53,7 +54,7 @@ def load_vector(source: str | os.PathLike[str], model: "Model | None" = None, na
             shipped.check_model(model.identity)
         return shipped
     if not Path(source).expanduser().is_file():
-        names = ", ".join(dict.fromkeys(vector.name for vector in shipped_vectors()))
+        names = ", ".join(dict.fromkeys(vector.name for vector in shipped_vectors() if "-" not in vector.name))
         raise SteeringError(f"There is no file or shipped vector named {os.fspath(source)!r}; shipped are {names}.")
     vectors = load_vectors(source, model)
     if name is None and len(vectors) == 1:

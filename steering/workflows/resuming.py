@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -12,17 +11,13 @@ from safetensors.numpy import load_file, save
 
 from steering.model.activations import Array, Span, mean_activations
 from steering.model.loading import Model
+from steering.paths import work_folder
 from steering.progress import Progress
 from steering.storage import write_atomically
 
 Item = TypeVar("Item")
 
 _SPANS_PER_PIECE = 128
-
-
-def work_folder() -> Path:
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    return Path(os.environ.get("STEERING_CACHE") or cache / "steering-lab")
 
 
 def _piece_path(model: Model, inputs: Any, suffix: str) -> Path:
