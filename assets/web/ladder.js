@@ -92,9 +92,28 @@ function drawCard(card, rung, shared, parted) {
   const own = find(".own", card);
   own.textContent = rung.text.slice(shared);
   own.classList.toggle("nothing", !busy && !rung.text.trim());
+  drawScore(card, rung.coherence);
+}
+
+function drawScore(card, coherence) {
   const score = find(".ladder-score", card);
-  score.className = `ladder-score ${grade(rung.coherence)}`;
-  score.textContent = rung.coherence === null ? "" : `${grade(rung.coherence)} · ${rung.coherence.toFixed(2)}`;
+  score.className = `ladder-score ${grade(coherence)}`;
+  score.textContent = coherence === null ? "" : `${grade(coherence)} · ${coherence.toFixed(2)}`;
+}
+
+function drawControls({ alpha, cards }) {
+  const drawn = cards.map(({ title, note, text, coherence }) => {
+    const card = find("template").content.firstElementChild.cloneNode(true);
+    find(".title", card).textContent = title;
+    find(".ladder-caption", card).textContent = note;
+    find(".ladder-text", card).textContent = text.trim();
+    drawScore(card, coherence);
+    return card;
+  });
+  find(".ladder-controls > h3").textContent = `The same prompt and seed at α = ${show(alpha)}`;
+  find(".ladder-controls > div").replaceChildren(...drawn);
+  find(".ladder-controls").hidden = false;
+  find(".ladder-controls").scrollIntoView({ behavior: "smooth", block: "nearest" });
 }
 
 function drawRung() {
@@ -125,6 +144,7 @@ function drawLadder() {
   slider.value = nearest(chosen ?? ladder.recommended ?? ladder.usual_alpha);
   find("[data-action=zoom]").disabled = ladder.zoom === null;
   find("[data-action=continue]").disabled = busy;
+  find("[data-action=controls]").disabled = busy;
   find(".ladder-exact button").disabled = busy;
   drawCurve();
   drawRung();
@@ -153,8 +173,15 @@ function receive() {
   if (update.result) {
     if (ladder && update.result.title !== ladder.title) chosen = null;
     ladder = update.result;
+    find(".ladder-controls").hidden = true;
+  } else if (update.clear) {
+    ladder = chosen = null;
+    for (const part of [".ladder-title", ".ladder-caption"]) find(part).textContent = "";
+    find(".ladder-badge").hidden = find(".ladder-body").hidden = true;
+    find(".ladder-empty").hidden = false;
   }
   if (ladder) drawLadder();
+  if (ladder && update.controls) drawControls(update.controls);
 }
 
 // On a phone the view is a screen away from the button that starts a run.
@@ -187,6 +214,11 @@ find("[data-action=zoom]").addEventListener("click", () => {
 find("[data-action=continue]").addEventListener("click", () => {
   chosen = current().alpha;
   run({ reply_start: ladder.request.reply_start + current().text });
+});
+
+find("[data-action=controls]").addEventListener("click", () => {
+  chosen = current().alpha;
+  trigger("apply", { request: { ladder: { ...ladder.request, kept: [] }, alpha: chosen } });
 });
 
 find(".ladder-exact").addEventListener("submit", (event) => {

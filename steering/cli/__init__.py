@@ -1,10 +1,11 @@
 """The `steering` command. Each subcommand imports its work when it runs, so `--help` needs no torch."""
 
+import io
 import sys
 
 import typer
 
-from steering.cli import bench, build, ladder, serve, vectors
+from steering.cli import bench, build, ladder, serve, vectors, verbalize
 from steering.errors import SteeringError
 
 app = typer.Typer(
@@ -17,12 +18,15 @@ app.command("app")(serve.serve)
 app.command("ladder")(ladder.ladder)
 app.command("compile")(vectors.compile_pair)
 app.command("extract")(vectors.extract)
+app.command("verbalize")(verbalize.verbalize)
 app.add_typer(build.app, name="build")
 app.command("bench")(bench.bench)
 
 
 def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         status = app(arguments or ["--help"], prog_name="steering", standalone_mode=False)
     except (SteeringError, typer.TyperException) as error:

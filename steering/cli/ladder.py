@@ -7,7 +7,7 @@ import typer
 
 from steering import defaults
 from steering.cli import options
-from steering.cli.output import print_json, print_table, progress_bar
+from steering.cli.output import announce, print_json, print_table, progress_bar
 from steering.errors import SteeringError
 
 
@@ -44,6 +44,7 @@ def ladder(
     for alpha in strengths or ():
         check_alpha(alpha)
     sampling = Sampling(temperature, top_p, repetition_penalty)
+    announce(model)
     with progress_bar() as progress:
         loaded, steering_vector = open_with_model(vector, name, model, device, precision, progress)
         steps = stream_ladder(

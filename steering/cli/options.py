@@ -11,6 +11,11 @@ AuthorModelName = Annotated[str, typer.Option("--author-model", help="The model 
 Device = Annotated[str | None, typer.Option(help="cpu, cuda or mps. By default, the best one present.")]
 Precision = Annotated[defaults.Precision, typer.Option(help="auto is the fastest path; float32 is exact.")]
 Layer = Annotated[int | None, typer.Option(help="The 0-based block whose output is steered.")]
+Reconstructor = Annotated[
+    str | None,
+    typer.Option(help="A released checkpoint (Hub name or folder) or a trained head. By default, the model's own."),
+]
+Verbalizer = Annotated[str | None, typer.Option(help="A released checkpoint: a Hub name or a folder.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace the output file if it exists.")]
 ModelNames = Annotated[

@@ -13,6 +13,7 @@ from rich.progress import Progress as Bars
 from rich.table import Table
 from rich.text import Text
 
+from nla.releases import release_for
 from steering.progress import Progress
 
 
@@ -33,6 +34,12 @@ def progress_bar() -> Iterator[Progress]:
 
 def note(message: str) -> None:
     print(printable(message), file=sys.stderr)
+
+
+def announce(model: str | None) -> None:
+    """Say what a large model will take, before any of it is fetched."""
+    if release := release_for(model or ""):
+        note(release.notice())
 
 
 def printable(text: str) -> str:

@@ -6,6 +6,7 @@ import typer
 
 from steering import defaults
 from steering.cli import options
+from steering.cli.output import announce
 
 
 def serve(
@@ -17,9 +18,12 @@ def serve(
     ] = None,
     device: options.Device = None,
     precision: options.Precision = "auto",
+    reconstructor: options.Reconstructor = None,
+    verbalizer: options.Verbalizer = None,
 ) -> None:
     """Start the web app."""
+    announce(model)
     from steering.ui.page import launch
     from steering.workflows.lab import Lab
 
-    launch(Lab(model, author_model, device, precision), host, port)
+    launch(Lab(model, author_model, device, precision, reconstructor, verbalizer), host, port)

@@ -8,7 +8,7 @@ import typer
 
 from steering import defaults
 from steering.cli import options
-from steering.cli.output import note, print_json, printable, progress_bar
+from steering.cli.output import announce, note, print_json, printable, progress_bar
 from steering.storage import check_writable
 from steering.texts.passages import MOST_PASSAGES, read_passages
 
@@ -24,7 +24,10 @@ def compile_pair(
     out: Out,
     name: Annotated[str | None, typer.Option(help="The vector's name. By default, the file's.")] = None,
     model: options.ModelName = defaults.CHAT_MODEL,
-    compiler: Annotated[str | None, typer.Option(help="direct.")] = None,
+    compiler: Annotated[
+        str | None, typer.Option(help="reconstructor or direct. By default, the first if the model has one.")
+    ] = None,
+    reconstructor: options.Reconstructor = None,
     layer: options.Layer = None,
     device: options.Device = None,
     precision: options.Precision = "auto",
@@ -37,9 +40,19 @@ def compile_pair(
 
     checked_pairs(positive, negative)
     check_writable(out, overwrite=force)
+    announce(model)
     with progress_bar() as progress:
         loaded = load_model(model, device, precision, progress)
-        vector = compile_vector(loaded, positive, negative, compiler, name=name or out.stem, layer=layer)
+        vector = compile_vector(
+            loaded,
+            positive,
+            negative,
+            compiler,
+            name=name or out.stem,
+            layer=layer,
+            reconstructor=reconstructor,
+            progress=progress,
+        )
     _save([vector], out, force, as_json)
 
 

@@ -8,49 +8,51 @@ import gradio as gr
 from steering.ui.backend import RUN, Backend
 from steering.ui.ladder_form import LadderForm, Values
 from steering.ui.ladder_view import ladder_view
-from steering.ui.web import download, frame
-from steering.vectors.compiling import checked_pairs
+from steering.ui.pair_editor import PairEditor
+from steering.ui.picker import shelved
+from steering.ui.verbalizer_panel import verbalizer_panel
+from steering.ui.web import download, frame, widget
 from steering.vectors.files import vector_file_bytes
-from steering.workflows.catalogue import example_prompts, worked_example
-from steering.workflows.ladders import LadderRequest, ladder_job
-from steering.workflows.recipes import Recipe
+from steering.workflows.catalogue import example_prompts
+from steering.workflows.inspecting import compile_job
+from steering.workflows.ladders import LadderRequest
 
-_GUIDE = """<p class="note">Describe two passages: one that shows the behaviour, and one that shows its opposite.
-Name the voice, quote a few phrases from it, and guess its next word. The vector is the difference between them.</p>"""
+_COMPILERS = [("Reconstructor, if the model has one", ""), ("Direct", "direct")]
 
 
 class CompileTab:
-    def __init__(self, backend: Backend) -> None:
-        self._backend = backend
-        example = worked_example()
-        gr.HTML(_GUIDE, js_on_load=None)
-        with gr.Row():
-            self.positive = gr.Textbox(
-                example["positive"], label="Steer toward", lines=4, min_width=280, elem_id="positive"
-            )
-            self.negative = gr.Textbox(
-                example["negative"], label="Steer away from", lines=4, min_width=280, elem_id="negative"
-            )
+    def __init__(self, backend: Backend, shelf: gr.BrowserState) -> None:
+        self._backend, self._shelf = backend, shelf
+        self.editor = PairEditor(backend, shelf)
         with gr.Row():
             with gr.Column(scale=1, min_width=300):
-                self.name = gr.Textbox(example["name"], label="Name", max_lines=1, elem_id="compile-name")
+                self.editor.name.render()
                 self.form = LadderForm(backend, example_prompts(chat=True), "Compile", "compile", chat=True)
+                with gr.Accordion("Compiler", open=False):
+                    self.compiler = gr.Radio(_COMPILERS, value="", label="Compiler", show_label=False)
                 self.file = gr.DownloadButton("Download the vector", interactive=False, elem_id="compile-download")
             with gr.Column(scale=3, min_width=320):
                 self.view = ladder_view(backend, "compile-ladder")
-        self.form.on_start(self._compile, {self.positive, self.negative, self.name}, [self.view, self.file], **RUN)
+                self.insight = widget("insight", None, "insight")
+        inputs = self.editor.inputs | {self.compiler}
+        if backend.lab.has_verbalizer:
+            verbalizer_panel(backend, inputs, lambda values: self.editor.recipe(values, values[self.compiler] or None))
+        self.form.on_start(self._compile, inputs | {shelf}, [self.view, self.insight, self.file, shelf], **RUN)
 
     async def _compile(self, values: Values, visitor: gr.Request) -> AsyncIterator[list[Any]]:
+        shelf = None
+
         def request() -> LadderRequest:
-            pairs = checked_pairs(values[self.positive], values[self.negative])
-            return self.form.request(
-                values, Recipe(" ".join(values[self.name].split()) or "compiled", pairs=tuple(pairs))
-            )
+            nonlocal shelf
+            recipe = self.editor.recipe(values, values[self.compiler] or None)
+            shelf = shelved(values[self._shelf], recipe)
+            return self.form.request(values, recipe)
 
         offered = False
-        async for update in self._backend.follow(visitor, ladder_job, request):
-            file: Any = gr.skip()
+        async for update in self._backend.follow(visitor, compile_job, request):
+            kept: list[Any] = [gr.skip(), gr.skip()]
             if not offered and (vector := update.results.get("vector")):
                 offered = True
-                file = gr.update(value=download(vector_file_bytes(vector), vector.name, ".npz"), interactive=True)
-            yield [frame(update, "ladder"), file]
+                file = download(vector_file_bytes(vector), vector.name, ".npz")
+                kept = [gr.update(value=file, interactive=True), shelf]
+            yield [frame(update, "ladder"), frame(update, "insight"), *kept]

@@ -22,12 +22,12 @@ class LadderForm:
 
     def __init__(self, backend: Backend, examples: list[str], action: str, prefix: str, chat: bool) -> None:
         self.prompt = gr.Textbox(examples[0], label="Prompt", lines=2, max_lines=8, elem_id=f"{prefix}-prompt")
-        with gr.Column(elem_classes="examples"):
-            self.examples = [gr.Button(example, size="sm") for example in examples]
         with gr.Row(elem_classes="buttons"):
             self.start = gr.Button(action, variant="primary", min_width=110, scale=3, elem_id=f"{prefix}-start")
             self.reseed = gr.Button("New seed", min_width=96, scale=2, elem_id=f"{prefix}-reseed")
             stop = gr.Button("Stop", min_width=64, scale=1, elem_id=f"{prefix}-stop")
+        with gr.Column(elem_classes="examples"):
+            self.examples = [gr.Button(example, size="sm") for example in examples]
         with gr.Accordion("Strength and decoding", open=False):
             self.fields: dict[str, Component] = {"prompt": self.prompt, **_strength_fields(), **_decoding_fields()}
         with gr.Accordion("System prompt", open=False, visible=chat) as self.system_panel:

@@ -1,10 +1,13 @@
 """Put the tabs together, and serve them."""
 
+import html
+
 import gradio as gr
 
 from steering.errors import SteeringError
 from steering.ui.backend import Backend
 from steering.ui.compile_tab import CompileTab
+from steering.ui.picker import browser_shelf
 from steering.ui.steer_tab import SteerTab
 from steering.ui.web import stylesheet
 from steering.workflows.lab import Lab
@@ -20,10 +23,13 @@ def build_page(backend: Backend) -> gr.Blocks:
     page = gr.Blocks(title="Steering Lab", analytics_enabled=False, delete_cache=(_HOUR, _HOUR), fill_width=True)
     with page:
         gr.HTML(_MASTHEAD, js_on_load=None, apply_default_css=False)
+        if release := backend.lab.release:
+            gr.HTML(f'<p class="note">{html.escape(release.notice())}</p>', js_on_load=None)
+        shelf = browser_shelf()
         with gr.Tab("Steer"):
-            SteerTab(backend)
+            SteerTab(backend, shelf)
         with gr.Tab("Compile"):
-            CompileTab(backend)
+            CompileTab(backend, shelf)
         page.unload(backend.stop)
     return page
 

@@ -8,61 +8,72 @@ import gradio as gr
 from steering.ui.backend import INSTANT, RUN, Backend
 from steering.ui.ladder_form import LadderForm, Values
 from steering.ui.ladder_view import ladder_view
-from steering.ui.picker import layer_choices, recipe_for, vector_choices
+from steering.ui.picker import OWN, Shelf, all_recipes, layer_choices, recipe_for, unshelved, vector_choices
 from steering.ui.web import frame, still
 from steering.workflows.catalogue import example_prompts
 from steering.workflows.ladders import LadderRequest, ladder_job
-from steering.workflows.stored_ladders import stored_ladder
+from steering.workflows.stored_ladders import prompts_for, stored_ladder
 
 _OPENING = "author:shakespeare"
 
 
 class SteerTab:
-    def __init__(self, backend: Backend) -> None:
-        self._backend, lab = backend, backend.lab
+    def __init__(self, backend: Backend, shelf: gr.BrowserState) -> None:
+        self._backend, self._shelf, lab = backend, shelf, backend.lab
+        opening = recipe_for(_OPENING)
         with gr.Row():
             with gr.Column(scale=1, min_width=300):
-                self.vector = gr.Dropdown(vector_choices(lab), value=_OPENING, label="Vector", elem_id="steer-vector")
+                # The list differs from visitor to visitor, so `recipe_for` checks the choice in Gradio's place.
+                self.vector = gr.Dropdown(
+                    vector_choices(lab), value=_OPENING, label="Vector", allow_custom_value=True, elem_id="steer-vector"
+                )
                 self.layer = gr.Dropdown(
-                    layer_choices(lab, "author"),
-                    value="",
-                    label="Layer",
-                    allow_custom_value=True,
-                    elem_id="steer-layer",
+                    layer_choices(lab, opening), value="", label="Layer", allow_custom_value=True, elem_id="steer-layer"
                 )
                 self.form = LadderForm(backend, example_prompts(chat=False), "Generate", "steer", chat=False)
+                forget = gr.Button("Forget this vector", size="sm", visible=False)
             with gr.Column(scale=3, min_width=320, elem_classes="steer-view"):
-                self.view = ladder_view(backend, "steer-ladder", stored_ladder(recipe_for(_OPENING)))
+                self.view = ladder_view(backend, "steer-ladder", stored_ladder(opening))
 
         form = self.form
-        picked = [self.view, self.layer, form.prompt, form.system_panel, *form.examples]
-        self.vector.input(self._pick, [self.vector, form.prompt], picked, **INSTANT)
-        form.on_start(self._generate, {self.vector, self.layer}, [self.view, self.layer], **RUN)
+        picking = [self.vector, form.prompt, shelf]
+        picked = [self.view, self.layer, form.prompt, form.system_panel, forget, *form.examples]
+        self.vector.input(self._pick, picking, picked, **INSTANT)
+        forget.click(self._forget, [self.vector, shelf], [self.vector, shelf], **INSTANT).then(
+            self._pick, picking, picked, **INSTANT
+        )
+        shelf.change(lambda kept: gr.update(choices=vector_choices(lab, kept)), shelf, self.vector, **INSTANT)
+        form.on_start(self._generate, {self.vector, self.layer, shelf}, [self.view, self.layer], **RUN)
 
-    def _pick(self, key: str, prompt: str, visitor: gr.Request) -> list[Any]:
-        """Show the vector's stored ladder, and offer prompts that suit its model."""
+    def _pick(self, key: str, prompt: str, shelf: Shelf, visitor: gr.Request) -> Any:
+        """Show the vector's stored ladder, and offer prompts that suit it."""
+        recipes = all_recipes(shelf)
+        if key not in recipes:
+            return gr.skip()
         self._backend.stop(visitor)
-        recipe = recipe_for(key)
-        chat = recipe.role == "chat"
-        stored = stored_ladder(recipe)
-        examples = example_prompts(chat)
-        untouched = prompt in example_prompts(chat=True) + example_prompts(chat=False)
+        recipe = recipes[key]
+        stored, examples = stored_ladder(recipe), prompts_for(recipe)
+        untouched = any(prompt in prompts_for(other) for other in recipes.values())
         return [
-            still(stored, "" if stored else "Press Generate to write a ladder with this vector."),
-            gr.update(choices=layer_choices(self._backend.lab, recipe.role), value=""),
+            still(stored, "" if stored else "Press Generate to write a ladder with this vector.") | {"clear": True},
+            gr.update(choices=layer_choices(self._backend.lab, recipe), value=""),
             examples[0] if untouched else gr.skip(),
-            gr.update(visible=chat),
+            gr.update(visible=recipe.role == "chat"),
+            gr.update(visible=key.startswith(OWN)),
             *examples,
         ]
 
+    def _forget(self, key: str, shelf: Shelf) -> list[Any]:
+        return [_OPENING, unshelved(shelf, key)]
+
     async def _generate(self, values: Values, visitor: gr.Request) -> AsyncIterator[list[Any]]:
         def request() -> LadderRequest:
-            recipe = recipe_for(values[self.vector])
+            recipe = recipe_for(values[self.vector], values[self._shelf])
             hidden = {} if recipe.role == "chat" else {"system": ""}
             return self.form.request(values, recipe, layer=values[self.layer], **hidden)
 
         async for update in self._backend.follow(visitor, ladder_job, request):
             layers: Any = gr.skip()
             if update.state == "done":
-                layers = gr.update(choices=layer_choices(self._backend.lab, request().recipe.role))
+                layers = gr.update(choices=layer_choices(self._backend.lab, request().recipe))
             yield [frame(update, "ladder"), layers]

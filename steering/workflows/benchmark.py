@@ -6,6 +6,7 @@ import sys
 import time
 from collections import defaultdict, deque
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -57,7 +58,7 @@ class Workload:
     """Twelve rungs from a prompt of about 36 tokens. No row may end early, so every contender does the same work."""
 
     def __init__(self, model: Model, tokens: int) -> None:
-        self.model = Model(model.identity, model.network, model.tokenizer, model.context_length, frozenset())
+        self.model = replace(model, end_tokens=frozenset())
         self.tokens = tokens
         self.prompt = _CHAT_PROMPT if model.tokenizer.is_chat else _BASE_PROMPT
         self.vector = named_vector(model, "shakespeare")

@@ -24,5 +24,9 @@ def worked_example() -> dict[str, str]:
     return _table("worked_example.toml")
 
 
+def drafting_material() -> dict[str, str]:
+    return _table("drafting.toml")
+
+
 def prompt_list(name: str) -> list[str]:
     return (ASSETS / "prompts" / f"{name}.txt").read_text(encoding="utf-8").splitlines()

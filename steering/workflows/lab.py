@@ -3,6 +3,7 @@
 import threading
 from pathlib import Path
 
+from nla.releases import release_for
 from steering import defaults
 from steering.defaults import Precision, Role
 from steering.model.identity import ModelIdentity
@@ -22,7 +23,12 @@ class Lab:
         author_model: str = defaults.AUTHOR_MODEL,
         device: str | None = None,
         precision: Precision = "auto",
+        reconstructor: str | None = None,
+        verbalizer: str | None = None,
     ) -> None:
+        self.reconstructor, self.verbalizer = reconstructor, verbalizer
+        self.release = release_for(model)
+        self.has_verbalizer = bool(verbalizer or self.release)
         self.names: dict[Role, str] = {"author": author_model, "chat": model}
         self._device = device
         self._precision: Precision = precision
@@ -39,11 +45,17 @@ class Lab:
 
     def vector(self, recipe: Recipe, progress: Progress = silent) -> Vector:
         """The recipe's vector, made again only if it is not among the latest."""
-        vector = self._vectors.pop(recipe, None) or make_vector(self.model(recipe.role, progress), recipe, progress)
+        source = self.reconstructor if recipe.role == "chat" else None
+        vector = self._vectors.pop(recipe, None) or make_vector(
+            self.model(recipe.role, progress), recipe, progress, source
+        )
         self._vectors[recipe] = vector
         if len(self._vectors) > _REMEMBERED_VECTORS:
             del self._vectors[next(iter(self._vectors))]
         return vector
+
+    def remembered(self, recipe: Recipe) -> Vector | None:
+        return self._vectors.get(recipe)
 
     def identity(self, role: Role) -> ModelIdentity | None:
         """What is known of a model without loading it."""

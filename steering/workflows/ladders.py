@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
+from pathlib import Path
 from typing import Any, Literal
 
 from steering import defaults, limits
@@ -23,6 +24,7 @@ from steering.model.loading import Model
 from steering.progress import Progress
 from steering.vectors.vector import Vector
 from steering.workflows import catalogue
+from steering.workflows.behaviours import gallery
 from steering.workflows.jobs import Results
 from steering.workflows.lab import Lab
 from steering.workflows.recipes import Recipe
@@ -57,6 +59,10 @@ class LadderRequest:
         if len(self.alphas or ()) > limits.RUNGS:
             raise SteeringError(f"A ladder has at most {limits.RUNGS} rungs: generate a new one to add more.")
 
+    @property
+    def sampling(self) -> Sampling:
+        return Sampling(self.temperature, self.top_p, self.repetition_penalty)
+
 
 def ladder_views(model: Model, vector: Vector, request: LadderRequest, progress: Progress) -> Iterator[View]:
     """The ladder after each token, and last with its scores."""
@@ -70,7 +76,7 @@ def ladder_views(model: Model, vector: Vector, request: LadderRequest, progress:
         [alpha for alpha in alphas if alpha not in kept],
         tokens=request.tokens,
         seed=request.seed,
-        sampling=Sampling(request.temperature, request.top_p, request.repetition_penalty),
+        sampling=request.sampling,
         scale=request.scale,
         system=request.system,
         reply_only=request.reply_only,
@@ -100,11 +106,14 @@ def origin_of(vector: Vector) -> str:
     """How a vector was made, in a few words."""
     method = vector.provenance.get("method", "imported")
     if "pairs" in vector.provenance:
-        return f"{method} compiler"
+        named = vector.provenance.get("reconstructor")
+        return f"{method} compiler" + (f" ({Path(named).name})" if named else "")
     return f"from {vector.provenance['texts']}" if "texts" in vector.provenance else str(method)
 
 
 def title_of(name: str) -> str:
+    if behaviour := gallery().get(name):
+        return behaviour.label
     return str(catalogue.authors().get(name, {}).get("label", name))
 
 
@@ -119,7 +128,7 @@ def _view(model: Model, vector: Vector, request: LadderRequest, ladder: Ladder) 
     decoding = f"seed {request.seed}" if request.temperature else "greedy"
     facts = [model.identity.short_name, origin_of(vector), f"layer {layers}", f"{request.scale} scale", decoding]
     return {
-        "title": title_of(vector.name),
+        "title": vector.name if request.recipe.pairs else title_of(vector.name),
         "caption": " · ".join(facts),
         "lead": context_of(model, request.prompt, request.reply_start),
         "rungs": [{"alpha": r.alpha, "text": r.text, "coherence": r.coherence} for r in ladder.rungs],

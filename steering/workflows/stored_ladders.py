@@ -14,15 +14,23 @@ from steering.progress import Progress, silent
 from steering.storage import write_json
 from steering.vectors.vector import Vector
 from steering.workflows import catalogue
+from steering.workflows.behaviours import gallery
 from steering.workflows.ladders import LadderRequest, View, ladder_views
 from steering.workflows.recipes import Recipe
+
+
+def prompts_for(recipe: Recipe) -> list[str]:
+    """The prompts to offer with a vector. Its stored ladder answers the first."""
+    behaviour = None if recipe.pairs else gallery().get(recipe.name)
+    return list(behaviour.prompts) if behaviour else catalogue.example_prompts(recipe.role == "chat")
 
 
 def build_stored_ladders(model: Model, vectors: Sequence[Vector], folder: Path, progress: Progress) -> None:
     chat = model.tokenizer.is_chat
     for done, vector in enumerate(vectors):
         progress("Writing ladders", done, len(vectors))
-        request = LadderRequest(Recipe(vector.name, "chat" if chat else "author"), catalogue.example_prompts(chat)[0])
+        recipe = Recipe(vector.name, "chat" if chat else "author")
+        request = LadderRequest(recipe, prompts_for(recipe)[0])
         view = deque(ladder_views(model, vector, request, silent), maxlen=1).pop()
         write_json(folder / "ladders" / f"{vector.name}.json", view | {"stored": True})
 
