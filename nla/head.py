@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
@@ -60,7 +61,10 @@ class Head:
 
     def file_bytes(self) -> bytes:
         meta = {"format_version": FORMAT_VERSION, "layer": self.layer, "model": self.model}
-        tensors = {"weight": np.ascontiguousarray(self.weight, dtype=np.float16), "bias": self.bias}
+        tensors: dict[str, NDArray[np.floating]] = {
+            "weight": np.ascontiguousarray(self.weight, dtype=np.float16),
+            "bias": self.bias,
+        }
         return save(tensors, {"head": json.dumps(meta | {"fingerprint": self.fingerprint})})
 
 

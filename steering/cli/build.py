@@ -11,7 +11,7 @@ from steering.cli import options
 from steering.cli.output import note, print_json, progress_bar
 from steering.paths import PRECOMPUTED, results_folder
 from steering.progress import Progress
-from steering.storage import write_json
+from steering.storage import write_atomically, write_json
 
 if TYPE_CHECKING:
     from steering.model.loading import Model
@@ -40,6 +40,9 @@ def everything(
         coherence(passages, root=root)
     else:
         note("Keeping what comes from real books: give --passages to rebuild that too.")
+    reconstructor(root=root)
+    compilers(root=root)
+    gallery(root=root)
     ladders(root=root)
 
 
@@ -54,6 +57,55 @@ def authors(passages: Passages, models: options.ModelNames = None, root: Root = 
     for model, folder, progress in _each(models, root):
         samples = read_real_passages(passages, _CHAT_PASSAGES if model.tokenizer.is_chat else MOST_PASSAGES)
         save_vectors(build_authors(model, samples, progress), folder / AUTHORS_FILE, overwrite=True)
+
+
+@app.command()
+def reconstructor(
+    model: options.ModelName = defaults.CHAT_MODEL,
+    layer: options.Layer = None,
+    voices: Annotated[int | None, typer.Option(min=10, help="Train on only this many pairs of voices.")] = None,
+    device: options.Device = None,
+    root: Annotated[Path | None, typer.Option("--out", help="By default, where the app looks for it.")] = None,
+) -> None:
+    """Train a Reconstructor for any model. After an interruption it goes on where it stopped."""
+    from steering.model.loading import load_model
+    from steering.vectors.autoencoders import HEAD_FILE, trained_head_path
+    from steering.workflows.training import train_reconstructor
+
+    with progress_bar() as progress:
+        loaded = load_model(model, device, progress=progress)
+        head, report = train_reconstructor(loaded, progress, layer, voices)
+    shipped = root or loaded.name == defaults.CHAT_MODEL
+    path = (
+        results_folder(loaded.name, root or PRECOMPUTED) / HEAD_FILE if shipped else trained_head_path(loaded.identity)
+    )
+    write_atomically(path, head.file_bytes(), overwrite=True)
+    write_json(path.with_suffix(".json"), report)
+    print_json(report)
+    note(f"Wrote {path}")
+
+
+@app.command()
+def compilers(model: options.ModelName = defaults.CHAT_MODEL, root: Root = PRECOMPUTED) -> None:
+    """Each compiler's cosine to reference vectors, on behaviours kept out of training."""
+    from steering.workflows.behaviours import held_out_behaviours
+    from steering.workflows.compiler_report import measure_compilers
+
+    for loaded, folder, progress in _each([model], root):
+        report = measure_compilers(loaded, held_out_behaviours(), progress, _head_in(folder))
+        write_json(folder / "compilers.json", report)
+        print_json(report["means"])
+
+
+@app.command()
+def gallery(model: options.ModelName = defaults.CHAT_MODEL, root: Root = PRECOMPUTED) -> None:
+    """The gallery's compiled vectors, and their references."""
+    from steering.vectors.files import save_vectors
+    from steering.vectors.library import GALLERY_FILE
+    from steering.workflows.gallery import build_gallery
+
+    for loaded, folder, progress in _each([model], root):
+        save_vectors(build_gallery(loaded, progress, _head_in(folder)), folder / GALLERY_FILE, overwrite=True)
 
 
 @app.command()
@@ -88,6 +140,13 @@ def coherence(
         report = calibrate(model, real, prompts, progress)
         write_json(folder / "coherence.json", report)
         print_json(report)
+
+
+def _head_in(folder: Path) -> Path | None:
+    """The head that this build has just trained, which may not be the shipped one."""
+    from steering.vectors.autoencoders import HEAD_FILE
+
+    return folder / HEAD_FILE if (folder / HEAD_FILE).is_file() else None
 
 
 def _each(names: list[str] | None, root: Path) -> "Iterator[tuple[Model, Path, Progress]]":

@@ -11,7 +11,6 @@ from jinja2 import TemplateError
 from steering.errors import SteeringError, first_line
 
 _ZERO_WIDTH_SPACE = "\u200b"
-_SLOT = "SYSTEM-PROMPT-GOES-HERE"
 
 
 class Tokenizer:
@@ -42,12 +41,6 @@ class Tokenizer:
         # The bytes of one character share its offsets, so the first of them takes the character.
         ends = [0, *(end for _, end in encoded["offset_mapping"][:-1]), len(text)]
         return list(encoded["input_ids"]), [text[start:end] for start, end in pairwise(ends)]
-
-    def around_system_prompt(self, prompt: str) -> tuple[list[int], list[int]]:
-        """The tokens before and after a system prompt, in a chat that goes on with `prompt`."""
-        chat = self._chat(prompt, _SLOT) if self.is_chat else f"\n{_SLOT}\n\nQuestion: {prompt}\nAnswer:"
-        before, _, after = chat.partition(_SLOT)
-        return self._ids(before, opening=not self.is_chat), self._ids(after, opening=False)
 
     def decode(self, tokens: Sequence[int], after: Sequence[int] = ()) -> str:
         """The text that these tokens add. SentencePiece drops an opening space unless it sees what came before."""

@@ -4,7 +4,6 @@ from collections.abc import AsyncIterator, Callable
 from typing import Any
 
 import gradio as gr
-from gradio.components import Component
 
 from steering.ui.backend import RUN, Backend, parse
 from steering.ui.ladder_form import Values
@@ -13,7 +12,7 @@ from steering.workflows.inspecting import VerbalizeRequest, verbalize_job
 from steering.workflows.recipes import Recipe
 
 
-def verbalizer_panel(backend: Backend, editor: set[Component], recipe_of: Callable[[Values], Recipe]) -> None:
+def verbalizer_panel(backend: Backend, editor: set[Any], recipe_of: Callable[[Values], Recipe]) -> None:
     with gr.Accordion("Verbalizer: from an activation back to words", open=False):
         of_vector = gr.Button("Describe this vector")
         with gr.Row(equal_height=True):

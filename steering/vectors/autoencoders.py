@@ -26,8 +26,9 @@ from steering.progress import Progress, silent
 Source = str | os.PathLike[str]
 
 HEAD_FILE = "reconstructor.safetensors"
-# A description is read as a system prompt, so the tokens after it show how the model is about to answer.
+# A description is read as the model's own plan for a reply, so the tokens after it show how it is about to speak.
 _QUESTION = "Any advice?"
+_CUE = '\n\nHere is the reply:\n\n"'
 
 
 @contextmanager
@@ -39,7 +40,8 @@ def plain_errors() -> Iterator[None]:
 
 
 def reader_of(model: Model) -> Reader:
-    before, after = model.tokenizer.around_system_prompt(_QUESTION)
+    before = model.tokenizer.encode_prompt(_QUESTION, reply_start="" if model.tokenizer.is_chat else "\n\n")
+    after = model.tokenizer.encode(_CUE, opening=False)
 
     def read(descriptions: Sequence[str], layers: Sequence[int]) -> Iterator[tuple[int, Reading]]:
         split = [model.tokenizer.split(description) for description in descriptions]

@@ -20,8 +20,11 @@ from steering.model.download import fetch
 from steering.model.loading import Model, choose_device, read_checkpoint
 from steering.model.stock import find_blocks
 from steering.progress import Progress
+from steering.vectors.compiling import compile_vector
+from steering.workflows.catalogue import worked_example
 from steering.workflows.recipes import named_vector
 
+_RATIOS = (("one_at_a_time", "ladder"), ("compile", "two_bare_passes"))
 _CHAT_PROMPT = "Describe a walk by the sea."
 _BASE_PROMPT = (
     "The ferry had been delayed for most of the afternoon, and the passengers who were still waiting on the quay "
@@ -60,6 +63,7 @@ class Workload:
     def __init__(self, model: Model, tokens: int) -> None:
         self.model = replace(model, end_tokens=frozenset())
         self.tokens = tokens
+        self.pair = worked_example()["positive"], worked_example()["negative"]
         self.prompt = _CHAT_PROMPT if model.tokenizer.is_chat else _BASE_PROMPT
         self.vector = named_vector(model, "shakespeare")
         self.alphas = spread_alphas(default_reach(model, self.vector))
@@ -72,6 +76,14 @@ class Workload:
         self.ladder = deque(
             stream_ladder(self.model, self.prompt, self.vector, self.alphas, tokens=self.tokens), 1
         ).pop()
+
+    def compile(self) -> None:
+        self.compiled = compile_vector(self.model, *self.pair)
+
+    def bare_passes(self) -> None:
+        """Each description through the same blocks, and nothing else."""
+        for description in self.pair:
+            self.model.network.read([self.model.tokenizer.encode(description)], [max(self.compiled.arrays)])
 
     def score(self) -> None:
         score_ladder(self.model, self.ladder, context_of(self.model, self.prompt))
@@ -132,6 +144,7 @@ def benchmark(models: list[Model], tokens: int, repeats: int, device: str | None
         progress(f"Warming up {workload.model.name}", 0, 0)
         workload.generate()
         workload.score()
+        workload.compile()
     memory = peak_memory_gb()
     results = {work.model.name: _contest(work, repeats, device, progress) for work in workloads}
     return {"processor": processor(), "torch": torch.__version__, "peak_memory_gb": memory, "models": results}
@@ -145,6 +158,8 @@ def _contest(work: Workload, repeats: int, device: str | None, progress: Progres
         "first_text": lambda: timed(work.first_text),
         "ladder": lambda: timed(work.generate),
         "scoring": lambda: timed(work.score),
+        "compile": lambda: timed(work.compile),
+        "two_bare_passes": lambda: timed(work.bare_passes),
         "one_at_a_time": lambda: rival.time(dtype, singles),
     }
     samples = defaultdict(list)
@@ -158,5 +173,5 @@ def _contest(work: Workload, repeats: int, device: str | None, progress: Progres
         "prompt_tokens": len(work.rows[0].prompt),
         "generate_dtype": str(dtype).removeprefix("torch."),
         "seconds": {name: round(median, 3) for name, median in seconds.items()},
-        "ratios": {"one_at_a_time / ladder": round(seconds["one_at_a_time"] / seconds["ladder"], 2)},
+        "ratios": {f"{a} / {b}": round(seconds[a] / seconds[b], 2) for a, b in _RATIOS},
     }

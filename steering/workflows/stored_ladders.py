@@ -26,7 +26,9 @@ def prompts_for(recipe: Recipe) -> list[str]:
 
 
 def build_stored_ladders(model: Model, vectors: Sequence[Vector], folder: Path, progress: Progress) -> None:
+    """One per plain name. Variants such as `pirate-reference` are written on request."""
     chat = model.tokenizer.is_chat
+    vectors = [vector for vector in vectors if "-" not in vector.name]
     for done, vector in enumerate(vectors):
         progress("Writing ladders", done, len(vectors))
         recipe = Recipe(vector.name, "chat" if chat else "author")

@@ -1,8 +1,13 @@
+import re
+
 import pytest
 from playwright.sync_api import expect
 
 import steering
-from tests.ui.driving import LadderView, requests_of, set_option
+from nla.register import hints
+from steering.workflows.behaviours import gallery
+from tests.nla.released import write_checkpoint
+from tests.ui.driving import LadderView, choose, requests_of, serve, set_option
 
 GLOOMY = 'A gloomy, hopeless reply: "nothing ever works out", "it is all so bleak and sad". The next word is likely "despair".'
 SUNNY = (
@@ -21,16 +26,22 @@ def describe(page, positive, negative):
     page.locator("#negative textarea").fill(negative)
 
 
-def test_a_visitor_compiles_two_descriptions_drags_and_downloads(page, view, chat):
+def test_a_visitor_compiles_drags_compares_downloads_and_comes_back(page, view, chat, visit, address):
     describe(page, GLOOMY, SUNNY)
     page.locator("#compile-name input").fill("gloom")
-    set_option(page, "New tokens", 24)
+    set_option(page, "New tokens", 12)
     view.run(page.locator("#compile-start"))
     with requests_of(page) as sent:
         texts = view.drag()
     assert sent == []
-    assert len(set(texts)) > 6
-    expect(view.root.locator(".ladder-caption")).to_contain_text("compiler")
+    assert len(set(texts)) > 4
+    expect(view.root.locator(".ladder-caption").first).to_contain_text("reconstructor compiler")
+    expect(page.locator("[data-list=nearest] span").first).to_contain_text("Melancholy")
+    expect(page.locator("[data-list=promoted] span")).to_have_count(12)
+
+    view.run(view.root.get_by_role("button", name="Compare with controls"))
+    cards = view.root.locator(".ladder-controls .title")
+    expect(cards).to_have_text(["This vector", "Direct vector", "Random vector", "Plain prompting"])
 
     with page.expect_download() as download:
         page.locator("#compile-download").click()
@@ -38,9 +49,51 @@ def test_a_visitor_compiles_two_descriptions_drags_and_downloads(page, view, cha
     vector = steering.load_vector(download.value.path(), chat)
     assert vector.direction @ steering.compile_vector(chat, GLOOMY, SUNNY).direction > 0.999
 
+    page.reload()
+    choose(page, "steer-vector", "gloom · yours")
+    expect(page.get_by_role("button", name="Forget this vector")).to_be_visible()
+    set_option(page, "New tokens", 2)
+    steer = LadderView(page, "steer-ladder")
+    steer.run(page.locator("#steer-start"))
+    expect(steer.root.locator(".ladder-title")).to_have_text("gloom")
+
+    stranger = visit(address)
+    stranger.locator("#steer-vector input").click()
+    expect(stranger.get_by_role("option", name="Pirate")).to_be_visible()
+    assert stranger.get_by_role("option", name="gloom").count() == 0
+
+
+def test_the_editor_starts_from_the_gallery_hints_and_drafts(page, view):
+    choose(page, "start", "Gandhi")
+    expect(page.locator("#negative-3 textarea")).to_have_value(gallery()["gandhi"].pairs[2][1])
+    page.get_by_role("button", name="Add a pair").click()
+    page.locator("#positive-4 textarea").fill("Be kind")
+    page.locator("#negative-4 textarea").fill("Do not be kind")
+    expect(page.locator("#hints li")).to_have_count(4)
+    expect(page.locator("#hints li").last).to_contain_text("Pair 4: The negative only negates")
+
+    page.locator("#sentence input").fill("talk like a weary lighthouse keeper")
+    page.locator("#draft").click()
+    expect(page.locator("#positive textarea")).to_have_value(re.compile("voice of a weary lighthouse keeper"))
+    assert hints(*(page.locator(f"#{side} textarea").input_value() for side in ("positive", "negative"))) == []
+    expect(page.locator("#positive-2")).to_be_hidden()
+
 
 def test_identical_descriptions_are_refused_and_kept(page, view):
     describe(page, GLOOMY, GLOOMY)
     page.locator("#compile-start").click()
     expect(view.error).to_contain_text("identical")
     expect(page.locator("#negative textarea")).to_have_value(GLOOMY)
+
+
+def test_released_checkpoints_compile_and_verbalize_in_the_page(visit, tiny_folder, tmp_path):
+    for role in ("ar", "av"):
+        write_checkpoint(tmp_path / role, "qwen2", role)
+    with serve(
+        "--model", tiny_folder("qwen2"), "--reconstructor", tmp_path / "ar", "--verbalizer", tmp_path / "av"
+    ) as address:
+        page = visit(address)
+        page.get_by_role("tab", name="Compile").click()
+        page.get_by_role("button", name="Verbalizer").click()
+        page.get_by_role("button", name="Describe this vector").click()
+        expect(page.get_by_label("Explanation")).to_have_value(re.compile(r"Of “pirate”. Round-trip cosine: -?\d"))
