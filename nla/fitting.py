@@ -2,11 +2,15 @@
 
 import numpy as np
 
+from nla.head import POOLS
 from nla.reconstructor import Array
 
 # Both were chosen on the gallery, and the result changes little within a factor of three.
 _RIDGE = 8.0
 _SHRINKAGE = 30.0
+# Left to itself, a head steers every persona toward one stagy voice. This share of the description's own
+# activations keeps what is particular to it, and costs about 0.03 of cosine to the gallery's references.
+_OWN_WORDS = 0.7
 
 
 def fit_head(features: Array, targets: Array, replies: Array) -> tuple[Array, Array]:
@@ -31,5 +35,15 @@ def fit_head(features: Array, targets: Array, replies: Array) -> tuple[Array, Ar
     kernel = scaled @ scaled.T
     ridge = _RIDGE * kernel.diagonal().mean() * np.eye(len(kernel))
     duals = np.linalg.solve(kernel + ridge, targets - targets.mean(0) - centred @ prior)
-    weight = prior + scaled.T @ duals / scale[:, None]
+    weight = _with_own_words(prior + scaled.T @ duals / scale[:, None], features, wanted)
     return weight.astype(np.float32), (targets.mean(0) - flat.mean(0) @ weight).astype(np.float32)
+
+
+def _with_own_words(weight: Array, features: Array, wanted: Array) -> Array:
+    """Add the identity over the description's words, then find the best overall size again."""
+    own = np.concatenate([np.eye(weight.shape[1]) * (pool in ("description", "quotes")) for pool in POOLS])
+    contrasts = (features[0::2] - features[1::2]).reshape(len(wanted), -1)
+    size = np.median(np.linalg.norm(contrasts @ weight, axis=1) / np.linalg.norm(contrasts @ own, axis=1))
+    mixed = weight + _OWN_WORDS * size * own
+    predicted = contrasts @ mixed
+    return np.asarray(mixed * (predicted * wanted).sum() / (predicted**2).sum())

@@ -19,7 +19,7 @@ _GUESS = re.compile(
     re.IGNORECASE,
 )
 # To the first stop, or the first comma after two words: "Dry, terse notes" is one label.
-_LABEL = re.compile(r"\s*(?:\w+: )?(?:(?:an? |the )?[\w-]+, )*[^_,:;.!?\n(—]*", re.IGNORECASE)
+_LABEL = re.compile(r"\s*(?:\w+: )?(?:(?:an? |the )?[^\W_][\w-]*, )*[^_,:;.!?\n(—]*", re.IGNORECASE)
 # A full stop may sit inside a closing quotation mark, so a capital after one starts a sentence too.
 _SENTENCE_BREAK = re.compile(r"(?<=[.!?])\s+|\n+|(?<=_) (?=[A-Z][a-z])")
 _REQUEST = re.compile(

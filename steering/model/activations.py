@@ -20,6 +20,8 @@ _BATCH_TOKENS = 768
 _HELD_TOKENS = 2048
 _WORTH_A_BATCH = 160
 _LOGIT_ROWS = 96
+# The length of a chat template, which is worth remembering from one call to the next.
+_FIXED_LEAD = range(16, 128)
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,9 @@ def reply_span(model: Model, prompt: str, reply: str) -> Span:
 def token_activations(model: Model, spans: Sequence[Span], layers: Sequence[int]) -> Iterator[tuple[int, Array]]:
     """In any order, each span's index and its measured activations as [token, layer, width]."""
     for batch in _batches(spans):
-        outputs = model.network.read([spans[index].tokens for index in batch], layers)
+        lead, *others = {spans[index].tokens[: spans[index].start] for index in batch}
+        fixed = not others and len(lead) in _FIXED_LEAD
+        outputs = model.network.read([spans[index].tokens for index in batch], layers, len(lead) * fixed)
         for row, index in enumerate(batch):
             measured = slice(spans[index].start, len(spans[index].tokens))
             yield index, np.stack([outputs[layer][row, measured].numpy() for layer in layers], 1)

@@ -1,5 +1,6 @@
 """Our own forward pass for the CPU: fused products, a preallocated cache, and no work done twice."""
 
+import functools
 from collections.abc import Sequence
 from itertools import takewhile
 
@@ -12,6 +13,7 @@ from steering.model.network import NO_PUSH, Push, Tokens, pad, positions_of
 
 # A pass for a shared opening reads every weight once more, which costs as much as this many tokens.
 _WORTH_SHARING = 24
+_REMEMBERED_LEADS = 2
 
 
 class Cache:
@@ -26,6 +28,11 @@ class Cache:
         self.real = self.real[rows]
         for layer, stored in self.blocks.items():
             self.blocks[layer] = stored[rows]
+
+    def go_on_from(self, opening: "Cache") -> None:
+        self.real = opening.real
+        for layer, stored in opening.blocks.items():
+            self.store(layer, stored)
 
     def store(self, layer: int, new: Tensor) -> Tensor:
         """Write the newest keys and values, and return all of them so far."""
@@ -42,12 +49,17 @@ class LeanNetwork:
         self.weights = weights
         self.path = path
         self.depth = len(weights.blocks)
+        self._read_lead = functools.lru_cache(_REMEMBERED_LEADS)(self._read_opening)
 
     @torch.inference_mode()
-    def read(self, texts: Sequence[Tokens], layers: Sequence[int]) -> dict[int, Tensor]:
+    def read(self, texts: Sequence[Tokens], layers: Sequence[int], lead: int = 0) -> dict[int, Tensor]:
         blocks = range(max(layers) + 1)
         cache = Cache(max(map(len, texts)))
-        shared, openings = self._share_opening(texts, cache, blocks, layers)
+        opening = tuple(texts[0][:lead]) or _common_opening(texts)
+        shared, openings = len(opening), {}
+        if opening:
+            known, openings = (self._read_lead if lead else self._read_opening)(opening, blocks, tuple(layers))
+            cache.go_on_from(known)
         hidden = self._embed(*pad([text[shared:] for text in texts], left=False), cache)
         outputs = self._run(hidden, cache, blocks, NO_PUSH, layers, remember=False)
         if not shared:
@@ -66,7 +78,9 @@ class LeanNetwork:
         fork = min(prompt_push.offsets, default=self.depth - 1)
 
         cache = Cache(max(map(len, distinct)) + new_tokens)
-        shared = 0 if prompt_push.offsets else self._share_opening(distinct, cache, range(self.depth))[0]
+        opening = () if prompt_push.offsets else _common_opening(distinct)
+        if shared := len(opening):
+            cache.go_on_from(self._read_opening(opening, range(self.depth), ())[0])
         hidden = self._embed(*pad([prompt[shared:] for prompt in distinct], left=True), cache)
         # Up to the first steered block, rows with the same prompt are the same row.
         hidden = self._run(hidden, cache, range(fork + 1), NO_PUSH, [fork])[fork][rows]
@@ -84,16 +98,10 @@ class LeanNetwork:
         hidden = self._run(hidden, cache, range(first, self.depth), push, [last]).get(last, hidden)
         return self.unembed(hidden[:, -1])
 
-    def _share_opening(
-        self, texts: Sequence[Tokens], cache: Cache, blocks: range, layers: Sequence[int] = ()
-    ) -> tuple[int, dict[int, Tensor]]:
-        """Process once the tokens that all texts open with, such as a system prompt."""
-        columns = zip(*(text[:-1] for text in texts), strict=False)
-        opening = [column[0] for column in takewhile(lambda column: len(set(column)) == 1, columns)]
-        if len(opening) * (len(texts) - 1) < _WORTH_SHARING:
-            return 0, {}
+    def _read_opening(self, opening: Tokens, blocks: range, layers: Sequence[int]) -> tuple[Cache, dict[int, Tensor]]:
+        cache = Cache(len(opening))
         hidden = self._embed(*pad([opening], left=False), cache)
-        return len(opening), self._run(hidden, cache, blocks, NO_PUSH, layers)
+        return cache, self._run(hidden, cache, blocks, NO_PUSH, layers)
 
     def _embed(self, ids: Tensor, real: Tensor, cache: Cache) -> Tensor:
         if len(cache.real) != len(ids):  # Every row goes on from the one opening.
@@ -150,6 +158,13 @@ class LeanNetwork:
         queries = qkv[:, :, :heads].transpose(1, 2)
         mixed = F.scaled_dot_product_attention(queries, keys, values, visible, enable_gqa=True)
         return mixed.transpose(1, 2).reshape(rows, count, -1)
+
+
+def _common_opening(texts: Sequence[Tokens]) -> tuple[int, ...]:
+    """The tokens that all texts open with, such as a system prompt, if it pays to process them once."""
+    columns = zip(*(text[:-1] for text in texts), strict=False)
+    opening = tuple(column[0] for column in takewhile(lambda column: len(set(column)) == 1, columns))
+    return opening if len(opening) * (len(texts) - 1) >= _WORTH_SHARING else ()
 
 
 def _attention_mask(real: Tensor, count: int) -> Tensor | None:

@@ -58,8 +58,11 @@ class Network(Protocol):
     path: str
     """How the matrix products are done, for reports."""
 
-    def read(self, texts: Sequence[Tokens], layers: Sequence[int]) -> dict[int, Tensor]:
-        """Each layer's unsteered output as [text, token, width], padded on the right."""
+    def read(self, texts: Sequence[Tokens], layers: Sequence[int], lead: int = 0) -> dict[int, Tensor]:
+        """Each layer's unsteered output as [text, token, width], padded on the right.
+
+        `lead` says that all texts open with the same tokens, this many, and that later calls may do so too.
+        """
 
     def unembed(self, hidden: Tensor) -> Tensor:
         """Logits for outputs of the last block."""

@@ -36,7 +36,7 @@ class StockNetwork:
         self._lock = threading.Lock()
 
     @torch.inference_mode()
-    def read(self, texts: Sequence[Tokens], layers: Sequence[int]) -> dict[int, Tensor]:
+    def read(self, texts: Sequence[Tokens], layers: Sequence[int], lead: int = 0) -> dict[int, Tensor]:
         outputs = {}
 
         def record(layer: int, hidden: Tensor) -> Tensor:

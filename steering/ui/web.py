@@ -20,7 +20,9 @@ def stylesheet() -> str:
 def widget(name: str, value: Any = None, elem_id: str | None = None) -> gr.HTML:
     """A fixed piece of HTML whose script fills it from JSON. The value is never parsed as markup."""
     html, script = ((WEB / f"{name}.{kind}").read_text(encoding="utf-8") for kind in ("html", "js"))
-    return gr.HTML(value, html_template=html, js_on_load=script, apply_default_css=False, elem_id=elem_id)
+    return gr.HTML(
+        value, html_template=html, js_on_load=script, apply_default_css=False, elem_id=elem_id, elem_classes="widget"
+    )
 
 
 def frame(update: Update, result: str) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from os import PathLike
 
 import numpy as np
 
+from nla.head import HeadReconstructor
 from nla.reconstructor import Reconstructor
 from steering import defaults, limits
 from steering.errors import SteeringError
@@ -18,6 +19,8 @@ from steering.vectors.vector import Vector, unit
 Pair = tuple[str, str]
 
 COMPILERS = ("reconstructor", "direct")
+# Its vectors lie where activations vary most, so they act, and break the text, at a lower α than others.
+_HEAD_ALPHA = 0.24
 
 
 def compile_vector(
@@ -56,7 +59,7 @@ def compile_vector(
         arrays={chosen.layer: unit(difference)},
         layers=(chosen.layer,),
         model=model.identity,
-        alpha=defaults.ALPHA,
+        alpha=_HEAD_ALPHA if isinstance(chosen, HeadReconstructor) else defaults.ALPHA,
         typical_norms={chosen.layer: model.typical_norms[chosen.layer]},
         provenance=provenance | {"method": "reconstructor", "reconstructor": chosen.name},
     )

@@ -1,22 +1,28 @@
-"""Which tokens a direction makes likelier, read straight through the model's output layer."""
+"""Which tokens a direction makes likelier, measured by steering a few open-ended sentences."""
 
 import torch
 
 from steering.model.loading import Model
+from steering.model.network import Push
 from steering.vectors.vector import Vector
 
+_OPENINGS = ("Well, my", "It was very", "Tell me of the", "You are a", "All I want is", "I feel so", "We must", "Oh,")
 _CANDIDATES = 200
+# Without a floor on probability, the winners are fragments of words that the model would never write.
+_FLOOR = 3e-4
 
 
 def promoted_and_suppressed(model: Model, vector: Vector, count: int = 12) -> tuple[list[str], list[str]]:
-    """The blocks above the vector's layer are skipped, so this is a hint at its effect and no more."""
-    direction = torch.from_numpy(vector.direction)
-    # The difference cancels the bias of the final norm.
-    toward, away = model.network.unembed(torch.stack([direction, -direction]))
+    """The next tokens whose probability differs most between the vector's own α and its negative."""
+    norm = vector.typical_norms.get(vector.layer) or model.typical_norms[vector.layer]
+    signs = torch.tensor([1.0, -1.0]).repeat_interleave(len(_OPENINGS))[:, None]
+    push = Push({vector.layer: signs * vector.alpha * norm * torch.from_numpy(vector.direction)})
+    logits = model.network.start([model.tokenizer.encode(f"\n{text}") for text in _OPENINGS] * 2, push, 1).logits
+    toward, away = logits.softmax(-1).view(2, len(_OPENINGS), -1).mean(1) + _FLOOR
 
     def words(scores: torch.Tensor) -> list[str]:
         texts = (model.tokenizer.decode([token]).strip() for token in scores.topk(_CANDIDATES).indices.tolist())
         readable = (text for text in texts if len(text) > 1 and text.isprintable() and "\ufffd" not in text)
         return list(dict.fromkeys(text.lower() for text in readable))[:count]
 
-    return words(toward - away), words(away - toward)
+    return words(toward / away), words(away / toward)

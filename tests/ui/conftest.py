@@ -6,7 +6,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.ui.driving import serve
 
-expect.set_options(timeout=120_000)
+expect.set_options(timeout=120_000 if os.environ.get("CI") else 45_000)
 
 
 @pytest.fixture(scope="session")

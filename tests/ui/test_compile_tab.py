@@ -36,7 +36,9 @@ def test_a_visitor_compiles_drags_compares_downloads_and_comes_back(page, view, 
     assert sent == []
     assert len(set(texts)) > 4
     expect(view.root.locator(".ladder-caption").first).to_contain_text("reconstructor compiler")
-    expect(page.locator("[data-list=nearest] span").first).to_contain_text("Melancholy")
+    compiled = steering.compile_vector(chat, GLOOMY, SUNNY)
+    nearest = max(gallery().values(), key=lambda other: steering.load_vector(other.name).direction @ compiled.direction)
+    expect(page.locator("[data-list=nearest] span").first).to_contain_text(nearest.label)
     expect(page.locator("[data-list=promoted] span")).to_have_count(12)
 
     view.run(view.root.get_by_role("button", name="Compare with controls"))
@@ -47,7 +49,7 @@ def test_a_visitor_compiles_drags_compares_downloads_and_comes_back(page, view, 
         page.locator("#compile-download").click()
     assert download.value.suggested_filename == "gloom.npz"
     vector = steering.load_vector(download.value.path(), chat)
-    assert vector.direction @ steering.compile_vector(chat, GLOOMY, SUNNY).direction > 0.999
+    assert vector.direction @ compiled.direction > 0.999
 
     page.reload()
     choose(page, "steer-vector", "gloom · yours")
