@@ -8,10 +8,12 @@ Role = Literal["author", "chat"]
 
 AUTHOR_MODEL = "openai-community/gpt2"
 CHAT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
+JUDGE_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 MODELS: dict[Role, str] = {"author": AUTHOR_MODEL, "chat": CHAT_MODEL}
 
 RUNGS = 12
 TOKENS = 48
+SWEEP_TOKENS = 24
 ALPHA = 0.4
 TEMPERATURE = 0.7
 TOP_P = 0.9

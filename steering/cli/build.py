@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -37,6 +37,8 @@ def everything(
         return
     if passages:
         authors(passages, root=root)
+        judges(passages, root=root)
+        judge_check(passages, root=root)
         coherence(passages, root=root)
     else:
         note("Keeping what comes from real books: give --passages to rebuild that too.")
@@ -44,6 +46,7 @@ def everything(
     compilers(root=root)
     gallery(root=root)
     ladders(root=root)
+    study(root=root)
 
 
 @app.command()
@@ -57,6 +60,41 @@ def authors(passages: Passages, models: options.ModelNames = None, root: Root = 
     for model, folder, progress in _each(models, root):
         samples = read_real_passages(passages, _CHAT_PASSAGES if model.tokenizer.is_chat else MOST_PASSAGES)
         save_vectors(build_authors(model, samples, progress), folder / AUTHORS_FILE, overwrite=True)
+
+
+@app.command()
+def judges(passages: Passages, root: Root = PRECOMPUTED) -> None:
+    """The embedding and stylometric judges."""
+    from steering.texts.passages import MOST_PASSAGES
+    from steering.workflows.authors import read_real_passages
+    from steering.workflows.study_build import build_judges
+
+    for model, folder, progress in _each([defaults.AUTHOR_MODEL], root):
+        build_judges(model, read_real_passages(passages, MOST_PASSAGES), folder, progress)
+
+
+@app.command()
+def judge_check(passages: Passages, root: Root = PRECOMPUTED) -> None:
+    """How well each judge tells the real authors apart, on works that it was not fitted on."""
+    from steering.texts.passages import MOST_PASSAGES
+    from steering.workflows.authors import read_real_passages
+    from steering.workflows.study_build import check_judges
+
+    for model, folder, progress in _each([defaults.AUTHOR_MODEL], root):
+        write_json(folder / "judges.json", check_judges(model, read_real_passages(passages, MOST_PASSAGES), progress))
+
+
+@app.command()
+def study(
+    grid: Annotated[Literal["variants", "paper", "ours"] | None, typer.Option(help="By default, all three.")] = None,
+    root: Root = PRECOMPUTED,
+) -> None:
+    """The sweeps behind the Authors tab."""
+    from steering.workflows.study_build import GRIDS, build_grid
+
+    for model, folder, progress in _each([defaults.AUTHOR_MODEL], root):
+        for name in [grid] if grid else GRIDS:
+            build_grid(model, name, folder, progress)
 
 
 @app.command()

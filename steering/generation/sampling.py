@@ -12,6 +12,9 @@ from torch import Tensor
 from steering import defaults
 from steering.errors import SteeringError
 from steering.model.network import Tokens
+from steering.vectors.vector import Array
+
+_FLOOR = -60.0
 
 
 @dataclass(frozen=True)
@@ -45,47 +48,53 @@ def check_seed(seed: int) -> None:
 def choose_tokens(
     logits: Tensor, sampling: Sampling, seen: Sequence[Tokens], seeds: Sequence[int], step: int
 ) -> Tensor:
-    """One token per row. `seen` holds each row's tokens so far, prompt included, for the penalty."""
-    if sampling.penalty != 1:
-        logits = _penalised(logits, seen, sampling.penalty)
-    if not sampling.temperature:
-        return logits.argmax(-1)
-    scaled = (logits - logits.amax(-1, keepdim=True)).div_(max(sampling.temperature, 1e-30))
-    waits = _waiting_times(seeds, step, logits.shape[-1]).to(logits.device)
-    return _race(scaled.softmax(-1), waits, sampling.top_p)
+    """One token per row. `seen` holds each row's tokens so far, prompt included, for the penalty.
+
+    Row by row in NumPy, the passes over the vocabulary stay in the processor's cache.
+    """
+    chosen = []
+    speeds: dict[int, Array] = {}
+    for scores, tokens, seed in zip(logits.cpu().numpy(), seen, seeds, strict=True):
+        scores = _penalised(scores, tokens, sampling.penalty)
+        if not sampling.temperature:
+            chosen.append(int(scores.argmax()))
+            continue
+        if seed not in speeds:
+            speeds[seed] = _speeds(seed, step, len(scores))
+        scores -= scores.max()
+        with np.errstate(over="ignore"):
+            scores *= 1 / max(sampling.temperature, 1e-30)
+        # Below the floor lie denormal numbers, on which processors are slow.
+        chosen.append(_race(np.exp(scores.clip(_FLOOR, 0, out=scores), out=scores), speeds[seed], sampling.top_p))
+    return torch.tensor(chosen)
 
 
-def _penalised(logits: Tensor, seen: Sequence[Tokens], penalty: float) -> Tensor:
-    """The rule of transformers' `repetition_penalty`."""
-    longest = max(map(len, seen))
-    ids = torch.tensor([[*row, *[row[0]] * (longest - len(row))] for row in seen], device=logits.device)
-    scores = logits.gather(1, ids)
-    return logits.scatter(1, ids, torch.where(scores < 0, scores * penalty, scores / penalty))
+def _penalised(scores: Array, seen: Tokens, penalty: float) -> Array:
+    """A copy, under the rule of transformers' `repetition_penalty`."""
+    scores = scores.copy()
+    if penalty != 1:
+        ids = np.array(seen)
+        scores[ids] = np.where(scores[ids] < 0, scores[ids] * penalty, scores[ids] / penalty)
+    return scores
 
 
-def _waiting_times(seeds: Sequence[int], step: int, vocabulary: int) -> Tensor:
-    """One exponential draw per token, which depends on the seed and the step alone."""
-    draws = {
-        seed: np.random.default_rng([seed, step]).standard_exponential(vocabulary, dtype=np.float32)
-        for seed in set(seeds)
-    }
-    rows = seeds[:1] if len(draws) == 1 else seeds
-    return torch.from_numpy(np.stack([draws[seed] for seed in rows])).clamp_(min=1e-20)
+def _speeds(seed: int, step: int, vocabulary: int) -> Array:
+    """One over an exponential draw per token, which depends on the seed and the step alone."""
+    waits = np.random.default_rng([seed, step]).standard_exponential(vocabulary, dtype=np.float32)
+    return np.asarray(1 / waits.clip(min=1e-12))
 
 
-def _race(probabilities: Tensor, waits: Tensor, top_p: float) -> Tensor:
+def _race(odds: Array, speeds: Array, top_p: float) -> int:
     """Sample from the top-p nucleus without sorting the vocabulary.
 
-    The token with the largest probability ÷ wait is an exact sample. If it lies outside the nucleus,
+    The token with the largest odds × speed is an exact sample. If it lies outside the nucleus,
     so does every token that is no likelier, and the race is run again without them.
     """
-    speeds = probabilities / waits
-    winners = speeds.argmax(-1)
-    rows = torch.arange(len(winners), device=winners.device)
-    while top_p < 1 and len(rows):
-        likelier = probabilities > probabilities.gather(1, winners[rows, None])
-        outside = (probabilities * likelier).sum(-1) >= top_p
-        rows, probabilities = rows[outside], probabilities[outside]
-        speeds = speeds[outside] * likelier[outside]
-        winners[rows] = speeds.argmax(-1)
-    return winners
+    nucleus = top_p * odds.sum()
+    tokens = None
+    while True:
+        winner = (odds * speeds).argmax()
+        likelier = np.flatnonzero(odds > odds[winner])
+        if top_p == 1 or not len(likelier) or odds[likelier].sum() < nucleus:
+            return int(winner if tokens is None else tokens[winner])
+        tokens, odds, speeds = likelier if tokens is None else tokens[likelier], odds[likelier], speeds[likelier]

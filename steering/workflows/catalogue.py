@@ -16,6 +16,10 @@ def authors() -> dict[str, dict[str, Any]]:
     return _table("authors.toml")
 
 
+def full_names() -> dict[str, str]:
+    return {author: entry["full_name"] for author, entry in authors().items()}
+
+
 def example_prompts(chat: bool) -> list[str]:
     return list(_table("prompts/examples.toml")["chat" if chat else "base"])
 

@@ -1,0 +1,68 @@
+"""What the logged rows of a sweep show. Even prompts choose the best cell, and odd prompts report on it."""
+
+from itertools import combinations
+from typing import Any
+
+import pandas as pd
+
+from steering.analysis.statistics import compare_pairs, correlation
+
+JUDGES = ("stylometric", "embedding", "llm")
+CELL = ["vector", "layer", "alpha"]
+COHERENT_SHARE = 0.9
+"""A cell in which fewer texts are coherent is marked as broken."""
+
+_BROKEN_BELOW = 0.5
+_READS_WELL = 0.75
+
+
+def paired_rows(logged: pd.DataFrame) -> pd.DataFrame:
+    """The steered rows, each with its baseline's text, length and scores in columns that end in `_baseline`."""
+    rows = logged.reindex(columns=list(dict.fromkeys([*logged.columns, *JUDGES, "assigned"])))
+    rows = rows.astype(dict.fromkeys(JUDGES, float))
+    keys = ["vector", "prompt_index"]
+    baselines = rows.loc[rows["layer"].isna(), [*keys, "text", "words", *JUDGES]]
+    pairs = rows[rows["layer"].notna()].astype({"layer": int}).merge(baselines, on=keys, suffixes=("", "_baseline"))
+    gains = {f"{judge}_gain": pairs[judge] - pairs[f"{judge}_baseline"] for judge in JUDGES}
+    return pairs.assign(
+        coherent=pairs["coherence"] >= _BROKEN_BELOW, attributed=pairs["assigned"] == pairs["author"], **gains
+    )
+
+
+def cell_means(pairs: pd.DataFrame) -> pd.DataFrame:
+    measures = ["coherent", "coherence", "attributed", "closeness", *(f"{judge}_gain" for judge in JUDGES)]
+    cells = pairs.groupby(CELL, sort=False)[measures].mean().reset_index()
+    return cells.assign(broken=cells["coherent"] < COHERENT_SHARE)
+
+
+def best_cells(pairs: pd.DataFrame) -> pd.DataFrame:
+    """Per vector, the classifier's largest gain on the even prompts, among cells that read well if any does."""
+    cells = cell_means(pairs[pairs["prompt_index"] % 2 == 0])
+    cells["sound"] = ~cells["broken"] & (cells["coherence"] >= _READS_WELL)
+    ranked = cells.sort_values(["sound", "stylometric_gain", "alpha"], ascending=False, kind="stable")
+    return ranked.drop_duplicates("vector").sort_index()[CELL]
+
+
+def headline_rows(pairs: pd.DataFrame) -> pd.DataFrame:
+    """The odd prompts of each best cell."""
+    return pairs[pairs["prompt_index"] % 2 == 1].merge(best_cells(pairs), on=CELL)
+
+
+def summarise(rows: pd.DataFrame) -> dict[str, Any]:
+    """Every figure of one cell."""
+
+    def both(judge: str) -> pd.Series:
+        return pd.concat([rows[f"{judge}_baseline"], rows[judge]])
+
+    return {
+        **rows.iloc[0][[*CELL, "author", "from_output"]].to_dict(),
+        **rows[["coherent", "attributed", "closeness"]].mean().to_dict(),
+        "judges": {judge: compare_pairs(rows[f"{judge}_baseline"], rows[judge]) for judge in JUDGES},
+        "words": compare_pairs(rows["words_baseline"], rows["words"]),
+        "correlations": {(a, b): correlation(both(a), both(b)) for a, b in combinations(JUDGES, 2)},
+    }
+
+
+def headlines(pairs: pd.DataFrame) -> list[dict[str, Any]]:
+    rows = headline_rows(pairs)
+    return [summarise(rows[rows["vector"] == name]) for name in pairs["vector"].unique() if len(rows)]
