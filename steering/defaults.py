@@ -4,6 +4,7 @@ from typing import Literal
 
 Scale = Literal["typical", "token", "absolute"]
 Precision = Literal["auto", "float32"]
+Against = Literal["all", "neutral", "paired"]
 Role = Literal["author", "chat"]
 
 AUTHOR_MODEL = "openai-community/gpt2"

@@ -5,6 +5,7 @@ const slider = find(".ladder-slider");
 
 let ladder = null;
 let latestRun = 0;
+let drawnRun = 0;
 let busy = false;
 // The α that the visitor chose. Until they choose, the slider follows the recommendation.
 let chosen = null;
@@ -122,6 +123,14 @@ function drawRung() {
   const shared = sharedLength(rung.text, baseline.text);
   drawCard(find(".ladder-steered"), rung, shared, rung.text !== baseline.text);
   drawCard(find(".ladder-baseline"), baseline, shared, rung.text !== baseline.text);
+  const styles = Object.entries(ladder.styles ?? {}).map(([author, scores]) => {
+    const score = scores[slider.valueAsNumber];
+    const meter = Object.assign(document.createElement("meter"), { max: 5, min: 1, value: score });
+    const label = document.createElement("label");
+    label.append(`${author} ${score.toFixed(1)} / 5`, meter);
+    return label;
+  });
+  find(".ladder-styles").replaceChildren(...styles);
   find(".ladder-alpha").textContent = `Steered, α = ${show(rung.alpha)}`;
   slider.setAttribute("aria-valuetext", `α = ${rung.alpha}, ${grade(rung.coherence)}`);
   for (const selector of [".dot", ".tick"]) {
@@ -159,6 +168,8 @@ function receive() {
   const update = props.value;
   // A cancelled run may still have a frame on its way.
   if (!update || update.run < latestRun) return;
+  const isNew = update.run !== drawnRun;
+  if (update.result) drawnRun = update.run;
   if (update.run > latestRun && update.state === "working") reveal();
   latestRun = update.run;
   busy = update.state === "working";
@@ -173,6 +184,7 @@ function receive() {
   if (update.result) {
     if (ladder && update.result.title !== ladder.title) chosen = null;
     ladder = update.result;
+    if (update.choose !== undefined && isNew) chosen = update.choose;
     find(".ladder-controls").hidden = true;
   } else if (update.clear) {
     ladder = chosen = null;

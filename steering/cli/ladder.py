@@ -1,6 +1,5 @@
 """`steering ladder`."""
 
-import re
 from typing import Annotated
 
 import typer
@@ -8,22 +7,22 @@ import typer
 from steering import defaults
 from steering.cli import options
 from steering.cli.output import announce, print_json, print_table, progress_bar
-from steering.errors import SteeringError
+from steering.texts.typed import parse_numbers
 
 
 def ladder(
     prompt: Annotated[str, typer.Argument(help="The text to continue, or the message for a chat model.")],
     vector: Annotated[str, typer.Option(help="A shipped name or a vector file.")] = "shakespeare",
     name: Annotated[str | None, typer.Option(help="Which vector, if the file holds several.")] = None,
-    model: Annotated[str | None, typer.Option(help="A Hub name or a folder. By default, the vector's own.")] = None,
+    model: options.VectorsModel = None,
     alphas: Annotated[
         list[str] | None, typer.Option("--alphas", "--alpha", help="Strengths, as in 0,0.2,-0.4. By default, twelve.")
     ] = None,
     layer: options.Layer = None,
-    scale: Annotated[defaults.Scale, typer.Option(help="What α multiplies.")] = "typical",
+    scale: options.Scale = "typical",
     tokens: Annotated[int, typer.Option(help="New tokens per rung.")] = defaults.TOKENS,
     seed: int = 0,
-    temperature: Annotated[float, typer.Option(help="0 is greedy.")] = defaults.TEMPERATURE,
+    temperature: options.Temperature = defaults.TEMPERATURE,
     top_p: float = defaults.TOP_P,
     repetition_penalty: Annotated[float | None, typer.Option(help="1 is none. By default, mild unless greedy.")] = None,
     system: Annotated[str | None, typer.Option(help="A system prompt, for a chat model.")] = None,
@@ -68,15 +67,3 @@ def ladder(
     rows = [(f"{r.alpha:g}", f"{r.coherence:.2f}{' broken' * r.broken}", r.text.strip()) for r in result.rungs]
     print_table(("α", "coherence", "text"), rows)
     print(result.verdict())
-
-
-def parse_numbers(lists: list[str], what: str) -> list[float]:
-    numbers = []
-    for word in re.findall(r"[^\s,;]+", " ".join(lists)):
-        try:
-            numbers.append(float(word.replace("−", "-")))
-        except ValueError:
-            raise SteeringError(f"{what} must be a number, not {word!r}.") from None
-    if not numbers:
-        raise SteeringError(f"The list of {what} values is empty.")
-    return numbers

@@ -7,6 +7,9 @@ import typer
 from steering import defaults
 
 ModelName = Annotated[str, typer.Option("--model", help="A Hub name or a folder.")]
+VectorsModel = Annotated[str | None, typer.Option(help="A Hub name or a folder. By default, the vector's own.")]
+Scale = Annotated[defaults.Scale, typer.Option(help="What α multiplies.")]
+Temperature = Annotated[float, typer.Option(help="0 is greedy.")]
 AuthorModelName = Annotated[str, typer.Option("--author-model", help="The model for authors: a Hub name or a folder.")]
 Device = Annotated[str | None, typer.Option(help="cpu, cuda or mps. By default, the best one present.")]
 Precision = Annotated[defaults.Precision, typer.Option(help="auto is the fastest path; float32 is exact.")]

@@ -9,7 +9,9 @@ import typer
 from steering import defaults
 from steering.cli import options
 from steering.cli.output import announce, note, print_json, printable, progress_bar
+from steering.errors import SteeringError
 from steering.storage import check_writable
+from steering.texts.hub import files_of
 from steering.texts.passages import MOST_PASSAGES, read_passages
 
 if TYPE_CHECKING:
@@ -57,10 +59,16 @@ def compile_pair(
 
 
 def extract(
-    files: Annotated[list[Path], typer.Argument(help=".jsonl or .csv with author and text, or .txt or .md.")],
+    files: Annotated[
+        list[Path], typer.Argument(help=".jsonl or .csv with author and text, .txt or .md, or a Hub data set.")
+    ],
     out: Out,
     contrast: Annotated[
         list[Path] | None, typer.Option(help="Texts to subtract, in place of the mean of all authors.")
+    ] = None,
+    against: Annotated[
+        defaults.Against | None,
+        typer.Option(help="all authors (the default for several), neutral prose (for one), or the paired originals."),
     ] = None,
     name: Annotated[
         str | None, typer.Option(help="The author of text that names none. By default, its file's name.")
@@ -75,25 +83,20 @@ def extract(
 ) -> None:
     """Make one vector per author from their passages."""
     check_writable(out, overwrite=force)
-    samples = read_passages(files, name, most)
-    against = [text for sample in read_passages(contrast or [], most=most).values() for text in sample.texts]
+    if contrast and against:
+        raise SteeringError("Give --contrast or --against, not both.")
+    samples = read_passages(files_of(files), name, most)
+    texts = [text for sample in read_passages(files_of(contrast or []), most=most).values() for text in sample.texts]
 
     from steering.model.loading import load_model
-    from steering.vectors.extraction import extract_vector, extract_vectors
+    from steering.workflows.own_author import advice_on, check_samples, extract_authors
 
-    passages = {author: sample.texts for author, sample in samples.items()}
+    check_samples(samples, texts or against)
     with progress_bar() as progress:
         loaded = load_model(model, device, precision, progress)
-        if against:
-            vectors = [
-                extract_vector(loaded, texts, against, name=author, layer=layer, progress=progress)
-                for author, texts in passages.items()
-            ]
-        else:
-            vectors = list(extract_vectors(loaded, passages, layer=layer, progress=progress).values())
-    for author, sample in samples.items():
-        if len(passages[author]) < sample.total:
-            note(f"{author}: read a sample of {len(passages[author]):,} distinct passages out of {sample.total:,}.")
+        vectors = extract_authors(loaded, samples, texts or against, progress, layer)
+    for vector in vectors:
+        note(f"{vector.name}: {advice_on(vector)}")
     _save(vectors, out, force, as_json)
 
 

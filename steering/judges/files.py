@@ -4,6 +4,7 @@ import functools
 import io
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from steering.paths import results_folder
 
 JUDGES_FILE = "judges.npz"
 
+_SHIPPED = results_folder(defaults.AUTHOR_MODEL) / JUDGES_FILE
 _KINDS: dict[str, Any] = {"embedding": EmbeddingJudge, "stylometric": StylometricJudge}
 
 
@@ -31,6 +33,6 @@ def judges_file_bytes(judges: Mapping[str, Any]) -> bytes:
 
 
 @functools.cache
-def shipped_judges(path: Any = results_folder(defaults.AUTHOR_MODEL) / JUDGES_FILE) -> dict[str, Judge]:
+def shipped_judges(path: Path = _SHIPPED) -> dict[str, Judge]:
     with np.load(path, allow_pickle=False) as arrays:
         return {name: kind(*(arrays[f"{name}.{f.name}"] for f in fields(kind))) for name, kind in _KINDS.items()}

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from steering import limits
 from steering.errors import SteeringError
 from steering.texts.prose import cut_file, cut_text, words_of
 from steering.texts.tables import CSV_SUFFIXES, JSONL_SUFFIXES, open_text, read_records
@@ -64,6 +65,8 @@ def read_passages(paths: Iterable[Path], name: str | None = None, most: int = MO
 
 
 def paste_passages(text: str, name: str, most: int = MOST_PASSAGES) -> dict[str, Sample]:
+    if len(text) > limits.TEXT_FILE_BYTES:
+        raise SteeringError(f"The text is too long: the limit is {limits.TEXT_FILE_BYTES >> 20} MB.")
     return _by_author((Passage(name, part) for part in cut_file(io.StringIO(text, newline=None))), most)
 
 

@@ -43,6 +43,14 @@ class LadderForm:
         gr.on([self.start.click, self.prompt.submit], handler, inputs, outputs, **options)
         self._reseeded.then(handler, inputs, outputs, **options)
 
+    def filled(self, request: LadderRequest) -> dict[Component, Any]:
+        """The fields as they would be for this request."""
+        values = {name: getattr(request, name) for name in self.fields}
+        typed = {
+            name: "" if values[name] is None else str(values[name]) for name in _OPTIONAL_NUMBERS if name in values
+        }
+        return {self.fields[name]: value for name, value in (values | typed).items()}
+
     def request(self, values: Values, recipe: Recipe, **more: Any) -> LadderRequest:
         data = {name: values[field] for name, field in self.fields.items()} | more
         # A text box that was never typed in holds None.

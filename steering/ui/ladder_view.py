@@ -7,7 +7,7 @@ import gradio as gr
 
 from steering.ui.backend import RUN, Backend, parse
 from steering.ui.web import frame, still, widget
-from steering.workflows.controls import ControlsRequest, controls_job
+from steering.workflows.controls import RungRequest, controls_job
 from steering.workflows.ladders import LadderRequest, View, ladder_job
 
 
@@ -20,7 +20,7 @@ def ladder_view(backend: Backend, elem_id: str, opening: View | None = None) -> 
             yield frame(update, "ladder")
 
     async def compare(event: gr.EventData, visitor: gr.Request) -> AsyncIterator[dict[str, Any]]:
-        async for update in backend.follow(visitor, controls_job, lambda: parse(ControlsRequest, event.request)):
+        async for update in backend.follow(visitor, controls_job, lambda: parse(RungRequest, event.request)):
             yield frame(update, "") | {"controls": update.results.get("controls")}
 
     view.submit(rerun, None, view, **RUN)

@@ -5,6 +5,7 @@ import html
 import gradio as gr
 
 from steering.errors import SteeringError
+from steering.ui.authors_tab import authors_tab
 from steering.ui.backend import Backend
 from steering.ui.compile_tab import CompileTab
 from steering.ui.picker import browser_shelf
@@ -26,10 +27,14 @@ def build_page(backend: Backend) -> gr.Blocks:
         if release := backend.lab.release:
             gr.HTML(f'<p class="note">{html.escape(release.notice())}</p>', js_on_load=None)
         shelf = browser_shelf()
-        with gr.Tab("Steer"):
-            SteerTab(backend, shelf)
-        with gr.Tab("Compile"):
-            CompileTab(backend, shelf)
+        with gr.Tabs() as tabs:
+            with gr.Tab("Steer", id="steer"):
+                steer = SteerTab(backend, shelf)
+            with gr.Tab("Compile", id="compile"):
+                CompileTab(backend, shelf)
+            with gr.Tab("Authors", id="authors") as tab:
+                for heatmap in authors_tab(backend, shelf, tab.select):
+                    steer.opens_cells(heatmap, tabs)
         page.unload(backend.stop)
     return page
 

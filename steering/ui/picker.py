@@ -1,16 +1,19 @@
 """The lists of vectors and layers that a visitor chooses from, and the vectors that their browser keeps."""
 
+import json
+from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any, get_args
 
 import gradio as gr
 
-from steering import limits
+from steering import defaults, limits
 from steering.defaults import Role
 from steering.errors import SteeringError
-from steering.ui.backend import parse
+from steering.ui.backend import INSTANT, parse
 from steering.vectors.library import find_shipped
 from steering.workflows import catalogue
+from steering.workflows.authors import VARIANTS
 from steering.workflows.behaviours import gallery
 from steering.workflows.lab import Lab
 from steering.workflows.ladders import title_of
@@ -35,8 +38,10 @@ def own_recipes(shelf: Shelf) -> dict[str, Recipe]:
 def shelved(shelf: Shelf, recipe: Recipe) -> Shelf:
     """The shelf with this recipe, in place of any of the same name."""
     recipes = own_recipes(shelf) | {OWN + recipe.name: recipe}
-    if len(recipes) > limits.OWN_VECTORS:
-        raise SteeringError(f"Your list holds {limits.OWN_VECTORS} vectors: forget one in Steer, or reuse a name.")
+    if len(recipes) > limits.OWN_VECTORS or len(json.dumps(_shelf(recipes))) > limits.SHELF_CHARACTERS:
+        raise SteeringError(
+            f"Your list holds up to {limits.OWN_VECTORS} vectors and 3 MB: forget one in Steer, or reuse a name."
+        )
     return _shelf(recipes)
 
 
@@ -50,20 +55,39 @@ def _shelf(recipes: dict[str, Recipe]) -> Shelf:
 
 def all_recipes(shelf: Shelf) -> dict[str, Recipe]:
     authors = [Recipe(name, role) for role in get_args(Role) for name in catalogue.authors()]
-    shipped = [*authors, *map(Recipe, gallery())]
-    return own_recipes(shelf) | {f"{recipe.role}:{recipe.name}": recipe for recipe in shipped}
+    variants = [Recipe(f"{name}-{variant}", "author") for name in catalogue.authors() for variant in VARIANTS]
+    shipped = [*authors, *map(Recipe, gallery()), *variants]
+    return own_recipes(shelf) | {key_of(recipe): recipe for recipe in shipped}
 
 
-def vector_choices(lab: Lab, shelf: Shelf = None) -> Choices:
-    return [
-        (
-            f"{recipe.name} · yours"
-            if key.startswith(OWN)
-            else f"{title_of(recipe.name)} · {lab.short_name(recipe.role)}",
-            key,
-        )
-        for key, recipe in all_recipes(shelf).items()
-    ]
+def vector_picker(
+    lab: Lab,
+    shelf: gr.BrowserState,
+    opening: str,
+    elem_id: str,
+    label: str = "Vector",
+    wanted: Callable[[Recipe], bool] = lambda recipe: True,
+) -> gr.Dropdown:
+    """A list of the shipped vectors and the visitor's own, which follows their shelf."""
+
+    def choices(kept: Shelf) -> Choices:
+        own, listed = own_recipes(kept), []
+        for key, recipe in all_recipes(kept).items():
+            # The variants exist for the default author model only.
+            absent = key not in own and "-" in recipe.name and lab.names["author"] != defaults.AUTHOR_MODEL
+            if wanted(recipe) and not absent:
+                shipped = f"{title_of(recipe.name)} · {lab.short_name(recipe.role)}"
+                listed.append((f"{recipe.name} · yours" if key in own else shipped, key))
+        return listed
+
+    # The list differs from visitor to visitor, so `recipe_for` checks the choice in Gradio's place.
+    picker = gr.Dropdown(choices(None), value=opening, label=label, allow_custom_value=True, elem_id=elem_id)
+    shelf.change(lambda kept: gr.update(choices=choices(kept)), shelf, picker, **INSTANT)
+    return picker
+
+
+def key_of(recipe: Recipe) -> str:
+    return f"{recipe.role}:{recipe.name}" if recipe.shipped else OWN + recipe.name
 
 
 def recipe_for(key: str, shelf: Shelf = None) -> Recipe:
@@ -77,7 +101,7 @@ def layer_choices(lab: Lab, recipe: Recipe) -> Choices:
     """The layers that the vector knows. Until a model's depth is known, a layer can still be typed."""
     model, layers = lab.identity(recipe.role), []
     if model:
-        vector = lab.remembered(recipe) or (None if recipe.pairs else find_shipped(recipe.name, model))
+        vector = lab.remembered(recipe) or (find_shipped(recipe.name, model) if recipe.shipped else None)
         known = sorted(vector.arrays) if vector else range(model.depth) if recipe.compiler == "direct" else []
         layers = [(f"{k} ({model.from_output(k)} from the output)", str(k)) for k in known]
     return [("The vector's own", ""), *layers]

@@ -1,16 +1,18 @@
 """Tab Steer: pick a vector, and drag α."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
+from dataclasses import replace
 from typing import Any
 
 import gradio as gr
 
-from steering.ui.backend import INSTANT, RUN, Backend
+from steering.ui.backend import INSTANT, RUN, Backend, parse
 from steering.ui.ladder_form import LadderForm, Values
 from steering.ui.ladder_view import ladder_view
-from steering.ui.picker import OWN, Shelf, all_recipes, layer_choices, recipe_for, unshelved, vector_choices
+from steering.ui.picker import OWN, Shelf, all_recipes, key_of, layer_choices, recipe_for, unshelved, vector_picker
 from steering.ui.web import frame, still
 from steering.workflows.catalogue import example_prompts
+from steering.workflows.controls import RungRequest
 from steering.workflows.ladders import LadderRequest, ladder_job
 from steering.workflows.stored_ladders import prompts_for, stored_ladder
 
@@ -23,10 +25,7 @@ class SteerTab:
         opening = recipe_for(_OPENING)
         with gr.Row():
             with gr.Column(scale=1, min_width=300):
-                # The list differs from visitor to visitor, so `recipe_for` checks the choice in Gradio's place.
-                self.vector = gr.Dropdown(
-                    vector_choices(lab), value=_OPENING, label="Vector", allow_custom_value=True, elem_id="steer-vector"
-                )
+                self.vector = vector_picker(lab, shelf, _OPENING, "steer-vector")
                 self.layer = gr.Dropdown(
                     layer_choices(lab, opening), value="", label="Layer", allow_custom_value=True, elem_id="steer-layer"
                 )
@@ -42,8 +41,37 @@ class SteerTab:
         forget.click(self._forget, [self.vector, shelf], [self.vector, shelf], **INSTANT).then(
             self._pick, picking, picked, **INSTANT
         )
-        shelf.change(lambda kept: gr.update(choices=vector_choices(lab, kept)), shelf, self.vector, **INSTANT)
         form.on_start(self._generate, {self.vector, self.layer, shelf}, [self.view, self.layer], **RUN)
+
+    def opens_cells(self, heatmap: gr.HTML, tabs: gr.Tabs) -> None:
+        async def open_cell(event: gr.EventData, visitor: gr.Request) -> AsyncIterator[dict[Any, Any]]:
+            async for changes in self._open(lambda: parse(RungRequest, event.request), tabs, visitor):
+                yield changes
+
+        heatmap.submit(open_cell, None, self._filled(tabs), **RUN)
+
+    def _filled(self, tabs: gr.Tabs) -> list[Any]:
+        return [tabs, self.view, self.vector, self.layer, self.form.system_panel, *self.form.fields.values()]
+
+    async def _open(
+        self, wanted: Callable[[], RungRequest], tabs: gr.Tabs, visitor: gr.Request
+    ) -> AsyncIterator[dict[Any, Any]]:
+        """Come to this tab, fill its fields, and write the ladder with the slider at one α."""
+        changes: dict[Any, Any] = {tabs: gr.Tabs(selected="steer")}
+        chosen = {}
+
+        def request() -> LadderRequest:
+            rung = wanted()
+            recipe, layer, chosen["choose"] = rung.ladder.recipe, rung.ladder.layer, rung.alpha
+            layers = layer_choices(self._backend.lab, recipe)
+            changes[self.layer] = gr.update(choices=layers, value="" if layer is None else str(layer))
+            changes[self.form.system_panel] = gr.update(visible=recipe.role == "chat")
+            changes.update({self.vector: key_of(recipe)} | self.form.filled(rung.ladder))
+            return replace(rung.ladder, through=rung.alpha)
+
+        async for update in self._backend.follow(visitor, ladder_job, request):
+            yield changes | {self.view: frame(update, "ladder") | chosen}
+            changes = {}
 
     def _pick(self, key: str, prompt: str, shelf: Shelf, visitor: gr.Request) -> Any:
         """Show the vector's stored ladder, and offer prompts that suit it."""

@@ -25,6 +25,11 @@ def widget(name: str, value: Any = None, elem_id: str | None = None) -> gr.HTML:
     )
 
 
+def markup(content: str = "", elem_id: str | None = None) -> gr.HTML:
+    """HTML from `steering.figures.markup`, which has escaped its text."""
+    return gr.HTML(str(content), js_on_load=None, apply_default_css=False, elem_id=elem_id)
+
+
 def frame(update: Update, result: str) -> dict[str, Any]:
     """A run's state and one of its results, as a widget's script takes them."""
     status = {"run": update.run, "state": update.state, "message": update.message, "fraction": update.fraction}

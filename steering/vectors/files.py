@@ -58,9 +58,11 @@ def vector_file_bytes(vectors: Vector | Iterable[Vector]) -> bytes:
     return buffer.getvalue()
 
 
-def read_vectors(path: Path, model: ModelIdentity | None = None) -> dict[str, Vector]:
-    """Every vector in a file. `model` is used only for a bare library, which names none."""
-    entries = _read_entries(path)
+def read_vectors(path: Path, model: ModelIdentity | None = None, content: bytes | None = None) -> dict[str, Vector]:
+    """Every vector in a file, or in its `content`. `model` is used only for a bare library, which names none."""
+    if content is None and not path.is_file():
+        raise SteeringError(f"There is no file {path}.")
+    entries = _read_entries(path, path if content is None else io.BytesIO(content))
     meta = entries.pop(_META, None)
     library = _by_name(entries, path)
     if meta is None:
@@ -119,14 +121,12 @@ def _bare(name: str, arrays: ByLayer, model: ModelIdentity) -> Vector:
     return Vector(name, by_layer, (layer,), model, provenance={"method": "imported"})
 
 
-def _read_entries(path: Path) -> dict[str, Any]:
-    if not path.is_file():
-        raise SteeringError(f"There is no file {path}.")
+def _read_entries(path: Path, file: Path | io.BytesIO) -> dict[str, Any]:
     try:
-        with zipfile.ZipFile(path) as archive:
+        with zipfile.ZipFile(file) as archive:
             unpacked = sum(member.file_size for member in archive.infolist())
         if unpacked <= limits.VECTOR_FILE_BYTES:
-            with np.load(path, allow_pickle=False) as entries:
+            with np.lib.npyio.NpzFile(file, allow_pickle=False) as entries:
                 return {key: np.asarray(entries[key]) for key in entries.files}
     except _DAMAGE as error:
         cause = "it holds pickled objects, which are never loaded" if "pickle" in str(error) else first_line(error)

@@ -20,7 +20,7 @@ from steering.workflows.recipes import Recipe, described
 
 
 @dataclass(frozen=True)
-class ControlsRequest:
+class RungRequest:
     ladder: LadderRequest
     alpha: float
 
@@ -38,7 +38,7 @@ def instruction_for(recipe: Recipe) -> str:
     return f"Write every reply to fit this description. {ablate(description, 'guess') or description}"
 
 
-def controls_job(lab: Lab, progress: Progress, request: ControlsRequest) -> Results:
+def controls_job(lab: Lab, progress: Progress, request: RungRequest) -> Results:
     ladder, recipe = request.ladder, described(request.ladder.recipe)
     model = lab.model(recipe.role, progress)
     vector = lab.vector(ladder.recipe, progress)
@@ -55,7 +55,7 @@ def controls_job(lab: Lab, progress: Progress, request: ControlsRequest) -> Resu
     if recipe.pairs and vector.provenance.get("method") != "direct":
         direct = lab.vector(replace(recipe, compiler="direct"), progress)
         rows["Direct vector", "the model's mean activation over the descriptions"] = steered(direct)
-    reference = None if ladder.recipe.pairs else find_shipped(recipe.name + REFERENCE_SUFFIX, model.identity)
+    reference = find_shipped(recipe.name + REFERENCE_SUFFIX, model.identity) if ladder.recipe.shipped else None
     if reference and set(vector.layers) <= reference.arrays.keys():
         rows["Reference vector", origin_of(reference)] = steered(reference)
     rows["Random vector", "of equal norm"] = steered(random_like(vector, ladder.seed))

@@ -51,6 +51,8 @@ class LadderRequest:
     system: str = ""
     reply_only: bool = False
     reply_start: str = ""
+    through: float | None = None
+    """A strength that takes the place of the nearest of those twelve."""
     kept: tuple[Rung, ...] = ()
     """Rungs that the caller already has, and that need not be written again."""
 
@@ -114,12 +116,28 @@ def origin_of(vector: Vector) -> str:
 def title_of(name: str) -> str:
     if behaviour := gallery().get(name):
         return behaviour.label
-    return str(catalogue.authors().get(name, {}).get("label", name))
+    author, _, variant = name.partition("-")
+    if author not in catalogue.authors():
+        return name
+    return str(catalogue.authors()[author]["label"]) + f" ({variant})" * bool(variant)
+
+
+def _styles(ladder: Ladder) -> dict[str, list[float]]:
+    """The stylometric judge's score of each rung, by author."""
+    from steering.judges.files import shipped_judges  # scikit-learn takes a second to import.
+
+    judge, texts = shipped_judges()["stylometric"], [rung.text for rung in ladder.rungs]
+    return {title_of(author): judge.score(texts, author).round(2).tolist() for author in catalogue.authors()}
 
 
 def _spread(model: Model, vector: Vector, request: LadderRequest) -> list[float]:
     reach = default_reach(model, vector, request.scale) if request.reach is None else request.reach
-    return spread_alphas(-abs(reach) if request.direction == "away" else reach, request.direction == "both")
+    if (through := request.through) and not 1 / 8 <= through / reach <= 1:
+        reach = through * 11 / 5
+    alphas = spread_alphas(-abs(reach) if request.direction == "away" else reach, request.direction == "both")
+    if through:
+        alphas[alphas.index(min(filter(None, alphas), key=lambda alpha: abs(alpha - through)))] = through
+    return sorted(alphas)
 
 
 def _view(model: Model, vector: Vector, request: LadderRequest, ladder: Ladder) -> View:
@@ -128,10 +146,11 @@ def _view(model: Model, vector: Vector, request: LadderRequest, ladder: Ladder) 
     decoding = f"seed {request.seed}" if request.temperature else "greedy"
     facts = [model.identity.short_name, origin_of(vector), f"layer {layers}", f"{request.scale} scale", decoding]
     return {
-        "title": vector.name if request.recipe.pairs else title_of(vector.name),
+        "title": title_of(vector.name) if request.recipe.shipped else vector.name,
         "caption": " · ".join(facts),
         "lead": context_of(model, request.prompt, request.reply_start),
         "rungs": [{"alpha": r.alpha, "text": r.text, "coherence": r.coherence} for r in ladder.rungs],
+        "styles": _styles(ladder) if scored and request.recipe.parts else None,
         "breaks_at": ladder.breaks_at if scored else None,
         "breaks_below": ladder.breaks_below if scored else None,
         "recommended": ladder.recommended if scored else None,

@@ -1,9 +1,12 @@
 """Open a vector that a user named, together with the model to use it on."""
 
+from collections.abc import Sequence
+from pathlib import Path
+
 from steering.defaults import Precision
 from steering.model.loading import Model, load_model
 from steering.progress import Progress
-from steering.vectors.library import find_shipped, load_vector
+from steering.vectors.library import find_shipped, load_vector, load_vectors
 from steering.vectors.vector import Vector
 from steering.workflows.recipes import named_vector
 
@@ -16,3 +19,17 @@ def open_with_model(
     if shipped := find_shipped(source):
         return model, named_vector(model, shipped.name, progress)
     return model, load_vector(source, model, name)
+
+
+def open_several(
+    sources: Sequence[str], model_name: str | None, device: str | None, precision: Precision, progress: Progress
+) -> tuple[Model, list[Vector]]:
+    """Every vector that these shipped names and files stand for."""
+
+    def opened(source: str, model: Model | None) -> list[Vector]:
+        if shipped := find_shipped(source):
+            return [named_vector(model, shipped.name, progress) if model else shipped]
+        return list(load_vectors(source, model).values()) if Path(source).is_file() else [load_vector(source)]
+
+    model = load_model(model_name or opened(sources[0], None)[0].model.name, device, precision, progress)
+    return model, [vector for source in sources for vector in opened(source, model)]

@@ -21,7 +21,7 @@ from steering.workflows.recipes import Recipe
 
 def prompts_for(recipe: Recipe) -> list[str]:
     """The prompts to offer with a vector. Its stored ladder answers the first."""
-    behaviour = None if recipe.pairs else gallery().get(recipe.name)
+    behaviour = gallery().get(recipe.name) if recipe.shipped else None
     return list(behaviour.prompts) if behaviour else catalogue.example_prompts(recipe.role == "chat")
 
 
@@ -39,7 +39,7 @@ def build_stored_ladders(model: Model, vectors: Sequence[Vector], folder: Path, 
 
 def stored_ladder(recipe: Recipe) -> View | None:
     """The default model's ladder for a shipped vector. Its caption names that model."""
-    return None if recipe.pairs else _stored_ladders(recipe.role).get(recipe.name)
+    return _stored_ladders(recipe.role).get(recipe.name) if recipe.shipped else None
 
 
 @functools.cache

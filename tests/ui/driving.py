@@ -34,6 +34,18 @@ def requests_of(page):
     page.remove_listener("request", record)
 
 
+def open_tab(page, *names):
+    for name in names:
+        page.get_by_role("tab", name=name, exact=True).click()
+
+
+def drawn(page, *elem_ids):
+    """Each of these Plotly figures is on screen with marks in it."""
+    for elem_id in elem_ids:
+        expect(page.locator(f"#{elem_id} .cartesianlayer :is(.trace path, .hm image)").first).to_be_attached()
+        assert page.locator(f"#{elem_id} .main-svg").first.bounding_box()["width"] > 200
+
+
 def choose(page, elem_id, option):
     page.locator(f"#{elem_id} input").click()
     page.get_by_role("option", name=option).click()

@@ -1,0 +1,57 @@
+// The layer × strength heatmap. Its cells are buttons, so a keyboard can choose one too.
+const find = (selector) => element.querySelector(selector);
+let shown = null;
+let chosen = null;
+
+function make(tag, text = "", ...children) {
+  const node = document.createElement(tag);
+  node.append(text, ...children);
+  return node;
+}
+
+function choose(cell) {
+  chosen = cell;
+  for (const other of shown.cells) other.button.setAttribute("aria-pressed", other === cell);
+  const coherent = `${Math.round(100 * cell.coherent)}% coherent`;
+  find(".heatmap-cell h3").textContent = `Layer ${cell.layer}, α = ${cell.alpha} · ${coherent}`;
+  const rows = cell.texts.map((row) => make("tr", ...[row.prompt, row.text_baseline, row.text].map((t) => make("td", t))));
+  find(".heatmap-cell tbody").replaceChildren(...rows);
+}
+
+function buttonFor(cell, largest) {
+  const gain = cell.gain === null ? "–" : `${cell.gain < 0 ? "−" : "+"}${Math.abs(cell.gain).toFixed(2)}`;
+  const button = make("button", gain, make("small", cell.broken ? "broken" : cell.best ? "★ best" : ""));
+  button.classList.toggle("broken", cell.broken);
+  button.style.setProperty("--heat", `${(65 * Math.max(cell.gain ?? 0, 0)) / largest}%`);
+  button.setAttribute("aria-label", `Layer ${cell.layer}, α ${cell.alpha}: ${button.textContent}`);
+  button.addEventListener("click", () => choose(cell));
+  return button;
+}
+
+function receive() {
+  if (!props.value?.result) return;
+  shown = JSON.parse(JSON.stringify(props.value.result));
+  const { cells } = shown;
+  const alphas = [...new Set(cells.map((cell) => cell.alpha))];
+  const layers = [...new Set(cells.map((cell) => cell.layer))].sort((a, b) => b - a);
+  const largest = Math.max(0.01, ...cells.map((cell) => cell.gain ?? 0));
+  for (const cell of cells) cell.button = buttonFor(cell, largest);
+  const rows = layers.map((layer) => {
+    const mine = cells.filter((cell) => cell.layer === layer);
+    const name = make("th", `Layer ${layer}`, make("small", `${mine[0].from_output} from the output`));
+    return make("tr", name, ...mine.map((cell) => make("td", cell.button)));
+  });
+  find("table").replaceChildren(make("tr", make("th"), ...alphas.map((alpha) => make("th", `α ${alpha}`))), ...rows);
+  find(".heatmap-key").textContent =
+    `α is on the ${shown.request.scale} scale. Broken: under 90% of texts are coherent. – : not rated.`;
+  find(".heatmap").hidden = false;
+  choose(cells.find((cell) => cell.best) ?? cells[0]);
+}
+
+find(".heatmap-cell button").addEventListener("click", () => {
+  const [{ prompt, seed }] = chosen.texts;
+  trigger("submit", { request: { ladder: { ...shown.request, prompt, seed, layer: chosen.layer }, alpha: chosen.alpha } });
+});
+
+watch("value", receive);
+receive();

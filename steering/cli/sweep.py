@@ -1,0 +1,110 @@
+"""`steering sweep`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from steering import defaults
+from steering.cli import options
+from steering.cli.output import note, print_json, print_table, progress_bar
+from steering.errors import SteeringError
+from steering.texts.passages import read_passages
+from steering.texts.typed import parse_layers, parse_numbers, read_lines
+
+if TYPE_CHECKING:
+    from steering.judges import Judge
+    from steering.workflows.sweeping import Logged
+
+Words = list[str] | None
+
+
+def sweep(
+    out: Annotated[Path, typer.Option(help="The JSON Lines log. Run the same command again to resume.")],
+    vectors: Annotated[
+        Words, typer.Option("--vector", "--author", help="A shipped name or a file. By default, the three authors.")
+    ] = None,
+    layers: Annotated[Words, typer.Option("--layers", "--layer", help="0-based, as in 5,7,9 or 5-11.")] = None,
+    alphas: Annotated[Words, typer.Option("--alphas", "--alpha", help="Strengths, as in 0.2,0.4.")] = None,
+    scale: options.Scale = "typical",
+    prompts: Annotated[Path | None, typer.Option(help="One prompt per line. By default, our 100.")] = None,
+    limit: Annotated[int | None, typer.Option(min=1, help="Use only the first prompts.")] = None,
+    tokens: Annotated[int, typer.Option(min=1, help="New tokens per text.")] = defaults.SWEEP_TOKENS,
+    seed: Annotated[int, typer.Option(min=0)] = 0,
+    temperature: options.Temperature = defaults.TEMPERATURE,
+    exemplars: Annotated[
+        list[Path] | None, typer.Option(help="Passages to fit the judges on, for your authors.")
+    ] = None,
+    llm_judge: Annotated[
+        str | None, typer.Option(help="Rate the headline cells with this model; 'local' is SmolLM2-1.7B-Instruct.")
+    ] = None,
+    judge_url: Annotated[
+        str | None, typer.Option(help="An OpenAI-compatible endpoint for it. The key is in STEERING_JUDGE_KEY.")
+    ] = None,
+    rate_all: Annotated[bool, typer.Option("--rate-all", help="Have the LLM judge rate every row.")] = False,
+    model: options.VectorsModel = None,
+    device: options.Device = None,
+    precision: options.Precision = "auto",
+    as_json: options.AsJson = False,
+) -> None:
+    """Write and score vectors × layers × strengths × prompts."""
+    if (judge_url or rate_all) and not llm_judge:
+        raise SteeringError("--judge-url and --rate-all need a model: name it with --llm-judge.")
+    grid = parse_layers(layers) if layers else None, parse_numbers(alphas or ["0.2,0.35,0.5"], "α")
+    texts = {author: sample.texts for author, sample in read_passages(exemplars or []).items()}
+    asked = read_lines(prompts) if prompts else None
+
+    from steering.generation.sampling import Sampling
+    from steering.judges.files import fit_judges, shipped_judges
+    from steering.workflows import catalogue
+    from steering.workflows.authors import neutral_passages
+    from steering.workflows.opening import open_several
+    from steering.workflows.sweep_log import rate_rows, run_sweep
+    from steering.workflows.sweeping import Sweep, run_batch
+
+    with progress_bar() as progress:
+        names = [name for listed in vectors or catalogue.authors() for name in _split(listed)]
+        loaded, opened = open_several(names, model, device, precision, progress)
+        asked = (asked or catalogue.prompt_list("narrative"))[:limit]
+        plan = Sweep(opened, grid[0] or [opened[0].layer], grid[1], asked, scale, tokens, seed, Sampling(temperature))
+        judges = fit_judges(texts, neutral_passages(200)) if texts else shipped_judges()
+        rows = run_sweep(plan, out, lambda batches: (run_batch(loaded, judges, plan, b) for b in batches), progress)
+        if llm_judge:
+            full_names = {row["author"]: row["author"].title() for row in rows} | catalogue.full_names()
+            rate_rows(rows, out, _llm(llm_judge, judge_url, full_names), progress, everything=rate_all)
+    _report(rows, out, as_json)
+
+
+def _split(listed: str) -> list[str]:
+    return [listed] if Path(listed).is_file() else [name.strip() for name in listed.split(",")]
+
+
+def _llm(name: str, address: str | None, full_names: dict[str, str]) -> "Judge":
+    from steering.judges.llm import LocalJudge, RemoteJudge
+    from steering.model.loading import load_model
+
+    if address:
+        return RemoteJudge(address, name, full_names)
+    return LocalJudge(load_model(defaults.JUDGE_MODEL if name == "local" else name), full_names)
+
+
+def _report(rows: "list[Logged]", out: Path, as_json: bool) -> None:
+    import json
+
+    import pandas as pd
+
+    from steering.analysis.sweeps import JUDGES, cell_means, paired_rows
+    from steering.figures.markup import number
+
+    if missing := sum("llm" in row and row["llm"] is None for row in rows):
+        note(f"The LLM judge gave no readable answer for {missing} rows: run again to ask for them once more.")
+    cells = cell_means(paired_rows(pd.DataFrame(rows)))
+    if as_json:
+        return print_json({"file": str(out), "rows": len(rows), "cells": json.loads(cells.to_json(orient="records"))})
+    listed = [
+        [c["vector"], str(c["layer"]), f"{c['alpha']:g}", f"{c['coherent']:.0%}"]
+        + [number(c[f"{judge}_gain"], "+.2f") for judge in JUDGES]
+        for c in cells.to_dict("records")
+    ]
+    print_table(["vector", "layer", "α", "coherent", *(f"{judge} gain" for judge in JUDGES)], listed)
+    note(f"{len(rows):,} rows are in {out}")

@@ -1,0 +1,1 @@
+"""Results as Plotly figures and as HTML. No model, and no Gradio."""

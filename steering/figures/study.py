@@ -1,0 +1,99 @@
+"""The author study's figures and tables."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+import plotly.graph_objects as go
+from markupsafe import Markup
+
+from steering.analysis.sweeps import JUDGES
+from steering.figures.markup import number, table
+from steering.figures.style import COLOURS, framed, label
+
+JUDGE_NAMES = {"stylometric": "Stylometric", "embedding": "Embedding", "llm": "LLM"}
+PAPER = {"shakespeare": (0.91, 1.15), "austen": (0.48, 0.96), "hemingway": (0.10, 0.20)}
+"""The author paper's gain and Cohen's d."""
+
+Headlines = Sequence[Mapping[str, Any]]
+
+
+def score_bars(headlines: Headlines, judge: str) -> go.Figure:
+    figure = go.Figure()
+    for side in ("baseline", "steered"):
+        found = [headline["judges"][judge] for headline in headlines]
+        figure.add_bar(
+            name=side.title(),
+            x=[label(headline["author"].title()) for headline in headlines],
+            y=[getattr(paired, side) for paired in found],
+            error_y={"array": [getattr(paired, f"{side}_margin") for paired in found], "color": COLOURS["baseline"]},
+            marker_color=COLOURS[side],
+        )
+    return framed(figure, y=f"{JUDGE_NAMES[judge]} score, 1–5").update_yaxes(range=[1, 5])
+
+
+def length_boxes(rows: pd.DataFrame) -> go.Figure:
+    figure, authors = go.Figure(), [label(author.title()) for author in rows["author"]]
+    for side, column in (("baseline", "words_baseline"), ("steered", "words")):
+        figure.add_box(name=side.title(), x=authors, y=rows[column].tolist(), marker_color=COLOURS[side])
+    return framed(figure, y="Words").update_layout(boxmode="group")
+
+
+def statistics_table(headlines: Headlines) -> Markup:
+    rows = []
+    for headline in headlines:
+        for judge in JUDGES:
+            found, paper = headline["judges"][judge], PAPER.get(headline["author"]) if judge == "llm" else None
+            p = "< 0.001" if found.p is not None and found.p < 0.001 else number(found.p, ".3f")
+            rows.append(
+                [
+                    headline["author"].title(),
+                    JUDGE_NAMES[judge],
+                    f"{found.count}" + f" ({found.missing} missing)" * bool(found.missing),
+                    *map(number, (found.baseline, found.steered)),
+                    number(found.gain, "+.2f"),
+                    number(found.t, ".1f"),
+                    p,
+                    number(found.d),
+                    "{:+.2f}, d {:.2f}".format(*paper) if paper else "",
+                ]
+            )
+    return table(["Author", "Judge", "Pairs", "Baseline", "Steered", "Gain", "t", "p", "d", "Paper"], rows)
+
+
+def cells_table(headlines: Headlines) -> Markup:
+    pairs = [f"r, {a} and {b}".replace("llm", "LLM") for a, b in headlines[0]["correlations"]]
+    rows = [
+        [
+            headline["author"].title(),
+            f"{headline['layer']} ({headline['from_output']} from the output)",
+            f"{headline['alpha']:g}",
+            *(number(headline[share], ".0%") for share in ("attributed", "coherent")),
+            number(headline["closeness"]),
+            *map(number, headline["correlations"].values()),
+        ]
+        for headline in headlines
+    ]
+    return table(["Author", "Layer", "α", "Given to the author", "Coherent", "Closeness in meaning", *pairs], rows)
+
+
+def judges_table(check: Mapping[str, Any]) -> Markup:
+    def cell(found: Mapping[str, Any]) -> str:
+        return "{auroc:.2f} ({low:.2f}–{high:.2f})".format(**found) + " · at chance" * found["at_chance"]
+
+    rows = [[JUDGE_NAMES[judge], *map(cell, check["judges"][judge].values())] for judge in JUDGES]
+    return table(["Judge", *(f"{author.title()}: {work}" for author, work in check["held_out_works"].items())], rows)
+
+
+def variants_table(cells: pd.DataFrame, methods: Mapping[str, str]) -> Markup:
+    by_name = cells.set_index("vector")
+    authors = list(dict.fromkeys(name.partition("-")[0] for name in by_name.index))
+    rows = [
+        [
+            variant,
+            method,
+            *("{attributed:.0%} · {coherence:.2f}".format(**by_name.loc[f"{a}-{variant}"]) for a in authors),
+        ]
+        for variant, method in methods.items()
+    ]
+    return table(["Variant", "Made from", *map(str.title, authors)], rows)

@@ -1,0 +1,43 @@
+"""Lists as people type them."""
+
+import re
+from pathlib import Path
+
+from steering.errors import SteeringError
+from steering.texts.tables import open_text
+
+
+def parse_numbers(lists: list[str], what: str) -> list[float]:
+    numbers = []
+    for word in re.findall(r"[^\s,;]+", " ".join(lists)):
+        try:
+            numbers.append(float(word.replace("−", "-")))
+        except ValueError:
+            raise SteeringError(f"{what} must be a number, not {word!r}.") from None
+    if not numbers:
+        raise SteeringError(f"The list of {what} values is empty.")
+    return numbers
+
+
+def parse_layers(lists: list[str]) -> list[int]:
+    """Whole numbers, and ranges such as 5-9."""
+    layers: list[int] = []
+    for word in re.findall(r"[^\s,;]+", " ".join(lists)):
+        if not (found := re.fullmatch(r"(\d{1,3})(?:[-–](\d{1,3}))?", word)):
+            raise SteeringError(f"A layer must be a whole number or a range such as 5-9, not {word!r}.")
+        low, high = sorted((int(found[1]), int(found[2] or found[1])))
+        layers += range(low, high + 1)
+    if not layers:
+        raise SteeringError("The list of layers is empty.")
+    return list(dict.fromkeys(layers))
+
+
+def lines_of(text: str) -> list[str]:
+    return [line.strip() for line in text.splitlines() if line.strip()]
+
+
+def read_lines(path: Path) -> list[str]:
+    with open_text(path) as file:
+        if lines := lines_of(file.read()):
+            return lines
+    raise SteeringError(f"{path.name} has no text in it.")
