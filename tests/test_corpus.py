@@ -7,11 +7,15 @@ import pytest
 from steering.paths import ASSETS
 from steering.workflows.catalogue import authors, prompt_list
 
-ROWS = [json.loads(line) for file in sorted(ASSETS.glob("style_pairs/*.jsonl")) for line in file.read_bytes().splitlines()]
+ROWS = [
+    json.loads(line) for file in sorted(ASSETS.glob("style_pairs/*.jsonl")) for line in file.read_bytes().splitlines()
+]
 
 
 def test_every_passage_is_rewritten_once_per_author_in_the_papers_schema():
-    assert {tuple(row) for row in ROWS} == {("source_id", "author", "original_text", "converted_text", "model", "temperature")}
+    assert {tuple(row) for row in ROWS} == {
+        ("source_id", "author", "original_text", "converted_text", "model", "temperature")
+    }
     assert len(ROWS) == len({(row["source_id"], row["author"]) for row in ROWS}) == 1500
     assert len({(row["source_id"], row["original_text"]) for row in ROWS}) == 500
     assert len({row[field].lower() for row in ROWS for field in ("original_text", "converted_text")}) == 2000

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from steering.cli import bench, build, ladder, serve, sweep, vectors, verbalize
+from steering.cli import bench, build, detect, ladder, serve, sweep, vectors, verbalize
 from steering.errors import SteeringError
 
 app = typer.Typer(
@@ -18,6 +18,7 @@ app.command("app")(serve.serve)
 app.command("ladder")(ladder.ladder)
 app.command("compile")(vectors.compile_pair)
 app.command("extract")(vectors.extract)
+app.command("detect")(detect.detect)
 app.command("sweep")(sweep.sweep)
 app.command("verbalize")(verbalize.verbalize)
 app.add_typer(build.app, name="build")

@@ -47,6 +47,7 @@ def everything(
     gallery(root=root)
     ladders(root=root)
     study(root=root)
+    audit(root=root)
 
 
 @app.command()
@@ -144,6 +145,15 @@ def gallery(model: options.ModelName = defaults.CHAT_MODEL, root: Root = PRECOMP
 
     for loaded, folder, progress in _each([model], root):
         save_vectors(build_gallery(loaded, progress, _head_in(folder)), folder / GALLERY_FILE, overwrite=True)
+
+
+@app.command()
+def audit(root: Root = PRECOMPUTED) -> None:
+    """The gallery's results in the Geometry and Detect tabs."""
+    from steering.workflows.audit_build import build_audit
+
+    with progress_bar() as progress:
+        print_json(build_audit(results_folder(defaults.CHAT_MODEL, root), progress))
 
 
 @app.command()

@@ -12,8 +12,8 @@ from steering.texts.typed import parse_numbers
 
 def ladder(
     prompt: Annotated[str, typer.Argument(help="The text to continue, or the message for a chat model.")],
-    vector: Annotated[str, typer.Option(help="A shipped name or a vector file.")] = "shakespeare",
-    name: Annotated[str | None, typer.Option(help="Which vector, if the file holds several.")] = None,
+    vector: options.VectorSource = "shakespeare",
+    name: options.VectorName = None,
     model: options.VectorsModel = None,
     alphas: Annotated[
         list[str] | None, typer.Option("--alphas", "--alpha", help="Strengths, as in 0,0.2,-0.4. By default, twelve.")

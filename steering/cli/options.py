@@ -8,6 +8,8 @@ from steering import defaults
 
 ModelName = Annotated[str, typer.Option("--model", help="A Hub name or a folder.")]
 VectorsModel = Annotated[str | None, typer.Option(help="A Hub name or a folder. By default, the vector's own.")]
+VectorSource = Annotated[str, typer.Option(help="A shipped name or a vector file.")]
+VectorName = Annotated[str | None, typer.Option(help="Which vector, if the file holds several.")]
 Scale = Annotated[defaults.Scale, typer.Option(help="What α multiplies.")]
 Temperature = Annotated[float, typer.Option(help="0 is greedy.")]
 AuthorModelName = Annotated[str, typer.Option("--author-model", help="The model for authors: a Hub name or a folder.")]

@@ -25,3 +25,13 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> Markup:
 
     frame = Markup('<div class="figures" tabindex="0"><table><thead>{}</thead><tbody>{}</tbody></table></div>')
     return frame.format(line("th", headings), Markup().join(line("td", row) for row in rows))
+
+
+def shaded(pieces: Iterable[tuple[str, float]], full: float) -> Markup:
+    """Text tinted by each piece's value: indigo above zero and amber below, deepest at ±`full`."""
+    span = Markup('<span style="background:rgba({},{:.2f})" title="{:+.3f}">{}</span>')
+    spans = (
+        span.format("99,102,241" if value > 0 else "230,159,0", 0.6 * min(abs(value) / full, 1), value, text)
+        for text, value in pieces
+    )
+    return Markup('<p class="shaded">{}</p>').format(Markup().join(spans))

@@ -15,6 +15,13 @@ COLOURS = {
     "single": "#56b4e9",
     "control": "rgba(139, 149, 167, 0.25)",
 }
+KINDS = {
+    "compiled": "This vector",
+    "plain": "Plain instruction",
+    "direct": "Direct compiler",
+    "reference": "Reference",
+    "single": "One description",
+}
 
 _INK = "#778194"
 _GRID = "rgba(139, 149, 167, 0.2)"

@@ -1,9 +1,10 @@
 """Records from CSV and JSON Lines files, read as a stream."""
 
 import csv
+import io
 import json
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
@@ -125,3 +126,14 @@ def _find_header(file: TextIO, name: str, text_columns: Collection[str]) -> tupl
             if any(column in names for column in text_columns):
                 return number, delimiter, names
     raise SteeringError(f"{name} has no header row with a column named {' or '.join(text_columns)}.")
+
+
+def csv_bytes(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
+    """For a spreadsheet: with a byte-order mark, and an apostrophe before any text that would run as a formula."""
+
+    def inert(cell: object) -> object:
+        return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+
+    buffer = io.StringIO()
+    csv.writer(buffer, quoting=csv.QUOTE_NONNUMERIC).writerows([headings, *(list(map(inert, row)) for row in rows)])
+    return buffer.getvalue().encode("utf-8-sig", errors="replace")

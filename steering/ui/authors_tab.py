@@ -46,9 +46,7 @@ def authors_tab(backend: Backend, shelf: gr.BrowserState, opened: Any) -> list[g
 
 def _own_author(backend: Backend, shelf: gr.BrowserState) -> None:
     markup(
-        note(
-            "Give a thousand words or more. One author is set against plain prose, and several against each other."
-        )
+        note("Give a thousand words or more. One author is set against plain prose, and several against each other.")
     )
     with gr.Row():
         text = gr.Textbox(label="Paste text", lines=8, max_lines=8, scale=3, min_width=280, elem_id="own-text")

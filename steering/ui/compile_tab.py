@@ -9,7 +9,7 @@ from steering.ui.backend import RUN, Backend
 from steering.ui.ladder_form import LadderForm, Values
 from steering.ui.ladder_view import ladder_view
 from steering.ui.pair_editor import PairEditor
-from steering.ui.picker import shelved
+from steering.ui.picker import OWN, shelved
 from steering.ui.verbalizer_panel import verbalizer_panel
 from steering.ui.web import download, frame, widget
 from steering.vectors.files import vector_file_bytes
@@ -34,10 +34,14 @@ class CompileTab:
             with gr.Column(scale=3, min_width=320):
                 self.view = ladder_view(backend, "compile-ladder")
                 self.insight = widget("insight", None, "insight")
+        self.compiled = gr.Textbox(visible="hidden")
+        """A run's number and its vector's key, for the tabs that follow the latest."""
         inputs = self.editor.inputs | {self.compiler}
         if backend.lab.has_verbalizer:
             verbalizer_panel(backend, inputs, lambda values: self.editor.recipe(values, values[self.compiler] or None))
-        self.form.on_start(self._compile, inputs | {shelf}, [self.view, self.insight, self.file, shelf], **RUN)
+        self.form.on_start(
+            self._compile, inputs | {shelf}, [self.view, self.insight, self.file, shelf, self.compiled], **RUN
+        )
 
     async def _compile(self, values: Values, visitor: gr.Request) -> AsyncIterator[list[Any]]:
         shelf = None
@@ -50,9 +54,9 @@ class CompileTab:
 
         offered = False
         async for update in self._backend.follow(visitor, compile_job, request):
-            kept: list[Any] = [gr.skip(), gr.skip()]
+            kept: list[Any] = [gr.skip()] * 3
             if not offered and (vector := update.results.get("vector")):
                 offered = True
                 file = download(vector_file_bytes(vector), vector.name, ".npz")
-                kept = [gr.update(value=file, interactive=True), shelf]
+                kept = [gr.update(value=file, interactive=True), shelf, f"{update.run} {OWN}{vector.name}"]
             yield [frame(update, "ladder"), frame(update, "insight"), *kept]

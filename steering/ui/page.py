@@ -8,8 +8,11 @@ from steering.errors import SteeringError
 from steering.ui.authors_tab import authors_tab
 from steering.ui.backend import Backend
 from steering.ui.compile_tab import CompileTab
+from steering.ui.detect_tab import DetectTab
+from steering.ui.geometry_tab import GeometryTab
 from steering.ui.picker import browser_shelf
 from steering.ui.steer_tab import SteerTab
+from steering.ui.subject_form import link
 from steering.ui.web import stylesheet
 from steering.workflows.lab import Lab
 
@@ -31,10 +34,17 @@ def build_page(backend: Backend) -> gr.Blocks:
             with gr.Tab("Steer", id="steer"):
                 steer = SteerTab(backend, shelf)
             with gr.Tab("Compile", id="compile"):
-                CompileTab(backend, shelf)
+                compiling = CompileTab(backend, shelf)
             with gr.Tab("Authors", id="authors") as tab:
                 for heatmap in authors_tab(backend, shelf, tab.select):
                     steer.opens_cells(heatmap, tabs)
+            with gr.Tab("Geometry", id="geometry") as geometry_tab:
+                geometry = GeometryTab(backend, shelf)
+            with gr.Tab("Detect", id="detect") as detect_tab:
+                detect = DetectTab(backend, shelf)
+        geometry_picked, detect_picked = link([geometry.form, detect.form], compiling.compiled)
+        geometry.listen(geometry_tab.select, geometry_picked.then)
+        detect.listen(detect_tab.select, detect_picked.then)
         page.unload(backend.stop)
     return page
 

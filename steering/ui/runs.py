@@ -1,5 +1,7 @@
 """A button that starts a job, with its Stop button and its line of progress."""
 
+import asyncio
+import contextlib
 from collections.abc import AsyncIterator, Callable, Mapping
 from typing import Any
 
@@ -8,7 +10,8 @@ import gradio as gr
 from steering.errors import SteeringError
 from steering.ui.backend import INSTANT, RUN, Backend
 from steering.ui.ladder_form import Values
-from steering.ui.web import frame, widget
+from steering.ui.web import frame, still, widget
+from steering.workflows.auditor import NotStored
 from steering.workflows.jobs import Results, Update
 
 Changes = dict[Any, Any]
@@ -30,11 +33,19 @@ class Runner:
         inputs: set[Any],
         outputs: list[Any],
         trigger: Any = None,
+        stored: Callable[[Values], Mapping[str, Any]] | None = None,
     ) -> None:
-        """`request` checks the inputs, and `show` turns the job's results into changes whenever there are new ones."""
+        """`request` checks the inputs, and `show` turns the job's results into changes whenever there are new ones.
+
+        `stored` gives the same results with no model and no queue, or raises `NotStored`.
+        """
 
         async def follow(values: Values, visitor: gr.Request) -> AsyncIterator[Changes]:
             shown: Mapping[str, Any] = {}
+            if stored:
+                with contextlib.suppress(NotStored, SteeringError):
+                    yield await asyncio.to_thread(lambda: show(stored(values), values) | {self.status: still(None)})
+                    return
             async for update in self._backend.follow(visitor, job, lambda: request(values)):
                 fresh, shown = update.results and update.results is not shown, update.results
                 try:

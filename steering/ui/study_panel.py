@@ -9,7 +9,7 @@ from steering.analysis.sweeps import cell_means, headline_rows, headlines
 from steering.figures import study as figures
 from steering.figures.markup import heading, note, table
 from steering.ui.backend import INSTANT
-from steering.ui.web import markup, still, widget
+from steering.ui.web import markup, plot_panel, still, widget
 from steering.workflows import catalogue
 from steering.workflows.authors import VARIANTS
 from steering.workflows.recipes import Recipe
@@ -35,12 +35,8 @@ class StudyPanel:
         )
         self.heatmap = widget("heatmap", None, "study-heatmap")
         with gr.Row():
-            with gr.Column(min_width=300):
-                markup(heading("Baseline against steered", "Mean scores at each best cell, with 95% intervals."))
-                bars = gr.Plot(show_label=False, elem_id="study-bars")
-            with gr.Column(min_width=300):
-                markup(heading("Output length", "Words in 24 tokens. A gain that came from length would show here."))
-                lengths = gr.Plot(show_label=False, elem_id="study-lengths")
+            bars = plot_panel("bars", "Baseline against steered", "Mean scores at each best cell, with 95% intervals.")
+            lengths = plot_panel("lengths", "Output length", "Words in 24 tokens. A gain from length would show here.")
         tables = markup(elem_id="study-tables")
         gr.on([opened, *(c.input for c in choices)], _show, choices, [self.heatmap, bars, lengths, tables], **INSTANT)
 

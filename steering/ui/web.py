@@ -7,6 +7,7 @@ import gradio as gr
 from gradio.processing_utils import save_bytes_to_cache
 from gradio.utils import get_upload_folder
 
+from steering.figures.markup import heading
 from steering.paths import ASSETS
 from steering.workflows.jobs import Update
 
@@ -28,6 +29,12 @@ def widget(name: str, value: Any = None, elem_id: str | None = None) -> gr.HTML:
 def markup(content: str = "", elem_id: str | None = None) -> gr.HTML:
     """HTML from `steering.figures.markup`, which has escaped its text."""
     return gr.HTML(str(content), js_on_load=None, apply_default_css=False, elem_id=elem_id)
+
+
+def plot_panel(name: str, title: str, reading: str) -> gr.Plot:
+    with gr.Column(min_width=300):
+        markup(heading(title, reading))
+        return gr.Plot(show_label=False, elem_id=f"plot-{name}")
 
 
 def frame(update: Update, result: str) -> dict[str, Any]:

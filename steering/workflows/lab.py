@@ -2,6 +2,9 @@
 
 import threading
 from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
 
 from nla.releases import release_for
 from steering import defaults
@@ -11,9 +14,11 @@ from steering.model.loading import Model, load_model
 from steering.progress import Progress, silent
 from steering.vectors.library import shipped_vectors
 from steering.vectors.vector import Vector
+from steering.workflows.recent import Recent
 from steering.workflows.recipes import Recipe, make_vector
 
 _REMEMBERED_VECTORS = 64
+_REMEMBERED_READINGS = 256
 
 
 class Lab:
@@ -33,8 +38,15 @@ class Lab:
         self._device = device
         self._precision: Precision = precision
         self._loaded: dict[str, Model] = {}
-        self._vectors: dict[Recipe, Vector] = {}
+        self._vectors: Recent[Vector] = Recent(_REMEMBERED_VECTORS)
+        self.readings: Recent[NDArray[Any]] = Recent(_REMEMBERED_READINGS)
         self._lock = threading.Lock()
+
+    @classmethod
+    def around(cls, model: Model) -> "Lab":
+        lab = cls(model.name, model.name)
+        lab._loaded[model.name] = model
+        return lab
 
     def model(self, role: Role, progress: Progress = silent) -> Model:
         name = self.names[role]
@@ -46,16 +58,12 @@ class Lab:
     def vector(self, recipe: Recipe, progress: Progress = silent) -> Vector:
         """The recipe's vector, made again only if it is not among the latest."""
         source = self.reconstructor if recipe.role == "chat" else None
-        vector = self._vectors.pop(recipe, None) or make_vector(
-            self.model(recipe.role, progress), recipe, progress, source
+        return self._vectors.get(
+            recipe, lambda: make_vector(self.model(recipe.role, progress), recipe, progress, source)
         )
-        self._vectors[recipe] = vector
-        if len(self._vectors) > _REMEMBERED_VECTORS:
-            del self._vectors[next(iter(self._vectors))]
-        return vector
 
     def remembered(self, recipe: Recipe) -> Vector | None:
-        return self._vectors.get(recipe)
+        return self._vectors.peek(recipe)
 
     def identity(self, role: Role) -> ModelIdentity | None:
         """What is known of a model without loading it."""

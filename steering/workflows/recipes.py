@@ -46,6 +46,11 @@ class Recipe:
         return not (self.pairs or self.packed or self.parts)
 
     @property
+    def has_pair(self) -> bool:
+        """Whether it is compiled from descriptions."""
+        return bool(self.pairs) or (self.shipped and self.name in gallery())
+
+    @property
     def has_exemplars(self) -> bool:
         return bool(self.exemplars) or (self.shipped and self.name.partition("-")[0] in catalogue.authors())
 

@@ -52,13 +52,15 @@ def read_replies(
     resumable: bool = False,
 ) -> Array:
     """Each reply's mean activation as [reply, layer, width], which owes nothing to a system prompt."""
-    spans: list[Span] = [
-        reply_span(model, _question(model, prompt), reply) for prompt, reply in zip(prompts, replies, strict=True)
-    ]
+    spans = [span_of_reply(model, prompt, reply) for prompt, reply in zip(prompts, replies, strict=True)]
     # Replies to one prompt go together, so that the prompt is read once.
     order = sorted(range(len(spans)), key=lambda index: prompts[index])
     means = (resumable_means if resumable else mean_activations)(model, [spans[i] for i in order], layers, progress)
     return means[np.argsort(order)]
+
+
+def span_of_reply(model: Model, prompt: str, reply: str) -> Span:
+    return reply_span(model, _question(model, prompt), reply)
 
 
 def _question(model: Model, prompt: str) -> str:

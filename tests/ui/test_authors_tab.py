@@ -12,7 +12,7 @@ def test_the_study_opens_drawn_and_a_cell_opens_in_steer(page):
     cells = page.locator("#study-heatmap td button")
     expect(cells).to_have_count(12)
     expect(page.locator("#study-heatmap .broken").first).to_contain_text("broken")
-    drawn(page, "study-bars", "study-lengths")
+    drawn(page, "plot-bars", "plot-lengths")
     expect(page.locator("#study-tables")).to_contain_text("+0.91, d 1.15")
     page.get_by_label("The paper's").check()
     expect(cells).to_have_count(28)
@@ -36,7 +36,10 @@ def test_an_upload_becomes_a_vector_that_blends_and_sweeps(page, tmp_path):
     expect(page.locator("#own-result")).to_contain_text("Split-half agreement is 0.")
     with page.expect_download() as download:
         page.locator("#own-download").click()
-    assert steering.load_vector(download.value.path()).direction @ steering.load_vector("shakespeare-paired").direction > 0.8
+    assert (
+        steering.load_vector(download.value.path()).direction @ steering.load_vector("shakespeare-paired").direction
+        > 0.8
+    )
 
     open_tab(page, "Blend")
     choose(page, "blend-2", "bard · yours")

@@ -5,9 +5,9 @@ import pytest
 
 import steering
 from steering.paths import ASSETS
+from steering.progress import silent
 from steering.texts.passages import paste_passages, read_passages
 from steering.workflows.own_author import check_samples, extract_authors
-from steering.progress import silent
 
 
 def test_a_gutenberg_book_gives_a_steady_vector_without_its_licence(gpt2, outside_data):
@@ -22,7 +22,9 @@ def test_the_papers_data_set_is_read_by_its_hub_name(cli, tiny_folder, tmp_path,
     for part, writer in (("01", "gemini"), ("02", "openrouter_claude")):
         shutil.copy(ASSETS / f"style_pairs/part-{part}.jsonl", tmp_path / f"style_pairs_{writer}.jsonl")
     asked = []
-    monkeypatch.setattr(huggingface_hub, "snapshot_download", lambda name, **kw: asked.append((name, kw["repo_type"])) or tmp_path)
+    monkeypatch.setattr(
+        huggingface_hub, "snapshot_download", lambda name, **kw: asked.append((name, kw["repo_type"])) or tmp_path
+    )
     options = ["--model", tiny_folder("llama"), "--against", "paired", "--most", 6, "--out", tmp_path / "v.npz"]
     status, _, notes = cli("extract", "Ionio-ai/steeringvector_stylevec", *options)
     assert (status, asked) == (0, [("Ionio-ai/steeringvector_stylevec", "dataset")])
@@ -32,7 +34,12 @@ def test_the_papers_data_set_is_read_by_its_hub_name(cli, tiny_folder, tmp_path,
 
 @pytest.mark.parametrize(
     ("text", "against", "cause"),
-    [(" ", None, "no text"), ("Hello there.", None, "too short"), ("word " * 99, "paired", "original_text"), ("word " * 99, "all", "two authors")],
+    [
+        (" ", None, "no text"),
+        ("Hello there.", None, "too short"),
+        ("word " * 99, "paired", "original_text"),
+        ("word " * 99, "all", "two authors"),
+    ],
 )
 def test_text_that_cannot_give_a_vector_is_refused(text, against, cause):
     with pytest.raises(steering.SteeringError, match=cause):

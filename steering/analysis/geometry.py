@@ -1,0 +1,44 @@
+"""Angles between directions, and how one is composed of others."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from steering.errors import SteeringError
+
+Floats = NDArray[np.float64]
+
+
+def units(rows: ArrayLike) -> Floats:
+    rows = np.asarray(rows, dtype=np.float64)
+    lengths = np.linalg.norm(rows, axis=-1, keepdims=True)
+    if not lengths.all():
+        raise SteeringError("The vector is zero, so it has no direction to measure.")
+    return np.asarray(rows / lengths)
+
+
+def cosines(first: ArrayLike, second: ArrayLike) -> Floats:
+    """Row by row."""
+    return np.asarray((units(first) * units(second)).sum(-1))
+
+
+def cosine_matrix(rows: ArrayLike) -> Floats:
+    return units(rows) @ units(rows).T
+
+
+def mean_pairwise_cosine(rows: ArrayLike) -> float:
+    matrix = cosine_matrix(rows)
+    return float(matrix[np.triu_indices(len(matrix), 1)].mean())
+
+
+def composition(target: ArrayLike, others: ArrayLike) -> tuple[Floats, float]:
+    """The least-squares weights of unit `others` in the unit `target`, and the share of it outside their span."""
+    basis, wanted = units(others).T, units(target)
+    weights = np.linalg.lstsq(basis, wanted)[0]
+    return weights, float(((wanted - basis @ weights) ** 2).sum())
+
+
+def project_pairs(ends: ArrayLike) -> Floats:
+    """[pair, side, width] on the plane along which the pairs' directions spread most, around their common centre."""
+    ends = np.asarray(ends, dtype=np.float64)
+    axes = np.linalg.svd(ends[:, 0] - ends[:, 1], full_matrices=False)[2][:2]
+    return np.asarray((ends - ends.mean((0, 1))) @ axes.T)

@@ -1,0 +1,77 @@
+"""The Geometry tab's figures and tables."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import plotly.graph_objects as go
+from markupsafe import Markup
+
+from steering.analysis.geometry import cosine_matrix, cosines, mean_pairwise_cosine, project_pairs
+from steering.figures.markup import note, number, table
+from steering.figures.style import COLOURS, GREY, KINDS, framed, label
+
+Geometry = Mapping[str, Any]
+
+_PARTS = {"nothing": "Nothing", "label": "The label", "quotes": "The quoted phrases", "guess": "The final-token guess"}
+
+
+def cosine_heatmap(rows: Any, names: Sequence[str]) -> go.Figure:
+    labels, scale = list(map(label, names)), [[0, "#e69f00"], [0.5, "#f3f4f6"], [1, "#4f46e5"]]
+    cells = cosine_matrix(rows).round(3).tolist()
+    heatmap = go.Heatmap(z=cells, x=labels, y=labels, zmin=-1, zmax=1, colorscale=scale, colorbar={"thickness": 10})
+    return framed(go.Figure(heatmap), height=420).update_yaxes(autorange="reversed")
+
+
+def midpoint_bars(found: Geometry) -> go.Figure:
+    ends = found["ends"]
+    own = cosines(ends.mean(1), ends[:, 0] - ends[:, 1]).tolist()
+    figure = go.Figure(go.Bar(x=list(map(label, found["names"])), y=own, marker_color=COLOURS["compiled"]))
+    return framed(figure, y="Cosine").update_yaxes(range=[-1, 1])
+
+
+def arrows(found: Geometry) -> go.Figure:
+    points, names = project_pairs(np.concatenate([found["ends"], found["traitless_ends"]])), found["names"]
+    figure = go.Figure()
+    for index, (positive, negative) in enumerate(points):
+        name = names[index] if index < len(names) else ""
+        colour = COLOURS["control"] if not name else COLOURS["compiled"] if name == found["name"] else GREY
+        x, y = np.stack([(positive + negative) / 2, positive]).T.tolist()
+        marker = {"symbol": ["circle", "arrow"], "size": [5, 11], "angleref": "previous"}
+        style = {"line_color": colour, "marker": marker, "textposition": "top center", "cliponaxis": False}
+        figure.add_scatter(x=x, y=y, text=["", label(name)], mode="lines+markers+text", hoverinfo="text", **style)
+    return framed(figure).update_layout(showlegend=False, font_size=11)
+
+
+def alignment_bars(found: Geometry) -> go.Figure:
+    kinds = found["alignment"]
+    names = ["Register pair" if kind == "compiled" else KINDS[kind] for kind in kinds]
+    figure = go.Figure(go.Bar(x=names, y=list(kinds.values()), marker_color=[COLOURS[kind] for kind in kinds]))
+    figure.add_hrect(-found["traitless"], found["traitless"], fillcolor=COLOURS["control"], line_width=0, layer="below")
+    return framed(figure, y="Cosine to the reference")
+
+
+def means_table(found: Geometry) -> Markup:
+    ends = found["ends"]
+    midpoints, directions = ends.mean(1), ends[:, 0] - ends[:, 1]
+    rows = [
+        ("Between midpoints", mean_pairwise_cosine(midpoints), "+0.789"),
+        ("Between real activations of neutral replies (the control)", found["shared_anyway"], ""),
+        ("Between directions", mean_pairwise_cosine(directions), ""),
+        ("From a midpoint to its own direction", float(cosines(midpoints, directions).mean()), "+0.005"),
+    ]
+    headings = ["Mean cosine", f"{found['model'].rpartition('/')[2]}, layer {found['layer']}", "Paper: Qwen2.5-7B"]
+    return table(headings, [(what, number(ours, "+.3f"), paper) for what, ours, paper in rows])
+
+
+def ablation_table(found: Geometry) -> Markup:
+    rows = [(_PARTS[part], *map(number, both)) for part, both in found["ablations"].items()]
+    return table(["Removed from both sides", "Cosine to the whole vector", "Cosine to the reference"], rows)
+
+
+def composition_table(found: Geometry) -> Markup:
+    if not (composed := found["composition"]):
+        return note("Choose at least one other vector.")
+    inside = "{inside:.0%} of the vector lies in their span. For a pair with no trait, it is {by_chance:.0%}."
+    weights = [(name, number(weight, "+.3f")) for name, weight in composed["weights"].items()]
+    return table(["Vector", "Weight"], weights) + note(inside.format(**composed))

@@ -1,0 +1,83 @@
+import csv
+import json
+
+import numpy as np
+import pytest
+
+import steering
+from steering.figures.report import report_bytes
+from steering.progress import silent
+from steering.texts.replies import read_reply_file
+from steering.workflows import auditor
+from steering.workflows.audit_build import stored_detection_rows
+from steering.workflows.behaviours import gallery
+from steering.workflows.geometry import flat
+from steering.workflows.lab import Lab
+from steering.workflows.recipes import Recipe
+from steering.workflows.references import reference_prompts
+from steering.workflows.verdict import verdict_job
+from tests.support import random_vector
+
+MARKUP = "<img src=x onerror=alert(1)>"
+
+
+def test_the_stored_results_are_this_models_and_keep_fitting_apart_from_scoring(chat):
+    stored, descriptions = auditor.Auditor(), flat(gallery()["pirate"].pairs)
+    live = steering.load_reconstructor(chat).reconstruct(descriptions)
+    assert np.linalg.norm(live - stored.reconstruct(descriptions)) < 0.02 * np.linalg.norm(live)
+    scored = stored.replies(gallery()["pirate"].eliciting, 21)
+    assert len(scored.texts) == 40
+    assert not set(scored.prompts) & set(reference_prompts())
+    assert len(stored_detection_rows()) == len(gallery())
+
+
+@pytest.mark.parametrize(("yes", "no"), [("1", "0"), ("TRUE", "false"), ("Yes", " No "), ("1.0", "0.0")])
+def test_labels_are_read_as_people_write_them(tmp_path, yes, no):
+    (tmp_path / "r.csv").write_text(f"Reply;Label\r\nOne;{yes}\r\n\r\nTwo;{no}\r\nThree;\r\n", encoding="utf-8-sig")
+    assert [reply.label for reply in read_reply_file(tmp_path / "r.csv")] == [True, False, None]
+
+
+@pytest.mark.parametrize(
+    ("rows", "cause"),
+    [("a,maybe", "line 2: the label 'maybe'"), ("a,1\n,0", "line 3: the reply is empty"), ("", "has none")],
+)
+def test_a_bad_file_of_replies_names_its_fault(tmp_path, rows, cause):
+    (tmp_path / "r.csv").write_text(f"text,label\n{rows}\n")
+    with pytest.raises(steering.SteeringError, match=cause):
+        read_reply_file(tmp_path / "r.csv")
+
+
+def test_detect_separates_labelled_replies(cli, tmp_path):
+    rows = [
+        ("Arr, matey, ye be sailin' rough seas!", 1),
+        ("Ahoy, ye scurvy dog, hoist the sails!", 1),
+        ("Please complete the attached form.", 0),
+        ("=SUM(A1:A3) adds three cells.", 0),
+    ]
+    (tmp_path / "r.jsonl").write_text("\n".join(json.dumps({"text": text, "label": label}) for text, label in rows))
+    status, out, _ = cli("detect", tmp_path / "r.jsonl", "--vector", "pirate", "--json", "--out", tmp_path / "s.csv")
+    assert (status, json.loads(out)["auroc"]) == (0, 1)
+    with (tmp_path / "s.csv").open(encoding="utf-8-sig") as file:
+        assert list(csv.DictReader(file))[-1]["text"] == "'=SUM(A1:A3) adds three cells."
+
+
+def test_one_class_and_a_zero_vector_get_a_message(cli, tiny, tmp_path):
+    (tmp_path / "r.csv").write_text("text,label\nOne,1\nTwo,1\n")
+    vector = random_vector(tiny.identity)
+    for weight, expected, cause in ((1, 0, "all of one class"), (0, 2, "is zero")):
+        steering.save_vectors(weight * vector, tmp_path / "v.npz", overwrite=True)
+        status, out, notes = cli("detect", tmp_path / "r.csv", "--vector", tmp_path / "v.npz")
+        assert (status, cause in notes, "nan" in out.lower()) == (expected, True, False)
+
+
+def test_a_verdict_on_a_visitors_vector_is_one_inert_file_and_reuses_replies(tiny, monkeypatch):
+    lab = Lab.around(tiny)
+    subject = auditor.drafted(Recipe(MARKUP, pairs=((f"A loud reply {MARKUP}", "A soft reply"),)))
+    verdict = dict(verdict_job(lab, silent, subject))["verdict"]
+    assert list(verdict["detection"]["kinds"]) == ["compiled", "plain", "direct", "reference"]
+    report = report_bytes(verdict).decode()
+    assert MARKUP not in report
+    assert "Verdict on &lt;img" in report
+    assert "<script src" not in report.replace("  ", " ")
+    monkeypatch.setattr(auditor, "read_replies", lambda *_, **__: pytest.fail("the replies were read again"))
+    assert len(auditor.Auditor(lab).replies(subject.eliciting, verdict["detection"]["layer"]).means) == 40
