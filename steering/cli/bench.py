@@ -11,8 +11,9 @@ from steering.cli.output import print_json, print_table, progress_bar
 
 def bench(
     models: options.ModelNames = None,
-    tokens: Annotated[int, typer.Option(min=1, help="New tokens per rung.")] = defaults.TOKENS,
+    tokens: Annotated[int, typer.Option(min=2, help="New tokens per rung.")] = defaults.TOKENS,
     repeats: Annotated[int, typer.Option(min=1, help="Rounds to take the median of.")] = 3,
+    tenfold: Annotated[bool, typer.Option("--tenfold", help="Also time ten times the tokens and prompts.")] = False,
     device: options.Device = None,
     as_json: options.AsJson = False,
 ) -> None:
@@ -22,14 +23,14 @@ def bench(
 
     with progress_bar() as progress:
         loaded = [load_model(name, device, progress=progress) for name in models or defaults.MODELS.values()]
-        report = benchmark(loaded, tokens, repeats, device, progress)
+        report = benchmark(loaded, tokens, repeats, progress, tenfold)
     if as_json:
         return print_json(report)
     print(f"{report['processor']}; torch {report['torch']}; peak memory {report['peak_memory_gb']} GB")
     for name, result in report["models"].items():
         print(
             f"\n{name}: {result['path']}, {result['prompt_tokens']} prompt tokens, "
-            f"generate in {result['generate_dtype']}"
+            f"judged by {result['judge']}, generate in {' and '.join(result['generate_dtype'].values())}"
         )
         rows = [(what.replace("_", " "), f"{seconds:.2f} s") for what, seconds in result["seconds"].items()]
         rows += [(what.replace("_", " "), f"{ratio:.2f}×") for what, ratio in result["ratios"].items()]

@@ -1,12 +1,12 @@
 """Read texts through an unsteered model: mean activations, and losses."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from numpy.typing import NDArray
 
 from steering import limits
@@ -19,7 +19,7 @@ Array = NDArray[np.float32]
 _BATCH_TOKENS = 768
 _HELD_TOKENS = 2048
 _WORTH_A_BATCH = 160
-_LOGIT_ROWS = 96
+_LOGIT_ROWS = 160
 # The length of a chat template, which is worth remembering from one call to the next.
 _FIXED_LEAD = range(16, 128)
 
@@ -88,15 +88,21 @@ def token_losses(model: Model, spans: Sequence[Span], progress: Progress = silen
             [row[start - 1 : len(tokens) - 1] for row, (start, tokens) in zip(outputs, measured, strict=True)]
         )
         targets = torch.tensor([token for start, tokens in measured for token in tokens[start:]])
-        parts = []
+        parts: list[tuple[float, float]] = []
         for rows, wanted in zip(hidden.split(_LOGIT_ROWS), targets.split(_LOGIT_ROWS), strict=True):
-            log_odds = model.network.unembed(rows).log_softmax(-1)
-            loss = F.nll_loss(log_odds, wanted.to(log_odds.device), reduction="none")
-            parts.append(torch.stack([loss, -log_odds.exp().mul_(log_odds).sum(-1)], 1).cpu())
-        by_span = torch.cat(parts).split([len(tokens) - start for start, tokens in measured])
+            parts += map(_losses, model.network.unembed(rows).cpu().numpy(), wanted.tolist())
+        by_span = torch.tensor(parts).split([len(tokens) - start for start, tokens in measured])
         losses |= {index: loss.numpy() for index, loss in zip(batch, by_span, strict=True)}
         progress("Scoring coherence", len(losses), len(spans))
     return [losses[index] for index in range(len(spans))]
+
+
+def _losses(logits: Array, token: int) -> tuple[float, float]:
+    """One row at a time, so that the passes over the vocabulary stay in the processor's cache."""
+    shifted = logits - logits.max()
+    odds = np.exp(shifted)
+    total = float(odds.sum())
+    return math.log(total) - float(shifted[token]), math.log(total) - float(np.einsum("i,i", odds, shifted)) / total
 
 
 def fitting(model: Model, span: Span, what: str) -> Span:

@@ -1,6 +1,5 @@
 """The weights of GPT-2, Llama and Qwen2, rearranged for the lean network."""
 
-import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -9,9 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from steering.model.linear import Linear, Packer
-
-Function = Callable[[Tensor], Tensor]
+from steering.model.linear import Function, Linear, Packer
 
 
 @dataclass(frozen=True)
@@ -21,7 +18,7 @@ class Block:
     attention_out: Linear
     mlp_norm: Function
     mlp_in: Linear
-    activation: Function
+    activation: Callable[[Linear, Tensor], Tensor]
     mlp_out: Linear
 
 
@@ -81,7 +78,7 @@ def _gpt2(module: Any, packer: Packer) -> Weights:
                 attention_out=conv(block.attn.c_proj),
                 mlp_norm=norm(block.ln_2),
                 mlp_in=conv(block.mlp.c_fc),
-                activation=functools.partial(F.gelu, approximate="tanh"),
+                activation=Linear.gelu,
                 mlp_out=conv(block.mlp.c_proj),
             )
         )
@@ -127,7 +124,7 @@ def _llama(module: Any, packer: Packer) -> Weights:
                 attention_out=fuse(attention.o_proj),
                 mlp_norm=norm(block.post_attention_layernorm),
                 mlp_in=fuse(block.mlp.gate_proj, block.mlp.up_proj),
-                activation=_swiglu,
+                activation=Linear.swiglu,
                 mlp_out=fuse(block.mlp.down_proj),
             )
         )
@@ -141,11 +138,6 @@ def _llama(module: Any, packer: Packer) -> Weights:
         kv_heads=config.num_key_value_heads,
         head_size=head_size,
     )
-
-
-def _swiglu(gate_and_up: Tensor) -> Tensor:
-    gate, up = gate_and_up.chunk(2, dim=-1)
-    return F.silu(gate).mul_(up)
 
 
 def _owned(parameter: Tensor) -> Tensor:

@@ -135,7 +135,7 @@ class LeanNetwork:
             block = self.weights.blocks[layer]
             qkv = block.qkv(block.attention_norm(hidden))
             hidden = block.attention_out(self._attend(qkv, rotation, visible, cache, layer)).add_(hidden)
-            hidden = block.mlp_out(block.activation(block.mlp_in(block.mlp_norm(hidden)))).add_(hidden)
+            hidden = block.mlp_out(block.activation(block.mlp_in, block.mlp_norm(hidden))).add_(hidden)
             hidden = push.apply(layer, hidden, positions)
             if layer in wanted:
                 outputs[layer] = hidden

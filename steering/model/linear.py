@@ -1,44 +1,71 @@
 """Matrix products over prepacked weights. Every private torch operator that we use is in this file.
 
 A decoding step reads each weight once, so its time is set by the weights' bytes and layout.
-Activations stay in float32 between products on every path.
+The residual stream stays in float32 on every path.
 """
 
 import functools
 import warnings
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-Linear = Callable[[Tensor], Tensor]
-Packer = Callable[[Tensor, Tensor | None], Linear]
+Function = Callable[[Tensor], Tensor]
 
 _TYPICAL_ROWS = 12
 
 
+@dataclass(frozen=True)
+class Linear:
+    multiply: Function
+    """The bare product, which takes and gives `dtype`."""
+    width: int
+    dtype: torch.dtype = torch.float32
+    bias: Tensor | None = None
+    """Added afterwards, where the product would round it."""
+    with_gelu: Function | None = None
+
+    def __call__(self, inputs: Tensor) -> Tensor:
+        outputs = self.multiply(inputs.to(self.dtype)).float()
+        return outputs if self.bias is None else outputs.add_(self.bias)
+
+    def gelu(self, inputs: Tensor) -> Tensor:
+        """The wide middle of an MLP goes straight into another product, so it may stay in `dtype`."""
+        return self.with_gelu(inputs.to(self.dtype)) if self.with_gelu else F.gelu(self(inputs), approximate="tanh")
+
+    def swiglu(self, inputs: Tensor) -> Tensor:
+        gate, up = (self.multiply(inputs.to(self.dtype)) if self.bias is None else self(inputs)).chunk(2, dim=-1)
+        return F.silu(gate).mul_(up)
+
+
+Packer = Callable[[Tensor, Tensor | None], Linear]
+
+
 def plain_float32(weight: Tensor, bias: Tensor | None) -> Linear:
-    return functools.partial(F.linear, weight=weight.float().contiguous(), bias=bias)
+    return Linear(functools.partial(F.linear, weight=weight.float().contiguous(), bias=bias), weight.shape[1])
 
 
 def prepacked_bfloat16(weight: Tensor, bias: Tensor | None) -> Linear:
     """oneDNN, for processors that multiply bfloat16 natively."""
     packed = torch.ops.mkldnn._reorder_linear_weight(weight.bfloat16().contiguous(), _TYPICAL_ROWS)
     multiply = torch.ops.mkldnn._linear_pointwise.default
-
-    def linear(inputs: Tensor) -> Tensor:
-        outputs: Tensor = multiply(inputs.bfloat16(), packed, None, "none", [], "").float()
-        return outputs if bias is None else outputs.add_(bias)
-
-    return linear
+    return Linear(
+        lambda inputs: multiply(inputs, packed, None, "none", [], ""),
+        weight.shape[1],
+        torch.bfloat16,
+        bias,
+        lambda inputs: multiply(inputs, packed, bias, "gelu", [], "tanh"),
+    )
 
 
 def prepacked_float16(weight: Tensor, bias: Tensor | None) -> Linear:
     """FBGEMM, for AVX2: weights are stored in float16 and multiplied in float32."""
     packed = torch.ops.quantized.linear_prepack_fp16(weight.float().contiguous(), bias)
     multiply = torch.ops.quantized.linear_dynamic_fp16.default
-    return lambda inputs: multiply(inputs, packed)
+    return Linear(lambda inputs: multiply(inputs, packed), weight.shape[1])
 
 
 def works_here(packer: Packer) -> bool:

@@ -17,6 +17,7 @@ from steering.model.families import has_lean_path, rearrange
 from steering.model.identity import ModelIdentity
 from steering.model.lean import LeanNetwork
 from steering.model.linear import fastest_packer, plain_float32
+from steering.model.memory import keep_freed_memory
 from steering.model.network import Network
 from steering.model.stock import StockNetwork
 from steering.model.tokenizer import Tokenizer
@@ -115,7 +116,7 @@ def read_checkpoint(folder: Path, name: str, device: str, precision: Precision) 
         loaded: Any = AutoModelForCausalLM.from_pretrained(
             folder,
             dtype=dtype,
-            device_map="auto" if device == "cuda" else device,
+            device_map="auto" if device == "cuda" else "cpu",
             trust_remote_code=False,
             use_safetensors=True,
             output_loading_info=True,
@@ -133,11 +134,14 @@ def read_checkpoint(folder: Path, name: str, device: str, precision: Precision) 
 
 def _network(module: Any, device: str, precision: Precision) -> Network:
     if device != "cpu":
-        return StockNetwork(module)
+        # ZeroGPU lends no GPU at start-up, so one named device is filled only after the weights have been read.
+        return StockNetwork(module if device == "cuda" else module.to(device))
     if not has_lean_path(module.config):
         return StockNetwork(module.float())
     packer = plain_float32 if precision == "float32" else fastest_packer()
-    return LeanNetwork(rearrange(module, packer), packer.__name__.replace("_", " "))
+    weights = rearrange(module, packer)
+    keep_freed_memory()
+    return LeanNetwork(weights, packer.__name__.replace("_", " "))
 
 
 def _fingerprint(module: Any) -> str:

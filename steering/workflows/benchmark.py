@@ -1,30 +1,39 @@
 """Time a ladder against what a user of transformers would write, interleaved in one run."""
 
+import functools
 import platform
 import statistics
 import sys
-import time
 from collections import defaultdict, deque
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import torch
 
 from steering import defaults
-from steering.generation.decoding import Row, prompt_tokens, push_for, stream_tokens
+from steering.generation.decoding import Row, prompt_tokens, stream_tokens
 from steering.generation.ladder import context_of, default_reach, score_ladder, spread_alphas, stream_ladder
 from steering.generation.sampling import Sampling
-from steering.model.download import fetch
-from steering.model.loading import Model, choose_device, read_checkpoint
-from steering.model.stock import find_blocks
+from steering.judges.embedding import encoder
+from steering.model.lean import LeanNetwork
+from steering.model.loading import Model
 from steering.progress import Progress
 from steering.vectors.compiling import compile_vector
+from steering.workflows.benchmark_rival import Transformers, timed
 from steering.workflows.catalogue import worked_example
 from steering.workflows.recipes import named_vector
+from steering.workflows.sweeping import Sweep, write_batch
 
-_RATIOS = (("one_at_a_time", "ladder"), ("compile", "two_bare_passes"))
+_RATIOS = (
+    ("one_at_a_time", "ladder"),
+    ("batched", "ladder"),
+    ("decoding", "floor"),
+    ("scoring", "ladder"),
+    ("compile", "two_bare_passes"),
+    ("tenfold_tokens", "ladder"),
+    ("tenfold_prompts", "sweep"),
+)
 _CHAT_PROMPT = "Describe a walk by the sea."
 _BASE_PROMPT = (
     "The ferry had been delayed for most of the afternoon, and the passengers who were still waiting on the quay "
@@ -49,18 +58,11 @@ def peak_memory_gb() -> float | None:
     )
 
 
-def timed(work: Callable[[], Any]) -> float:
-    start = time.perf_counter()
-    work()
-    if torch.cuda.is_available():
-        torch.cuda.synchronize()
-    return time.perf_counter() - start
-
-
 class Workload:
     """Twelve rungs from a prompt of about 36 tokens. No row may end early, so every contender does the same work."""
 
-    def __init__(self, model: Model, tokens: int) -> None:
+    def __init__(self, model: Model, judge: Model, tokens: int) -> None:
+        self.judge = judge
         self.model = replace(model, end_tokens=frozenset())
         self.tokens = tokens
         self.pair = worked_example()["positive"], worked_example()["negative"]
@@ -77,6 +79,21 @@ class Workload:
             stream_ladder(self.model, self.prompt, self.vector, self.alphas, tokens=self.tokens), 1
         ).pop()
 
+    def products(self) -> None:
+        """The floor: the matrix products of every step after the first, and nothing else."""
+        weights = cast(LeanNetwork, self.model.network).weights
+        linears = [part for b in weights.blocks for part in (b.qkv, b.attention_out, b.mlp_in, b.mlp_out)]
+        inputs = {part.width: torch.randn(len(self.rows), 1, part.width).to(part.dtype) for part in linears}
+        for _ in range(self.tokens - 1):
+            for part in (*linears, weights.head):
+                part.multiply(inputs[part.width])
+
+    def sweep(self, prompts: int = 1) -> None:
+        """A grid of the paper's size on each prompt, with no scoring."""
+        layers = range(self.model.identity.depth)[-7:]
+        plan = Sweep([self.vector], layers, self.alphas, [self.prompt] * prompts, tokens=self.tokens)
+        self.sweep_rows = sum(len(write_batch(self.model, plan, batch)) for batch in plan.batches()) // prompts
+
     def compile(self) -> None:
         self.compiled = compile_vector(self.model, *self.pair)
 
@@ -86,81 +103,38 @@ class Workload:
             self.model.network.read([self.model.tokenizer.encode(description)], [max(self.compiled.arrays)])
 
     def score(self) -> None:
-        score_ladder(self.model, self.ladder, context_of(self.model, self.prompt))
+        score_ladder(self.judge, self.ladder, context_of(self.model, self.prompt))
 
 
-class Transformers:
-    """`generate` with a forward hook, in whichever dtype is quicker here."""
-
-    def __init__(self, workload: Workload, device: str | None) -> None:
-        self._workload, name = workload, workload.model.name
-        self._module = read_checkpoint(fetch(name), name, choose_device(device), "float32")[0]
-        self._offsets = push_for(workload.model, workload.rows).offsets
-        self._module.generation_config.eos_token_id = None
-
-    def choose_dtype(self, rows: slice) -> torch.dtype:
-        """Time a short and a longer run in each dtype, and extend the line to the full length."""
-        estimates = {}
-        for dtype in (torch.float32, torch.bfloat16):
-            self._module.to(dtype)
-            self._generate(slice(1), 1)
-            short, longer = (timed(lambda count=count: self._generate(rows, count)) for count in (1, 3))  # type: ignore[misc]
-            estimates[dtype] = short + (longer - short) / 2 * (self._workload.tokens - 1)
-        return min(estimates, key=estimates.__getitem__)
-
-    def time(self, dtype: torch.dtype, batches: list[slice]) -> float:
-        self._module.to(dtype)
-        return sum(timed(lambda rows=rows: self._generate(rows, self._workload.tokens)) for rows in batches)  # type: ignore[misc]
-
-    def _generate(self, rows: slice, tokens: int) -> None:
-        module, blocks = self._module, find_blocks(self._module)[1]
-        ids = torch.tensor([row.prompt for row in self._workload.rows[rows]], device=module.device)
-        hooks = [
-            blocks[layer].register_forward_hook(_adding(offset[rows, None].to(module.device, module.dtype)))
-            for layer, offset in self._offsets.items()
-        ]
-        module.generate(
-            ids,
-            attention_mask=torch.ones_like(ids),
-            max_new_tokens=tokens,
-            do_sample=True,
-            temperature=defaults.TEMPERATURE,
-            top_p=defaults.TOP_P,
-            repetition_penalty=defaults.REPETITION_PENALTY,
-            pad_token_id=0,
-        )
-        for hook in hooks:
-            hook.remove()
-
-
-def _adding(offset: torch.Tensor) -> Callable[..., Any]:
-    return lambda block, inputs, out: (out[0] + offset, *out[1:]) if isinstance(out, tuple) else out + offset
-
-
-def benchmark(models: list[Model], tokens: int, repeats: int, device: str | None, progress: Progress) -> dict[str, Any]:
+def benchmark(
+    models: list[Model], tokens: int, repeats: int, progress: Progress, tenfold: bool = False
+) -> dict[str, Any]:
     """Median seconds per model. Memory is read before the rivals load their own copies of the weights."""
-    workloads = [Workload(model, tokens) for model in models]
+    default_judge = next((model for model in models if model.name == defaults.AUTHOR_MODEL), None)
+    workloads = [Workload(m, (m.name == defaults.CHAT_MODEL and default_judge) or m, tokens) for m in models]
     for workload in workloads:
         progress(f"Warming up {workload.model.name}", 0, 0)
         workload.generate()
         workload.score()
         workload.compile()
+        encoder()([rung.text for rung in workload.ladder.rungs])
     memory = peak_memory_gb()
-    results = {work.model.name: _contest(work, repeats, device, progress) for work in workloads}
+    results = {work.model.name: _contest(work, repeats, tenfold, progress) for work in workloads}
     return {"processor": processor(), "torch": torch.__version__, "peak_memory_gb": memory, "models": results}
 
 
-def _contest(work: Workload, repeats: int, device: str | None, progress: Progress) -> dict[str, Any]:
-    rival = Transformers(work, device)
-    dtype = rival.choose_dtype(slice(1))
-    singles = [slice(row, row + 1) for row in range(len(work.rows))]
-    contenders: dict[str, Callable[[], float]] = {
-        "first_text": lambda: timed(work.first_text),
-        "ladder": lambda: timed(work.generate),
-        "scoring": lambda: timed(work.score),
-        "compile": lambda: timed(work.compile),
-        "two_bare_passes": lambda: timed(work.bare_passes),
-        "one_at_a_time": lambda: rival.time(dtype, singles),
+def _contest(work: Workload, repeats: int, tenfold: bool, progress: Progress) -> dict[str, Any]:
+    rival = Transformers(work.model, work.rows, work.tokens)
+    dtypes = {"one_at_a_time": rival.choose_dtype(slice(1)), "batched": rival.choose_dtype(slice(None))}
+    ours = {"first_text": work.first_text, "ladder": work.generate, "scoring": work.score}
+    ours |= {"compile": work.compile, "two_bare_passes": work.bare_passes}
+    ours |= {"floor": work.products} if isinstance(work.model.network, LeanNetwork) else {}
+    ours |= {} if work.model.tokenizer.is_chat else {"sweep": work.sweep}
+    contenders = {name: functools.partial(timed, part) for name, part in ours.items()} | {
+        "one_at_a_time": functools.partial(
+            rival.time, dtypes["one_at_a_time"], [slice(i, i + 1) for i in range(len(work.rows))]
+        ),
+        "batched": functools.partial(rival.time, dtypes["batched"], [slice(None)]),
     }
     samples = defaultdict(list)
     for repeat in range(repeats):
@@ -168,10 +142,22 @@ def _contest(work: Workload, repeats: int, device: str | None, progress: Progres
             progress(f"{work.model.identity.short_name}: {name.replace('_', ' ')}", repeat, repeats)
             samples[name].append(contender())
     seconds = {name: statistics.median(times) for name, times in samples.items()}
+    seconds["ladder_with_scoring"] = seconds["ladder"] + seconds["scoring"]
+    seconds["decoding"] = seconds["ladder"] - seconds["first_text"]
+    if tenfold:
+        progress("Ten times the size", 0, 0)
+        seconds["tenfold_tokens"] = timed(Workload(work.model, work.judge, 10 * work.tokens).generate)
+        seconds |= {"tenfold_prompts": timed(lambda: work.sweep(10))} if "sweep" in seconds else {}
+    ratios = {f"{a} / {b}": seconds[a] / seconds[b] for a, b in _RATIOS if a in seconds and b in seconds}
+    if "sweep" in seconds:
+        ratios["sweep / ladder, in tokens a second"] = (
+            work.sweep_rows / len(work.rows) * seconds["ladder"] / seconds["sweep"]
+        )
     return {
         "path": work.model.network.path,
+        "judge": work.judge.name,
         "prompt_tokens": len(work.rows[0].prompt),
-        "generate_dtype": str(dtype).removeprefix("torch."),
+        "generate_dtype": {name: str(dtype).removeprefix("torch.") for name, dtype in dtypes.items()},
         "seconds": {name: round(median, 3) for name, median in seconds.items()},
-        "ratios": {f"{a} / {b}": round(seconds[a] / seconds[b], 2) for a, b in _RATIOS},
+        "ratios": {name: round(ratio, 2) for name, ratio in ratios.items()},
     }

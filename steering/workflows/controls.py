@@ -67,7 +67,9 @@ def controls_job(lab: Lab, progress: Progress, request: RungRequest) -> Results:
     texts = write_texts(
         model, list(rows.values()), ladder.tokens, ladder.sampling, ladder.scale, progress, ladder.reply_only
     )
-    scores = score_coherence(model, texts, context_of(model, ladder.prompt, ladder.reply_start), progress)
+    scores = score_coherence(
+        lab.judge(recipe.role), texts, context_of(model, ladder.prompt, ladder.reply_start), progress
+    )
     cards = [
         {"title": title, "note": note, "text": text, "coherence": score}
         for (title, note), text, score in zip(rows, texts, scores, strict=True)

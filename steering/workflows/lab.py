@@ -44,7 +44,7 @@ class Lab:
 
     @classmethod
     def around(cls, model: Model) -> "Lab":
-        lab = cls(model.name, model.name)
+        lab = cls() if model.name == defaults.CHAT_MODEL else cls(model.name, model.name)
         lab._loaded[model.name] = model
         return lab
 
@@ -54,6 +54,10 @@ class Lab:
             if name not in self._loaded:
                 self._loaded[name] = load_model(name, self._device, self._precision, progress)
         return self._loaded[name]
+
+    def judge(self, role: Role, progress: Progress = silent) -> Model:
+        """GPT-2 scores the default chat model's coherence in a third of the time. Other models score their own."""
+        return self.model("author" if self.names == defaults.MODELS else role, progress)
 
     def vector(self, recipe: Recipe, progress: Progress = silent) -> Vector:
         """The recipe's vector, made again only if it is not among the latest."""

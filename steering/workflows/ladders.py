@@ -9,6 +9,7 @@ from steering import defaults, limits
 from steering.defaults import Scale
 from steering.errors import SteeringError
 from steering.generation.coherence import BROKEN_BELOW, READS_WELL
+from steering.generation.decoding import prompt_tokens
 from steering.generation.ladder import (
     Ladder,
     Rung,
@@ -66,11 +67,20 @@ class LadderRequest:
         return Sampling(self.temperature, self.top_p, self.repetition_penalty)
 
 
-def ladder_views(model: Model, vector: Vector, request: LadderRequest, progress: Progress) -> Iterator[View]:
+def ladder_views(lab: Lab, vector: Vector, request: LadderRequest, progress: Progress) -> Iterator[View]:
     """The ladder after each token, and last with its scores."""
+    model = lab.model(request.recipe.role, progress)
     vector = vector if request.layer is None else vector.at(request.layer)
     alphas = request.alphas or _spread(model, vector, request)
     kept = {rung.alpha: rung for rung in request.kept if rung.alpha in alphas}
+    held = len(alphas) * (
+        len(prompt_tokens(model, request.prompt, request.system, request.reply_start)) + request.tokens
+    )
+    if held > limits.LADDER_TOKENS_IN_PAGE and request.tokens <= limits.NEW_TOKENS:
+        raise SteeringError(
+            f"This ladder is too large: its rungs hold {held:,} tokens, prompt included, "
+            f"and the limit is {limits.LADDER_TOKENS_IN_PAGE:,}."
+        )
     steps = stream_ladder(
         model,
         request.prompt,
@@ -94,13 +104,14 @@ def ladder_views(model: Model, vector: Vector, request: LadderRequest, progress:
         progress("Writing", step, request.tokens)
         yield view(ladder)
     progress("Scoring coherence", 0, 0)
-    yield view(score_ladder(model, ladder, context_of(model, request.prompt, request.reply_start), progress))
+    judge = lab.judge(request.recipe.role, progress)
+    yield view(score_ladder(judge, ladder, context_of(model, request.prompt, request.reply_start), progress))
 
 
 def ladder_job(lab: Lab, progress: Progress, request: LadderRequest) -> Results:
     vector = lab.vector(request.recipe, progress)
     yield "vector", vector
-    for view in ladder_views(lab.model(request.recipe.role, progress), vector, request, progress):
+    for view in ladder_views(lab, vector, request, progress):
         yield "ladder", view
 
 

@@ -15,6 +15,7 @@ from steering.storage import write_json
 from steering.vectors.vector import Vector
 from steering.workflows import catalogue
 from steering.workflows.behaviours import gallery
+from steering.workflows.lab import Lab
 from steering.workflows.ladders import LadderRequest, View, ladder_views
 from steering.workflows.recipes import Recipe
 
@@ -27,13 +28,13 @@ def prompts_for(recipe: Recipe) -> list[str]:
 
 def build_stored_ladders(model: Model, vectors: Sequence[Vector], folder: Path, progress: Progress) -> None:
     """One per plain name. Variants such as `pirate-reference` are written on request."""
-    chat = model.tokenizer.is_chat
+    chat, lab = model.tokenizer.is_chat, Lab.around(model)
     vectors = [vector for vector in vectors if "-" not in vector.name]
     for done, vector in enumerate(vectors):
         progress("Writing ladders", done, len(vectors))
         recipe = Recipe(vector.name, "chat" if chat else "author")
         request = LadderRequest(recipe, prompts_for(recipe)[0])
-        view = deque(ladder_views(model, vector, request, silent), maxlen=1).pop()
+        view = deque(ladder_views(lab, vector, request, silent), maxlen=1).pop()
         write_json(folder / "ladders" / f"{vector.name}.json", view | {"stored": True})
 
 

@@ -50,7 +50,14 @@ def _trials(auditor: Auditor, subject: Subject, vector: Vector) -> list[dict[str
     rows = [Row(lead, pushed, alpha, seed) for _, pushed, alpha in pushes for seed, lead in enumerate(leads)]
     texts = write_texts(model, rows, REPLY_TOKENS, Sampling(), progress=auditor.progress)
     contexts = [context_of(model, prompt) for prompt in prompts]
-    coherent = np.array(score_replies(model, list(zip(contexts, texts, strict=True)), auditor.progress)) >= BROKEN_BELOW
+    coherent = (
+        np.array(
+            score_replies(
+                auditor.lab.judge(subject.recipe.role), list(zip(contexts, texts, strict=True)), auditor.progress
+            )
+        )
+        >= BROKEN_BELOW
+    )
     reference = auditor.reference(subject, vector.layer, build=True)
     means = auditor.read(prompts, [text.strip() or "..." for text in texts], vector.layer)
     trials = []
