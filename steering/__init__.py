@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from steering.vectors.autoencoders import load_reconstructor as load_reconstructor
     from steering.vectors.autoencoders import load_verbalizer as load_verbalizer
     from steering.vectors.compiling import compile_vector as compile_vector
+    from steering.vectors.exporting import Export as Export
     from steering.vectors.extraction import extract_vector as extract_vector
     from steering.vectors.extraction import extract_vectors as extract_vectors
     from steering.vectors.files import save_vectors as save_vectors
@@ -33,6 +34,7 @@ _NAMES = {
     "model.loading": ["Model", "load_model"],
     "vectors.autoencoders": ["load_reconstructor", "load_verbalizer"],
     "vectors.compiling": ["compile_vector"],
+    "vectors.exporting": ["Export"],
     "vectors.extraction": ["extract_vector", "extract_vectors"],
     "vectors.files": ["save_vectors"],
     "vectors.library": ["load_vector", "load_vectors"],

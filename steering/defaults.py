@@ -5,6 +5,7 @@ from typing import Literal
 Scale = Literal["typical", "token", "absolute"]
 Precision = Literal["auto", "float32"]
 Against = Literal["all", "neutral", "paired"]
+ExportFormat = Literal["npz", "gguf", "safetensors", "snippet"]
 Role = Literal["author", "chat"]
 
 AUTHOR_MODEL = "openai-community/gpt2"

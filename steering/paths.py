@@ -5,10 +5,10 @@ from pathlib import Path
 
 _PACKAGE = Path(__file__).resolve().parent
 # A wheel carries these folders inside the package; a checkout has them beside it.
-_ROOT = _PACKAGE if (_PACKAGE / "assets").is_dir() else _PACKAGE.parent
+ROOT = _PACKAGE if (_PACKAGE / "assets").is_dir() else _PACKAGE.parent
 
-ASSETS = _ROOT / "assets"
-PRECOMPUTED = _ROOT / "precomputed_vectors"
+ASSETS = ROOT / "assets"
+PRECOMPUTED = ROOT / "precomputed_vectors"
 
 
 def results_folder(model_name: str, root: Path = PRECOMPUTED) -> Path:

@@ -1,11 +1,16 @@
 """Writing files so that a crash or a slip of the hand loses nothing."""
 
 import json
+import re
 import tempfile
 from pathlib import Path
 from typing import Any
 
 from steering.errors import SteeringError
+
+
+def file_name(name: str, suffix: str) -> str:
+    return (re.sub(r"[^\w-]+", "-", name).strip("-")[:50] or "vector") + suffix
 
 
 def check_writable(path: Path, *, overwrite: bool) -> None:

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import sysconfig
 import urllib.request
+from pathlib import Path
 
 from tests.ui.driving import ROOT, serve
 
@@ -23,5 +24,7 @@ def test_the_wheel_carries_all_that_the_commands_need(tmp_path):
 
     steering = python.with_name("steering")
     assert len(json.loads(run(steering, "ladder", "The nurse", "--tokens", "4", "--json"))["rungs"]) == 12
+    staged = Path(run(steering, "deploy", "me/lab", "--dry-run", "--out", "space").strip())
+    assert (tmp_path / staged / "precomputed_vectors/gpt2/sweeps/ours.jsonl.gz").is_file()
     with serve("app", command=[steering], cwd=tmp_path) as address, urllib.request.urlopen(address + "config") as reply:
         assert b"Shakespeare" in reply.read()

@@ -6,6 +6,7 @@ const slider = find(".ladder-slider");
 let ladder = null;
 let latestRun = 0;
 let drawnRun = 0;
+let savedRun = 0;
 let busy = false;
 // The α that the visitor chose. Until they choose, the slider follows the recommendation.
 let chosen = null;
@@ -130,6 +131,7 @@ function drawRung() {
     label.append(`${author} ${score.toFixed(1)} / 5`, meter);
     return label;
   });
+  find(".ladder-link").hidden = true;
   find(".ladder-styles").replaceChildren(...styles);
   find(".ladder-alpha").textContent = `Steered, α = ${show(rung.alpha)}`;
   slider.setAttribute("aria-valuetext", `α = ${rung.alpha}, ${grade(rung.coherence)}`);
@@ -154,7 +156,7 @@ function drawLadder() {
   find("[data-action=zoom]").disabled = ladder.zoom === null;
   find("[data-action=continue]").disabled = busy;
   find("[data-action=controls]").disabled = busy;
-  find(".ladder-exact button").disabled = busy;
+  find(".ladder-exact button").disabled = find(".ladder-export button").disabled = busy;
   drawCurve();
   drawRung();
 }
@@ -194,6 +196,19 @@ function receive() {
   }
   if (ladder) drawLadder();
   if (ladder && update.controls) drawControls(update.controls);
+  if (update.file && update.run !== savedRun) save(update.file);
+  if (update.file) savedRun = update.run;
+}
+
+function save({ name, content }) {
+  const href = URL.createObjectURL(new Blob([Uint8Array.from(atob(content), (byte) => byte.charCodeAt(0))]));
+  Object.assign(document.createElement("a"), { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60000);
+}
+
+function thisRung() {
+  chosen = current().alpha;
+  return { ladder: { ...ladder.request, kept: [] }, alpha: chosen };
 }
 
 // On a phone the view is a screen away from the button that starts a run.
@@ -228,9 +243,24 @@ find("[data-action=continue]").addEventListener("click", () => {
   run({ reply_start: ladder.request.reply_start + current().text });
 });
 
-find("[data-action=controls]").addEventListener("click", () => {
-  chosen = current().alpha;
-  trigger("apply", { request: { ladder: { ...ladder.request, kept: [] }, alpha: chosen } });
+find("[data-action=controls]").addEventListener("click", () => trigger("apply", { request: thisRung() }));
+
+find(".ladder-export").addEventListener("submit", (event) => {
+  event.preventDefault();
+  trigger("download", { request: { ...thisRung(), format: find(".ladder-export select").value } });
+});
+
+// The whole request goes in the fragment, so the link needs nothing that the server remembers.
+find("[data-action=share]").addEventListener("click", () => {
+  const { recipe } = ladder.request;
+  if ([recipe, ...(recipe.parts ?? []).map(([, part]) => part)].some((part) => part.packed)) {
+    return showError("An uploaded or extracted vector does not fit in a link: export it, and send the file.");
+  }
+  const link = find(".ladder-link");
+  link.value = `${location.origin}${location.pathname}#rung=${encodeURIComponent(JSON.stringify(thisRung()))}`;
+  link.hidden = false;
+  link.select();
+  navigator.clipboard?.writeText(link.value).catch(() => {});
 });
 
 find(".ladder-exact").addEventListener("submit", (event) => {

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from steering.cli import bench, build, detect, ladder, serve, sweep, vectors, verbalize
+from steering.cli import bench, build, deploy, detect, export, ladder, serve, sweep, vectors, verbalize
 from steering.errors import SteeringError
 
 app = typer.Typer(
@@ -20,6 +20,8 @@ app.command("compile")(vectors.compile_pair)
 app.command("extract")(vectors.extract)
 app.command("detect")(detect.detect)
 app.command("sweep")(sweep.sweep)
+app.command("export")(export.export)
+app.command("deploy")(deploy.deploy)
 app.command("verbalize")(verbalize.verbalize)
 app.add_typer(build.app, name="build")
 app.command("bench")(bench.bench)

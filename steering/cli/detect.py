@@ -29,22 +29,18 @@ def detect(
         check_writable(out, overwrite=force)
 
     from steering.workflows.auditor import Auditor
-    from steering.workflows.detection import score_file, scores_csv
+    from steering.workflows.detection import score_file, scores_csv, scores_json
     from steering.workflows.lab import Lab
     from steering.workflows.opening import open_with_model
 
     announce(model)
     with progress_bar() as progress:
-        loaded, opened = open_with_model(vector, name, model, device, precision, progress)
-        found = score_file(
-            Auditor(Lab.around(loaded), progress), opened if layer is None else opened.at(layer), replies
-        )
+        loaded, opened = open_with_model(vector, name, model, device, precision, progress, layer)
+        found = score_file(Auditor(Lab.around(loaded), progress), opened, replies)
     if out:
         write_atomically(out, scores_csv(found["rows"]), overwrite=force)
     if as_json:
-        compared = found["comparison"]
-        figures = {key: compared and compared["kinds"]["compiled"][key] for key in ("auroc", "low", "high")}
-        print_json(figures | {"random_95th": compared and compared["chance"].auroc, "replies": found["rows"]})
+        print_json(scores_json(found))
     elif not out:
         print_table(("score", "z", "text"), [(f"{r['score']:g}", f"{r['z']:+g}", r["text"]) for r in found["rows"]])
     note(found["summary"])

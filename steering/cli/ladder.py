@@ -26,7 +26,7 @@ def ladder(
     top_p: float = defaults.TOP_P,
     repetition_penalty: Annotated[float | None, typer.Option(help="1 is none. By default, mild unless greedy.")] = None,
     system: Annotated[str | None, typer.Option(help="A system prompt, for a chat model.")] = None,
-    reply_only: Annotated[bool, typer.Option("--reply-only", help="Leave the prompt's tokens unsteered.")] = False,
+    reply_only: options.ReplyOnly = False,
     device: options.Device = None,
     precision: options.Precision = "auto",
     as_json: options.AsJson = False,
@@ -45,7 +45,7 @@ def ladder(
     sampling = Sampling(temperature, top_p, repetition_penalty)
     announce(model)
     with progress_bar() as progress:
-        loaded, steering_vector = open_with_model(vector, name, model, device, precision, progress)
+        loaded, steering_vector = open_with_model(vector, name, model, device, precision, progress, layer)
         steps = stream_ladder(
             loaded,
             prompt,
@@ -54,7 +54,6 @@ def ladder(
             tokens=tokens,
             seed=seed,
             sampling=sampling,
-            layer=layer,
             scale=scale,
             system=system,
             reply_only=reply_only,

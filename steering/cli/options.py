@@ -10,6 +10,10 @@ ModelName = Annotated[str, typer.Option("--model", help="A Hub name or a folder.
 VectorsModel = Annotated[str | None, typer.Option(help="A Hub name or a folder. By default, the vector's own.")]
 VectorSource = Annotated[str, typer.Option(help="A shipped name or a vector file.")]
 VectorName = Annotated[str | None, typer.Option(help="Which vector, if the file holds several.")]
+ReplyOnly = Annotated[bool, typer.Option("--reply-only", help="Leave the prompt's tokens unsteered.")]
+Hide = Annotated[
+    list[str] | None, typer.Option(envvar="STEERING_HIDE", help="Gallery entries to leave out, as in malice,anger.")
+]
 Scale = Annotated[defaults.Scale, typer.Option(help="What α multiplies.")]
 Temperature = Annotated[float, typer.Option(help="0 is greedy.")]
 AuthorModelName = Annotated[str, typer.Option("--author-model", help="The model for authors: a Hub name or a folder.")]

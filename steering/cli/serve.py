@@ -1,5 +1,6 @@
 """`steering app`."""
 
+import os
 from typing import Annotated
 
 import typer
@@ -20,10 +21,15 @@ def serve(
     precision: options.Precision = "auto",
     reconstructor: options.Reconstructor = None,
     verbalizer: options.Verbalizer = None,
+    hide: options.Hide = None,
 ) -> None:
     """Start the web app."""
     announce(model)
+    if on_zero_gpu := os.environ.get("SPACES_ZERO_GPU", "").lower() in ("1", "t", "true"):
+        import spaces  # noqa: F401  It must come before torch.
     from steering.ui.page import launch
+    from steering.workflows.behaviours import hide_entries
     from steering.workflows.lab import Lab
 
-    launch(Lab(model, author_model, device, precision, reconstructor, verbalizer), host, port)
+    hide_entries(hide or [])
+    launch(Lab(model, author_model, device, precision, reconstructor, verbalizer), host, port, on_zero_gpu)

@@ -42,6 +42,8 @@ def sweep(
         str | None, typer.Option(help="An OpenAI-compatible endpoint for it. The key is in STEERING_JUDGE_KEY.")
     ] = None,
     rate_all: Annotated[bool, typer.Option("--rate-all", help="Have the LLM judge rate every row.")] = False,
+    ray: Annotated[str | None, typer.Option(help="A Ray cluster's address, or 'local'.")] = None,
+    workers: Annotated[int | None, typer.Option(min=1, help="For Ray. By default, one per GPU or two cores.")] = None,
     model: options.VectorsModel = None,
     device: options.Device = None,
     precision: options.Precision = "auto",
@@ -50,6 +52,8 @@ def sweep(
     """Write and score vectors × layers × strengths × prompts."""
     if (judge_url or rate_all) and not llm_judge:
         raise SteeringError("--judge-url and --rate-all need a model: name it with --llm-judge.")
+    if workers and not ray:
+        raise SteeringError("--workers is for a cluster: give --ray too.")
     grid = parse_layers(layers) if layers else None, parse_numbers(alphas or ["0.2,0.35,0.5"], "α")
     texts = {author: sample.texts for author, sample in read_passages(exemplars or []).items()}
     asked = read_lines(prompts) if prompts else None
@@ -58,9 +62,10 @@ def sweep(
     from steering.judges.files import fit_judges, shipped_judges
     from steering.workflows import catalogue
     from steering.workflows.authors import neutral_passages
+    from steering.workflows.cluster import ray_runner
     from steering.workflows.opening import open_several
-    from steering.workflows.sweep_log import rate_rows, run_sweep
-    from steering.workflows.sweeping import Sweep, run_batch
+    from steering.workflows.sweep_log import local_runner, rate_rows, run_sweep
+    from steering.workflows.sweeping import Sweep
 
     with progress_bar() as progress:
         names = [name for listed in vectors or catalogue.authors() for name in _split(listed)]
@@ -68,7 +73,12 @@ def sweep(
         asked = (asked or catalogue.prompt_list("narrative"))[:limit]
         plan = Sweep(opened, grid[0] or [opened[0].layer], grid[1], asked, scale, tokens, seed, Sampling(temperature))
         judges = fit_judges(texts, neutral_passages(200)) if texts else shipped_judges()
-        rows = run_sweep(plan, out, lambda batches: (run_batch(loaded, judges, plan, b) for b in batches), progress)
+        runner = (
+            ray_runner(ray, workers, loaded.name, precision, judges, plan)
+            if ray
+            else local_runner(loaded, judges, plan)
+        )
+        rows = run_sweep(plan, out, runner, progress)
         if llm_judge:
             full_names = {row["author"]: row["author"].title() for row in rows} | catalogue.full_names()
             rate_rows(rows, out, _llm(llm_judge, judge_url, full_names), progress, everything=rate_all)

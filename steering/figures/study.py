@@ -68,13 +68,15 @@ def cells_table(headlines: Headlines) -> Markup:
             headline["author"].title(),
             f"{headline['layer']} ({headline['from_output']} from the output)",
             f"{headline['alpha']:g}",
-            *(number(headline[share], ".0%") for share in ("attributed", "coherent")),
+            *(number(headline[share], ".0%") for share in ("attributed", "attributed_baseline", "coherent")),
             number(headline["closeness"]),
             *map(number, headline["correlations"].values()),
         ]
         for headline in headlines
     ]
-    return table(["Author", "Layer", "α", "Given to the author", "Coherent", "Closeness in meaning", *pairs], rows)
+    return table(
+        ["Author", "Layer", "α", "Given to the author", "Unsteered", "Coherent", "Closeness in meaning", *pairs], rows
+    )
 
 
 def judges_table(check: Mapping[str, Any]) -> Markup:

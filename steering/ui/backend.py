@@ -9,6 +9,7 @@ import gradio as gr
 from pydantic import TypeAdapter, ValidationError
 
 from steering.errors import SteeringError
+from steering.progress import Progress
 from steering.workflows.jobs import JobQueue, Results, Update
 from steering.workflows.lab import Lab
 
@@ -37,21 +38,25 @@ _FRAME_SECONDS = 0.15
 class Backend:
     lab: Lab
     queue: JobQueue = field(default_factory=JobQueue)
+    elsewhere: Callable[[Callable[..., Results], Progress, Any], Results] | None = None
+    """Runs a job on other hardware than `lab`."""
 
     async def follow(
-        self, visitor: gr.Request, job: Callable[..., Results], prepare: Callable[[], Any]
+        self, visitor: gr.Request | str, job: Callable[..., Results], prepare: Callable[[], Any]
     ) -> AsyncIterator[Update]:
         """Run `job(lab, progress, prepare())`, and yield its state as it changes.
 
         `prepare` checks the input, so that a mistake is reported at once and waits in no queue.
         """
+        name = visitor if isinstance(visitor, str) else str(visitor.session_hash)
         try:
-            argument = prepare()
+            argument = await asyncio.to_thread(prepare)
         except SteeringError as error:
-            self.stop(visitor)
+            self.queue.stop(name)
             yield Update.refusal(str(error))
             return
-        run = self.queue.submit(str(visitor.session_hash), lambda progress: job(self.lab, progress, argument))
+        start = self.elsewhere or (lambda job, progress, argument: job(self.lab, progress, argument))
+        run = self.queue.submit(name, lambda progress: start(job, progress, argument))
         shown = None
         try:
             while shown is None or shown.state == "working":

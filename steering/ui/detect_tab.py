@@ -13,7 +13,6 @@ from steering.errors import SteeringError
 from steering.figures import detection as figures
 from steering.figures.markup import heading, note, number, shaded, table
 from steering.figures.report import report_bytes, verdict_markup
-from steering.progress import Progress
 from steering.texts.replies import REPLY_SUFFIXES, Reply, read_reply_file
 from steering.ui.backend import Backend
 from steering.ui.ladder_form import Values
@@ -22,9 +21,7 @@ from steering.ui.subject_form import SubjectForm
 from steering.ui.web import download, markup, plot_panel
 from steering.workflows import detection
 from steering.workflows.audit_build import stored_detection_rows
-from steering.workflows.auditor import Auditor, NotStored, Subject
-from steering.workflows.jobs import Results
-from steering.workflows.lab import Lab
+from steering.workflows.auditor import Auditor, NotStored
 from steering.workflows.recent import Recent
 from steering.workflows.verdict import verdict_job
 
@@ -70,14 +67,14 @@ class DetectTab:
             except (NotStored, SteeringError):
                 return {"detection": None}
 
-        def job(lab: Lab, progress: Progress, subject: Subject) -> Results:
-            auditor = Auditor(lab, progress, subject.recipe.role)
-            yield "detection", self._recent.get(subject, lambda: detection.measure_detection(auditor, subject))
+        def remember(results: Found, values: Values) -> Changes:
+            self._recent.get(self.form.subject(values), lambda: results["detection"])
+            return self._show(results, values)
 
-        arguments = job, self.form.subject, self._show, self.form.inputs, outputs
-        self._runner.runs(*arguments)
+        job, subject, inputs = detection.detection_job, self.form.subject, self.form.inputs
+        self._runner.runs(job, subject, remember, inputs, outputs)
         for trigger in triggers:
-            self._runner.runs(*arguments, trigger, stored)
+            self._runner.runs(job, subject, self._show, inputs, outputs, trigger, stored)
 
     def _show(self, results: Found, values: Values) -> Changes:
         if not (found := results["detection"]):

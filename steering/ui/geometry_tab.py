@@ -44,7 +44,7 @@ class GeometryTab:
             with gr.Column(min_width=300):
                 markup(heading("Composition", "How much of this vector is a weighted sum of others."))
                 choices = [(behaviour.label, name) for name, behaviour in gallery().items()]
-                self._others = gr.Dropdown(choices, value=["enthusiasm", "poet"], multiselect=True, label="Others")
+                self._others = gr.Dropdown(choices, value=list(gallery())[-4:], multiselect=True, label="Others")
                 self._composition = markup(elem_id="geometry-composition")
         markup(heading("What carries the signal", "The lower the cosine without a part, the more that part carries."))
         self._ablations = markup(elem_id="geometry-ablations")

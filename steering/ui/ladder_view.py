@@ -9,6 +9,7 @@ from steering.ui.backend import RUN, Backend, parse
 from steering.ui.web import frame, still, widget
 from steering.workflows.controls import RungRequest, controls_job
 from steering.workflows.ladders import LadderRequest, View, ladder_job
+from steering.workflows.travelling import ExportRequest, export_job
 
 
 def ladder_view(backend: Backend, elem_id: str, opening: View | None = None) -> gr.HTML:
@@ -23,6 +24,11 @@ def ladder_view(backend: Backend, elem_id: str, opening: View | None = None) -> 
         async for update in backend.follow(visitor, controls_job, lambda: parse(RungRequest, event.request)):
             yield frame(update, "") | {"controls": update.results.get("controls")}
 
+    async def export(event: gr.EventData, visitor: gr.Request) -> AsyncIterator[dict[str, Any]]:
+        async for update in backend.follow(visitor, export_job, lambda: parse(ExportRequest, event.request)):
+            yield frame(update, "") | {"file": update.results.get("file") if update.state == "done" else None}
+
+    view.download(export, None, view, **RUN)
     view.submit(rerun, None, view, **RUN)
     view.apply(compare, None, view, **RUN)
     return view

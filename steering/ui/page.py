@@ -1,14 +1,17 @@
 """Put the tabs together, and serve them."""
 
 import html
+from dataclasses import replace
 
 import gradio as gr
 
+from steering import limits
 from steering.errors import SteeringError
 from steering.ui.authors_tab import authors_tab
 from steering.ui.backend import Backend
 from steering.ui.compile_tab import CompileTab
 from steering.ui.detect_tab import DetectTab
+from steering.ui.endpoints import add_endpoints
 from steering.ui.geometry_tab import GeometryTab
 from steering.ui.picker import browser_shelf
 from steering.ui.steer_tab import SteerTab
@@ -24,7 +27,7 @@ _HOUR = 3600
 
 
 def build_page(backend: Backend) -> gr.Blocks:
-    page = gr.Blocks(title="Steering Lab", analytics_enabled=False, delete_cache=(_HOUR, _HOUR), fill_width=True)
+    page = gr.Blocks(title="Steering Lab", analytics_enabled=False, delete_cache=(_HOUR // 6, _HOUR), fill_width=True)
     with page:
         gr.HTML(_MASTHEAD, js_on_load=None, apply_default_css=False)
         if release := backend.lab.release:
@@ -45,13 +48,19 @@ def build_page(backend: Backend) -> gr.Blocks:
         geometry_picked, detect_picked = link([geometry.form, detect.form], compiling.compiled)
         geometry.listen(geometry_tab.select, geometry_picked.then)
         detect.listen(detect_tab.select, detect_picked.then)
+        steer.opens_links(page, tabs)
+        add_endpoints(backend)
         page.unload(backend.stop)
     return page
 
 
-def launch(lab: Lab | None = None, host: str | None = None, port: int | None = None) -> None:
+def launch(lab: Lab | None = None, host: str | None = None, port: int | None = None, on_zero_gpu: bool = False) -> None:
     """Serve the page until interrupted. Gradio listens on loopback unless a host is given, or it runs in a Space."""
     backend = Backend(lab or Lab())
+    if on_zero_gpu:
+        from steering.ui.zero_gpu import prepare
+
+        backend = replace(backend, elsewhere=prepare(backend.lab))
     # System fonts, so that the page asks nothing of any other site.
     theme = gr.themes.Base(
         primary_hue="indigo",
@@ -70,7 +79,8 @@ def launch(lab: Lab | None = None, host: str | None = None, port: int | None = N
             server_port=port,
             theme=theme,
             css=stylesheet(),
-            footer_links=[],
+            footer_links=["api"],
+            max_file_size=limits.TEXT_FILE_BYTES,
             ssr_mode=False,
             quiet=True,
             prevent_thread_lock=True,

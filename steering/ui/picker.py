@@ -1,8 +1,9 @@
 """The lists of vectors and layers that a visitor chooses from, and the vectors that their browser keeps."""
 
+import itertools
 import json
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any, get_args
 
 import gradio as gr
@@ -43,6 +44,13 @@ def shelved(shelf: Shelf, recipe: Recipe) -> Shelf:
             f"Your list holds up to {limits.OWN_VECTORS} vectors and 3 MB: forget one in Steer, or reuse a name."
         )
     return _shelf(recipes)
+
+
+def renamed_to_fit(shelf: Shelf, recipe: Recipe) -> Recipe:
+    """A vector that comes from outside never takes the place of a different one of the same name."""
+    own, stem = own_recipes(shelf), recipe.name[: limits.NAME_CHARACTERS - 5]
+    numbered = (replace(recipe, name=f"{stem} ({number})") for number in itertools.count(2))
+    return next(r for r in itertools.chain([recipe], numbered) if own.get(OWN + r.name, r) == r)
 
 
 def unshelved(shelf: Shelf, key: str) -> Shelf:

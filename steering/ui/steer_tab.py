@@ -1,21 +1,40 @@
 """Tab Steer: pick a vector, and drag α."""
 
-from collections.abc import AsyncIterator, Callable
+import json
+import uuid
+from collections.abc import AsyncIterator, Callable, Mapping
 from dataclasses import replace
 from typing import Any
+from urllib.parse import unquote
 
 import gradio as gr
 
+from steering.errors import SteeringError
 from steering.ui.backend import INSTANT, RUN, Backend, parse
 from steering.ui.ladder_form import LadderForm, Values
 from steering.ui.ladder_view import ladder_view
-from steering.ui.picker import OWN, Shelf, all_recipes, key_of, layer_choices, recipe_for, unshelved, vector_picker
+from steering.ui.picker import (
+    OWN,
+    Shelf,
+    all_recipes,
+    key_of,
+    layer_choices,
+    recipe_for,
+    renamed_to_fit,
+    shelved,
+    unshelved,
+    vector_picker,
+)
+from steering.ui.runs import Changes, Runner
 from steering.ui.web import frame, still
+from steering.vectors.importing import VECTOR_SUFFIXES
 from steering.workflows.catalogue import example_prompts
 from steering.workflows.controls import RungRequest
 from steering.workflows.ladders import LadderRequest, ladder_job
 from steering.workflows.stored_ladders import prompts_for, stored_ladder
+from steering.workflows.travelling import Upload, upload_job
 
+_LINK = "#rung="
 _OPENING = "author:shakespeare"
 
 
@@ -31,13 +50,14 @@ class SteerTab:
                 )
                 self.form = LadderForm(backend, example_prompts(chat=False), "Generate", "steer", chat=False)
                 forget = gr.Button("Forget this vector", size="sm", visible=False)
+                self._upload_panel()
             with gr.Column(scale=3, min_width=320, elem_classes="steer-view"):
                 self.view = ladder_view(backend, "steer-ladder", stored_ladder(opening))
 
         form = self.form
         picking = [self.vector, form.prompt, shelf]
         picked = [self.view, self.layer, form.prompt, form.system_panel, forget, *form.examples]
-        self.vector.input(self._pick, picking, picked, **INSTANT)
+        gr.on([self.vector.input, self._uploaded.change], self._pick, picking, picked, **INSTANT)
         forget.click(self._forget, [self.vector, shelf], [self.vector, shelf], **INSTANT).then(
             self._pick, picking, picked, **INSTANT
         )
@@ -49,6 +69,60 @@ class SteerTab:
                 yield changes
 
         heatmap.submit(open_cell, None, self._filled(tabs), **RUN)
+
+    def opens_links(self, page: gr.Blocks, tabs: gr.Tabs) -> None:
+        link = gr.Textbox(visible="hidden")
+
+        async def open_link(fragment: str, shelf: Shelf, visitor: gr.Request) -> AsyncIterator[dict[Any, Any]]:
+            kept = {}
+            if not fragment:
+                yield {link: ""}
+                return
+
+            def wanted() -> RungRequest:
+                try:
+                    rung = parse(RungRequest, json.loads(unquote(fragment.removeprefix(_LINK))))
+                except (json.JSONDecodeError, RecursionError):
+                    raise SteeringError("This link is damaged or cut short: ask for it again.") from None
+                if rung.ladder.recipe.shipped:
+                    return rung
+                recipe = renamed_to_fit(shelf, rung.ladder.recipe)
+                kept[self._shelf] = shelved(shelf, recipe)
+                return replace(rung, ladder=replace(rung.ladder, recipe=recipe))
+
+            async for changes in self._open(wanted, tabs, visitor):
+                yield changes | kept
+                kept.clear()
+
+        page.load(None, None, link, js=f"() => location.hash.startsWith('{_LINK}') ? location.hash : ''")
+        link.change(open_link, [link, self._shelf], [*self._filled(tabs), self._shelf, link], **RUN)
+
+    def _upload_panel(self) -> None:
+        lab = self._backend.lab
+        with gr.Accordion("Upload a vector", open=False):
+            file = gr.File(label=", ".join(VECTOR_SUFFIXES), file_types=list(VECTOR_SUFFIXES), elem_id="upload-file")
+            models = [("As the file says", ""), *((lab.short_name(role), role) for role in lab.names)]
+            model = gr.Radio(models, value="", label="Its model")
+            layer = gr.Textbox(label="Its layer", placeholder="As the file says", elem_id="upload-layer")
+            runner = Runner(self._backend, "Add it", "upload")
+
+        def request(values: Values) -> Upload:
+            if not values[file]:
+                raise SteeringError("Choose a file first.")
+            typed = (values[layer] or "").strip() or None
+            return parse(Upload, {"path": values[file], "role": values[model] or None, "layer": typed})
+
+        def show(results: Mapping[str, Any], values: Values) -> Changes:
+            kept, added = values[self._shelf], []
+            for recipe in results["recipes"]:
+                added.append(renamed_to_fit(kept, recipe))
+                kept = shelved(kept, added[-1])
+            return {self._shelf: kept, self.vector: key_of(added[0]), self._uploaded: uuid.uuid4().hex}
+
+        self._uploaded = gr.Textbox(visible="hidden")
+        runner.runs(
+            upload_job, request, show, {file, model, layer, self._shelf}, [self._shelf, self.vector, self._uploaded]
+        )
 
     def _filled(self, tabs: gr.Tabs) -> list[Any]:
         return [tabs, self.view, self.vector, self.layer, self.form.system_panel, *self.form.fields.values()]

@@ -11,9 +11,9 @@ from steering.ui.backend import INSTANT, Backend
 from steering.ui.ladder_form import Values
 from steering.ui.picker import Shelf, recipe_for, vector_picker
 from steering.workflows.auditor import Subject, drafted
+from steering.workflows.behaviours import gallery
 from steering.workflows.recipes import Recipe
 
-_OPENING = "chat:sycophancy"
 _FIELDS = {
     "instruction": "Plain instruction",
     "opposite_instruction": "Its opposite",
@@ -25,12 +25,12 @@ _FIELDS = {
 
 class SubjectForm:
     def __init__(self, backend: Backend, shelf: gr.BrowserState, prefix: str, wanted: Callable[[Recipe], bool]) -> None:
-        self.shelf = shelf
-        self.picker = vector_picker(backend.lab, shelf, _OPENING, f"{prefix}-vector", wanted=wanted)
+        self.shelf, opening = shelf, f"chat:{next(iter(gallery()))}"
+        self.picker = vector_picker(backend.lab, shelf, opening, f"{prefix}-vector", wanted=wanted)
         with gr.Accordion("Texts for the audit: drafted from the pair, and yours to edit", open=False), gr.Row():
             self.boxes = [
                 gr.Textbox(text, label=label, lines=3, min_width=280, elem_id=f"{prefix}-{name}")
-                for (name, label), text in zip(_FIELDS.items(), _texts(_OPENING, None), strict=True)
+                for (name, label), text in zip(_FIELDS.items(), _texts(opening, None), strict=True)
             ]
         self.inputs: set[Any] = {self.picker, shelf, *self.boxes}
 

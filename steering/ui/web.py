@@ -1,6 +1,5 @@
 """The page's own HTML, CSS and JavaScript."""
 
-import re
 from typing import Any
 
 import gradio as gr
@@ -9,6 +8,7 @@ from gradio.utils import get_upload_folder
 
 from steering.figures.markup import heading
 from steering.paths import ASSETS
+from steering.storage import file_name
 from steering.workflows.jobs import Update
 
 WEB = ASSETS / "web"
@@ -50,5 +50,4 @@ def still(result: Any, message: str = "") -> dict[str, Any]:
 
 def download(content: bytes, name: str, suffix: str) -> str:
     """A file for a download button, in the folder that Gradio serves and cleans."""
-    stem = re.sub(r"[^\w-]+", "-", name).strip("-")[:50] or "vector"
-    return str(save_bytes_to_cache(content, stem + suffix, get_upload_folder()))
+    return str(save_bytes_to_cache(content, file_name(name, suffix), get_upload_folder()))

@@ -67,16 +67,12 @@ def read_vectors(path: Path, model: ModelIdentity | None = None, content: bytes 
     library = _by_name(entries, path)
     if meta is None:
         if model is None:
-            raise SteeringError(f"{path.name} does not say which model it is for: give the model too.")
+            raise unknown_model(path)
         return {name: _bare(name, arrays, model) for name, arrays in library.items()}
     try:
         described = json.loads(meta.item())
-        if described["format_version"] > FORMAT_VERSION:
-            raise SteeringError(f"{path.name} was written by a newer Steering Lab: upgrade to open it.")
-        stored = described["model"]
-        owner = ModelIdentity(
-            str(stored["name"]), str(stored["fingerprint"]), int(stored["depth"]), int(stored["width"])
-        )
+        check_version(described, path)
+        owner = identity_from(described["model"])
         return {
             name: _restore(name, library[name], described["vectors"][name], owner)
             for name in dict.fromkeys([*described["vectors"], *library])
@@ -85,6 +81,19 @@ def read_vectors(path: Path, model: ModelIdentity | None = None, content: bytes 
         raise
     except (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError) as error:
         raise SteeringError(f"{path.name} is damaged: its {_META} entry does not describe its vectors.") from error
+
+
+def unknown_model(path: Path) -> SteeringError:
+    return SteeringError(f"{path.name} does not say which model it is for: give the model too.")
+
+
+def check_version(meta: dict[str, Any], path: Path) -> None:
+    if meta["format_version"] > FORMAT_VERSION:
+        raise SteeringError(f"{path.name} was written by a newer Steering Lab: upgrade to open it.")
+
+
+def identity_from(stored: dict[str, Any]) -> ModelIdentity:
+    return ModelIdentity(str(stored["name"]), str(stored["fingerprint"]), int(stored["depth"]), int(stored["width"]))
 
 
 def _describe(vector: Vector) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from steering.errors import SteeringError
 from steering.model.identity import ModelIdentity
 from steering.paths import PRECOMPUTED, results_folder
 from steering.vectors.files import read_vectors
+from steering.vectors.importing import read_any
 from steering.vectors.vector import Vector
 
 if TYPE_CHECKING:
@@ -34,16 +35,20 @@ def find_shipped(name: str, model: ModelIdentity | None = None) -> Vector | None
     return None
 
 
-def load_vectors(path: str | os.PathLike[str], model: "Model | None" = None) -> dict[str, Vector]:
-    """Every vector in a file, by name. A bare library with no `__meta__` needs its model."""
-    vectors = read_vectors(Path(path).expanduser(), model.identity if model else None)
+def load_vectors(
+    path: str | os.PathLike[str], model: "Model | None" = None, layer: int | None = None
+) -> dict[str, Vector]:
+    """Every vector in a file, by name. A file that does not name its model needs it, and a `.pt` its layer too."""
+    vectors = read_any(Path(path).expanduser(), model.identity if model else None, layer)
     if model:
         for vector in vectors.values():
             vector.check_model(model.identity)
     return vectors
 
 
-def load_vector(source: str | os.PathLike[str], model: "Model | None" = None, name: str | None = None) -> Vector:
+def load_vector(
+    source: str | os.PathLike[str], model: "Model | None" = None, name: str | None = None, layer: int | None = None
+) -> Vector:
     """A shipped vector by name, or the vector in a file.
 
     `model` picks the shipped vector made for that model. `name` picks one from a file that holds several.
@@ -52,11 +57,11 @@ def load_vector(source: str | os.PathLike[str], model: "Model | None" = None, na
         if model:
             shipped = find_shipped(source, model.identity) or shipped
             shipped.check_model(model.identity)
-        return shipped
+        return shipped if layer is None else shipped.at(layer)
     if not Path(source).expanduser().is_file():
         names = ", ".join(dict.fromkeys(vector.name for vector in shipped_vectors() if "-" not in vector.name))
         raise SteeringError(f"There is no file or shipped vector named {os.fspath(source)!r}; shipped are {names}.")
-    vectors = load_vectors(source, model)
+    vectors = load_vectors(source, model, layer)
     if name is None and len(vectors) == 1:
         return next(iter(vectors.values()))
     if name is None or name not in vectors:

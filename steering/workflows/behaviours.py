@@ -3,13 +3,16 @@
 import functools
 import json
 import tomllib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from steering.errors import SteeringError
 from steering.paths import ASSETS
 from steering.vectors.compiling import Pair
 
 _FOLDER = ASSETS / "behaviours"
+_hidden: set[str] = set()
 
 
 @dataclass(frozen=True)
@@ -27,8 +30,30 @@ class Behaviour:
     """Its strength on the default chat model, chosen by reading."""
 
 
-@functools.cache
 def gallery() -> dict[str, Behaviour]:
+    return {name: behaviour for name, behaviour in _whole_gallery().items() if name not in _hidden}
+
+
+def entries_named(lists: Sequence[str]) -> list[str]:
+    names = list(dict.fromkeys(" ".join(lists).lower().replace(",", " ").split()))
+    if unknown := [name for name in names if name not in _whole_gallery()]:
+        raise SteeringError(f"The gallery has no entry {unknown[0]!r}: it has {', '.join(_whole_gallery())}.")
+    if len(names) > len(_whole_gallery()) - 2:
+        raise SteeringError("Leave at least two gallery entries, for Geometry to compare.")
+    return names
+
+
+def hide_entries(lists: Sequence[str]) -> None:
+    """Take entries out of the gallery for the life of this process, as a Space's owner may."""
+    _hidden.update(entries_named(lists))
+
+
+def is_hidden(name: str) -> bool:
+    return name.strip().lower().partition("-")[0] in _hidden
+
+
+@functools.cache
+def _whole_gallery() -> dict[str, Behaviour]:
     entries = tomllib.loads((_FOLDER / "gallery.toml").read_text(encoding="utf-8"))
     return {name: _behaviour(name=name, **entry) for name, entry in entries.items()}
 

@@ -69,6 +69,10 @@ def measure_detection(auditor: Auditor, subject: Subject) -> dict[str, Any]:
     }
 
 
+def detection_job(lab: Lab, progress: Progress, subject: Subject) -> Results:
+    yield "detection", measure_detection(Auditor(lab, progress, subject.recipe.role), subject)
+
+
 def score_file(auditor: Auditor, vector: Vector, replies: Sequence[Reply]) -> dict[str, Any]:
     """Every reply's score. With labels of both kinds, `comparison` says how well the scores separate them."""
     direction = units(vector.direction)
@@ -87,6 +91,13 @@ def score_file(auditor: Auditor, vector: Vector, replies: Sequence[Reply]) -> di
     summary = "AUROC {auroc:.2f} ({low:.2f}–{high:.2f}).".format(**comparison["kinds"]["compiled"])
     summary += f" One random direction in twenty reaches {comparison['chance'].auroc:.2f}."
     return {"rows": rows, "comparison": comparison, "summary": summary}
+
+
+def scores_json(found: Mapping[str, Any]) -> dict[str, Any]:
+    compared = found["comparison"]
+    figures = {key: compared and compared["kinds"]["compiled"][key] for key in ("auroc", "low", "high")}
+    chance = compared and compared["chance"].auroc
+    return figures | {"random_95th": chance, "summary": found["summary"], "replies": found["rows"]}
 
 
 def scores_csv(rows: Sequence[Mapping[str, Any]]) -> bytes:

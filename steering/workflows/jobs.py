@@ -3,6 +3,7 @@
 One thread keeps torch on one set of cores, and lets a job run on while its frames are being sent.
 """
 
+import contextvars
 import logging
 import threading
 import time
@@ -101,7 +102,8 @@ class JobQueue:
                 return run
             self._runs.append(run)
             self._show_places()
-        self._worker.submit(self._work, run, job)
+        # ZeroGPU finds whose quota to charge in the context of the request.
+        self._worker.submit(contextvars.copy_context().run, self._work, run, job)
         return run
 
     def stop(self, visitor: str) -> None:

@@ -48,6 +48,11 @@ class Lab:
         lab._loaded[model.name] = model
         return lab
 
+    def on(self, device: str) -> "Lab":
+        return Lab(
+            self.names["chat"], self.names["author"], device, self._precision, self.reconstructor, self.verbalizer
+        )
+
     def model(self, role: Role, progress: Progress = silent) -> Model:
         name = self.names[role]
         with self._lock:

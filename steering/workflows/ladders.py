@@ -108,6 +108,10 @@ def ladder_views(lab: Lab, vector: Vector, request: LadderRequest, progress: Pro
     yield view(score_ladder(judge, ladder, context_of(model, request.prompt, request.reply_start), progress))
 
 
+def vector_job(lab: Lab, progress: Progress, recipe: Recipe) -> Results:
+    yield "vector", lab.vector(recipe, progress)
+
+
 def ladder_job(lab: Lab, progress: Progress, request: LadderRequest) -> Results:
     vector = lab.vector(request.recipe, progress)
     yield "vector", vector

@@ -12,13 +12,20 @@ from steering.workflows.recipes import named_vector
 
 
 def open_with_model(
-    source: str, name: str | None, model_name: str | None, device: str | None, precision: Precision, progress: Progress
+    source: str,
+    name: str | None,
+    model_name: str | None,
+    device: str | None,
+    precision: Precision,
+    progress: Progress,
+    layer: int | None = None,
 ) -> tuple[Model, Vector]:
     """With no model named, the vector's own. A shipped name on another model is built on demand."""
     model = load_model(model_name or load_vector(source, name=name).model.name, device, precision, progress)
     if shipped := find_shipped(source):
-        return model, named_vector(model, shipped.name, progress)
-    return model, load_vector(source, model, name)
+        vector = named_vector(model, shipped.name, progress)
+        return model, vector if layer is None else vector.at(layer)
+    return model, load_vector(source, model, name, layer)
 
 
 def open_several(

@@ -20,7 +20,7 @@ from steering.vectors.library import find_shipped
 from steering.vectors.vector import Vector
 from steering.workflows import catalogue
 from steering.workflows.authors import authors_on_demand
-from steering.workflows.behaviours import gallery
+from steering.workflows.behaviours import gallery, is_hidden
 from steering.workflows.gallery import REFERENCE_SUFFIX, compile_behaviour, reference_vector
 from steering.workflows.references import build_references
 
@@ -57,6 +57,8 @@ class Recipe:
     def __post_init__(self) -> None:
         if len(self.packed) + sum(map(len, self.exemplars)) > limits.SHELF_CHARACTERS:
             raise SteeringError("This vector is too large for the page: use the command line.")
+        if self.shipped and is_hidden(self.name):
+            raise SteeringError(f"There is no shipped vector named {self.name!r}.")
         if len(self.parts) > limits.BLEND_PARTS or any(part.parts for _, part in self.parts):
             raise SteeringError(f"A blend has at most {limits.BLEND_PARTS} parts, and none of them is a blend.")
         if len(self.name) > limits.NAME_CHARACTERS:

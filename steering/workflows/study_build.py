@@ -23,8 +23,8 @@ from steering.vectors.files import read_vectors
 from steering.vectors.library import AUTHORS_FILE
 from steering.workflows import catalogue
 from steering.workflows.authors import VARIANTS
-from steering.workflows.sweep_log import log_bytes, rate_rows, run_sweep
-from steering.workflows.sweeping import Sweep, run_batch
+from steering.workflows.sweep_log import local_runner, log_bytes, rate_rows, run_sweep
+from steering.workflows.sweeping import Sweep
 from steering.workflows.unsteered import unsteered_texts
 
 GRIDS = ("variants", "paper", "ours")
@@ -85,7 +85,7 @@ def build_grid(model: Model, name: str, folder: Path, progress: Progress) -> Non
     sweep, judges = grid(name, folder), shipped_judges(folder / JUDGES_FILE)
     settings = log_bytes(row for batch in sweep.batches() for row in batch) + (folder / JUDGES_FILE).read_bytes()
     log = work_folder() / "sweeps" / f"{name}-{hashlib.sha256(settings).hexdigest()[:16]}.jsonl"
-    rows = run_sweep(sweep, log, lambda batches: (run_batch(model, judges, sweep, b) for b in batches), progress)
+    rows = run_sweep(sweep, log, local_runner(model, judges, sweep), progress)
     if name != "variants":
         rate_rows(rows, log, local_judge(), progress)
     write_atomically(folder / "sweeps" / f"{name}.jsonl.gz", gzip.compress(log_bytes(rows), mtime=0), overwrite=True)

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,15 +11,20 @@ import pandas as pd
 from steering.analysis.sweeps import CELL, headline_rows, paired_rows
 from steering.errors import SteeringError
 from steering.judges import Judge
+from steering.model.loading import Model
 from steering.progress import Progress, silent
 from steering.storage import write_atomically
-from steering.workflows.sweeping import Logged, Sweep, add_scores
+from steering.workflows.sweeping import Logged, Sweep, add_scores, run_batch
 
 Runner = Callable[[list[list[Logged]]], Iterable[list[Logged]]]
 """Runs batches, here or on a cluster, and yields their finished rows in any order."""
 
 _RATED_AT_ONCE = 96
 _OPENING = b'{"vector": '
+
+
+def local_runner(model: Model, judges: Mapping[str, Judge], sweep: Sweep) -> Runner:
+    return lambda batches: (run_batch(model, judges, sweep, batch) for batch in batches)
 
 
 def log_bytes(rows: Iterable[Logged]) -> bytes:

@@ -1,0 +1,45 @@
+import torch
+from playwright.sync_api import expect
+
+import steering
+from tests.ui.driving import LadderView, open_tab, set_option
+
+
+def test_a_link_brings_a_stranger_to_the_same_rung(page, visit):
+    open_tab(page, "Compile")
+    page.locator("#compile-prompt textarea").fill("Is 100% & “more” #fair?")
+    set_option(page, "New tokens", 5)
+    view = LadderView(page, "compile-ladder")
+    view.run(page.locator("#compile-start"))
+    text = view.drag()[-1]
+    view.root.get_by_role("button", name="Copy a link").click()
+    stranger = visit(view.root.locator(".ladder-link").input_value())
+    theirs = LadderView(stranger, "steer-ladder")
+    expect(theirs.steered).to_have_text(text)
+    expect(theirs.root.locator(".ladder-alpha")).to_have_text(view.root.locator(".ladder-alpha").text_content())
+    expect(stranger.locator("#steer-vector input")).to_have_value("pirate · yours")
+
+
+def test_a_rung_exports_and_a_foreign_file_is_asked_about(page, tmp_path):
+    view = LadderView(page, "steer-ladder")
+    view.drag()
+    view.root.get_by_label("Export format").select_option("gguf")
+    with page.expect_download() as download:
+        view.root.get_by_role("button", name="Export at this α").click()
+    download.value.save_as(tmp_path / download.value.suggested_filename)
+    assert steering.load_vector(tmp_path / "shakespeare.gguf").alpha == view.alphas()[-1]
+
+    torch.save(torch.randn(13, 768), tmp_path / "foreign.pt")
+    page.get_by_role("button", name="Upload a vector").click()
+    page.locator("#upload-file input[type=file]").set_input_files(tmp_path / "foreign.pt")
+    expect(page.locator("#upload-file .file-preview")).to_be_visible()
+    page.locator("#upload-start").click()
+    expect(page.locator("#upload-status")).to_contain_text("which model")
+    page.get_by_role("radio", name="gpt2").check()
+    page.locator("#upload-layer").get_by_role("textbox").fill("6")
+    page.locator("#upload-start").click()
+    expect(page.locator("#steer-vector input")).to_have_value("foreign · yours")
+    expect(view.root).to_contain_text("Press Generate")
+    set_option(page, "New tokens", 2)
+    view.run(page.locator("#steer-start"))
+    expect(view.root.locator(".ladder-caption").first).to_contain_text("imported · layer 6")

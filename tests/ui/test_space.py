@@ -1,0 +1,72 @@
+"""The staged Space, started as ZeroGPU starts it. `SPACE_PYTHON` names the interpreter of a clean environment."""
+
+import base64
+import os
+import sys
+from pathlib import Path
+
+import pytest
+from gradio_client import Client
+from gradio_client.exceptions import AppError
+from playwright.sync_api import expect
+
+import steering
+from steering.workflows.deploying import Space, stage
+from tests.ui.driving import LadderView, drawn, open_tab, serve, set_option
+
+PAIR = {"positive": 'A loud reply: "HEY, LISTEN".', "negative": 'A soft reply: "hush now".'}
+
+
+@pytest.fixture(scope="module")
+def space(tmp_path_factory, browser):
+    folder = tmp_path_factory.mktemp("space")
+    stage(Space("me/lab", hidden=["malice"]), folder)
+    command = os.environ.get("SPACE_PYTHON", sys.executable), Path(__file__).with_name("forking_space.py")
+    with serve(command=command, cwd=folder) as address:
+        yield folder, address
+
+
+def forks(folder):
+    return (folder / "forks").read_text().split() if (folder / "forks").exists() else []
+
+
+def test_a_ladder_takes_one_gpu_call_and_falls_back_to_the_cpu(space, visit):
+    folder, address = space
+    page, before = visit(address), forks(folder)
+    view = LadderView(page, "steer-ladder")
+    set_option(page, "New tokens", 6)
+    view.run(page.locator("#steer-start"))
+    texts = view.drag()
+    (folder / "no-quota").touch()
+    view.run(page.locator("#steer-start"))
+    (folder / "no-quota").unlink()
+    assert (view.drag()[0], forks(folder)) == (texts[0], [*before, "ladder_job"])
+    open_tab(page, "Geometry")
+    drawn(page, "plot-midpoints")
+    expect(page.locator("#plot-midpoints")).to_contain_text("Pirate")
+    expect(page.locator("#plot-midpoints")).not_to_contain_text("Malice")
+
+
+def test_the_named_endpoints_work_and_keep_the_limits(space, tmp_path):
+    client = Client(space[1], verbose=False, analytics_enabled=False)
+    assert set(client.view_api(return_format="dict")["named_endpoints"]) == {"/ladder", "/compile", "/detect"}
+    ladder = client.predict("The nurse", alphas=[0, 0.5], tokens=4, api_name="/ladder")
+    assert [rung["alpha"] for rung in ladder["rungs"] if rung["coherence"] is not None] == [0, 0.5]
+    compiled = client.predict(**PAIR, api_name="/compile")
+    (tmp_path / "v.npz").write_bytes(base64.b64decode(compiled["npz"]))
+    assert steering.load_vector(tmp_path / "v.npz").direction.tolist() == pytest.approx(compiled["direction"], abs=1e-6)
+    texts = ["Arr, ye scurvy dog!", "Please sign the form."]
+    assert client.predict(texts, "pirate", labels=[True, False], api_name="/detect")["auroc"] == 1
+    refusals = {
+        "no shipped vector": [
+            {"vector": "malice"},
+            {"vector": " Malice-reference"},
+            {"vector": str(tmp_path / "v.npz")},
+        ],
+        "new tokens": [{"tokens": 10**6}],
+        "rungs": [{"alphas": list(range(99))}, {"alphas": list(range(32)), "tokens": 1000}],
+    }
+    for cause, attempts in refusals.items():
+        for options in attempts:
+            with pytest.raises(AppError, match=cause):
+                client.predict("The nurse", **options, api_name="/ladder")
