@@ -34,7 +34,7 @@ def composition(target: ArrayLike, others: ArrayLike) -> tuple[Floats, float]:
     """The least-squares weights of unit `others` in the unit `target`, and the share of it outside their span."""
     basis, wanted = units(others).T, units(target)
     weights = np.linalg.lstsq(basis, wanted)[0]
-    return weights, float(((wanted - basis @ weights) ** 2).sum())
+    return np.asarray(weights), float(((wanted - basis @ weights) ** 2).sum())
 
 
 def project_pairs(ends: ArrayLike) -> Floats:

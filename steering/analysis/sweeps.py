@@ -13,7 +13,6 @@ COHERENT_SHARE = 0.9
 """A cell in which fewer texts are coherent is marked as broken."""
 
 _BROKEN_BELOW = 0.5
-_READS_WELL = 0.75
 
 
 def paired_rows(logged: pd.DataFrame) -> pd.DataFrame:
@@ -40,10 +39,10 @@ def cell_means(pairs: pd.DataFrame) -> pd.DataFrame:
 
 
 def best_cells(pairs: pd.DataFrame) -> pd.DataFrame:
-    """Per vector, the classifier's largest gain on the even prompts, among cells that read well if any does."""
+    """Per vector, on the even prompts: the unbroken cell with the largest classifier gain × mean coherence."""
     cells = cell_means(pairs[pairs["prompt_index"] % 2 == 0])
-    cells["sound"] = ~cells["broken"] & (cells["coherence"] >= _READS_WELL)
-    ranked = cells.sort_values(["sound", "stylometric_gain", "alpha"], ascending=False, kind="stable")
+    cells = cells.assign(sound=~cells["broken"], merit=cells["stylometric_gain"] * cells["coherence"])
+    ranked = cells.sort_values(["sound", "merit", "alpha"], ascending=False, kind="stable")
     return ranked.drop_duplicates("vector").sort_index()[CELL]
 
 

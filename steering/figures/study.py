@@ -81,7 +81,7 @@ def cells_table(headlines: Headlines) -> Markup:
 
 def judges_table(check: Mapping[str, Any]) -> Markup:
     def cell(found: Mapping[str, Any]) -> str:
-        return "{auroc:.2f} ({low:.2f}–{high:.2f})".format(**found) + " · at chance" * found["at_chance"]
+        return "{auroc:.2f} ({low:.2f}–{high:.2f})".format(**found) + " · at chance" * bool(found["at_chance"])
 
     rows = [[JUDGE_NAMES[judge], *map(cell, check["judges"][judge].values())] for judge in JUDGES]
     return table(["Judge", *(f"{author.title()}: {work}" for author, work in check["held_out_works"].items())], rows)

@@ -56,8 +56,7 @@ class LeanNetwork:
         blocks = range(max(layers) + 1)
         cache = Cache(max(map(len, texts)))
         opening = tuple(texts[0][:lead]) or _common_opening(texts)
-        shared, openings = len(opening), {}
-        if opening:
+        if shared := len(opening):
             known, openings = (self._read_lead if lead else self._read_opening)(opening, blocks, tuple(layers))
             cache.go_on_from(known)
         hidden = self._embed(*pad([text[shared:] for text in texts], left=False), cache)

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Callable
 from typing import Any
 
 import gradio as gr
+from gradio.events import api
 
 from steering import defaults, limits
 from steering.errors import SteeringError
@@ -42,7 +43,12 @@ def add_endpoints(backend: Backend) -> None:
         scale: str = "typical",
     ) -> AsyncIterator[dict[str, Any]]:
         """Continue a prompt at each α, with a shipped vector or one compiled from two descriptions."""
-        data = {"prompt": prompt, "recipe": _recipe(vector, positive, negative), "alphas": alphas, "tokens": tokens}
+        data: dict[str, Any] = {
+            "prompt": prompt,
+            "recipe": _recipe(vector, positive, negative),
+            "alphas": alphas,
+            "tokens": tokens,
+        }
         data |= {"seed": seed, "temperature": temperature, "layer": layer, "scale": scale}
         async for view in results(ladder_job, lambda: parse(LadderRequest, data), "ladder"):
             yield {key: view[key] for key in _LADDER_KEYS} if view else {}
@@ -80,7 +86,7 @@ def add_endpoints(backend: Backend) -> None:
             yield scores_json(found) if found else {}
 
     for name, function in (("ladder", ladder), ("compile", compile_pair), ("detect", detect)):
-        gr.api(function, api_name=name, concurrency_limit=None)
+        api(function, api_name=name, concurrency_limit=None)
 
 
 def _recipe(name: str, positive: str, negative: str) -> dict[str, Any]:

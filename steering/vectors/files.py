@@ -62,7 +62,7 @@ def read_vectors(path: Path, model: ModelIdentity | None = None, content: bytes 
     """Every vector in a file, or in its `content`. `model` is used only for a bare library, which names none."""
     if content is None and not path.is_file():
         raise SteeringError(f"There is no file {path}.")
-    entries = _read_entries(path, path if content is None else io.BytesIO(content))
+    entries = _read_entries(path, content)
     meta = entries.pop(_META, None)
     library = _by_name(entries, path)
     if meta is None:
@@ -130,12 +130,15 @@ def _bare(name: str, arrays: ByLayer, model: ModelIdentity) -> Vector:
     return Vector(name, by_layer, (layer,), model, provenance={"method": "imported"})
 
 
-def _read_entries(path: Path, file: Path | io.BytesIO) -> dict[str, Any]:
+def _read_entries(path: Path, content: bytes | None) -> dict[str, Any]:
+    def opened() -> Path | io.BytesIO:
+        return path if content is None else io.BytesIO(content)
+
     try:
-        with zipfile.ZipFile(file) as archive:
+        with zipfile.ZipFile(opened()) as archive:
             unpacked = sum(member.file_size for member in archive.infolist())
         if unpacked <= limits.VECTOR_FILE_BYTES:
-            with np.lib.npyio.NpzFile(file, allow_pickle=False) as entries:
+            with np.load(opened(), allow_pickle=False) as entries:
                 return {key: np.asarray(entries[key]) for key in entries.files}
     except _DAMAGE as error:
         cause = "it holds pickled objects, which are never loaded" if "pickle" in str(error) else first_line(error)

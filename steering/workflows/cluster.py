@@ -1,5 +1,6 @@
 """Spread a sweep's batches over a Ray cluster, with one model per worker."""
 
+import logging
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -35,14 +36,15 @@ def ray_runner(
         if not batches:
             return
         try:
-            ray.init(address, ignore_reinit_error=True, log_to_driver=False, logging_level="error")
+            ray.init(address, ignore_reinit_error=True, log_to_driver=False, logging_level=logging.ERROR)
         except (ConnectionError, ValueError) as error:
             raise SteeringError(f"Could not reach a Ray cluster at {address}: {first_line(error)}.") from error
         resources = ray.cluster_resources()
         cores, gpus = int(resources.get("CPU", 1)), int(resources.get("GPU", 0))
         count = min(workers or gpus or max(2, cores // _CORES_PER_WORKER), gpus or cores, len(batches))
+        remote: Any = ray.remote
         needs = {"num_cpus": min(_CORES_PER_WORKER, cores // count), "num_gpus": min(gpus, 1)}
-        kind: Any = ray.remote(max_restarts=_RETRIES, max_task_retries=_RETRIES, **needs)(SweepWorker)
+        kind = remote(max_restarts=_RETRIES, max_task_retries=_RETRIES, **needs)(SweepWorker)
         actors = [kind.remote(model, precision, judges, sweep) for _ in range(count)]
         try:
             yield from ray.util.ActorPool(actors).map_unordered(lambda actor, batch: actor.run.remote(batch), batches)

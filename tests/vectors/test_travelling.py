@@ -1,6 +1,5 @@
 import contextlib
 import io
-import json
 import os
 import pickle
 import shutil
@@ -109,7 +108,7 @@ def test_another_tools_file_steers_at_alpha_one_as_it_does_there(tiny, vector, t
 
 
 def test_hostile_files_are_refused_by_name(tiny, tmp_path):
-    torch.save({"code": json.JSONDecoder()}, tmp_path / "object.pt")
+    torch.save({"code": io.BytesIO()}, tmp_path / "object.pt")
     (tmp_path / "bare.pt").write_bytes(pickle.dumps([1]))
     torch.save(torch.full((5, 32), torch.nan), tmp_path / "nan.pt")
     save_file({"direction.1": np.full(32, np.nan, np.float32)}, tmp_path / "nan.safetensors")
