@@ -23,10 +23,11 @@ _SCALE = re.compile(r"\s*(/|out of)\s*5\b|\b1\s*(-|–|to)\s*5\b")
 
 
 def question(text: str, author: str) -> str:
+    passage = " ".join(text.split())[:_CHARACTERS]
+    # The passage goes first: asked the other way round, a small model hardly tells the authors apart.
     return (
-        f"How closely does this passage match the writing style of {author}? Judge the diction, syntax and rhythm, "
-        "not the subject. Answer with one digit, from 1 (not at all) to 5 (unmistakably).\n\n"
-        f"Passage: {' '.join(text.split())[:_CHARACTERS]}"
+        f'Passage: "{passage}"\n\nHow much does this passage sound like {author}? '
+        f"Rate its style from 1 (not at all like {author}) to 5 (exactly like {author}). Answer with one digit."
     )
 
 

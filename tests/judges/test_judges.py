@@ -40,7 +40,7 @@ def test_the_remote_judge_sends_the_key_and_counts_failures_as_missing(monkeypat
     class Endpoint(BaseHTTPRequestHandler):
         def do_POST(self):
             asked = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            text = asked["messages"][0]["content"].rpartition("Passage: ")[2]
+            text = asked["messages"][0]["content"].split('"')[1]
             seen.append((self.path, self.headers["Authorization"], asked["model"]))
             self.send_response(500 if text == "fail" else 200)
             self.end_headers()
