@@ -39,9 +39,10 @@ def cell_means(pairs: pd.DataFrame) -> pd.DataFrame:
 
 
 def best_cells(pairs: pd.DataFrame) -> pd.DataFrame:
-    """Per vector, on the even prompts: the unbroken cell with the largest classifier gain × mean coherence."""
+    """Per vector, on the even prompts: the unbroken cell with the most classifier gain × attribution × coherence."""
     cells = cell_means(pairs[pairs["prompt_index"] % 2 == 0])
-    cells = cells.assign(sound=~cells["broken"], merit=cells["stylometric_gain"] * cells["coherence"])
+    merit = cells["stylometric_gain"] * cells["attributed"] * cells["coherence"]
+    cells = cells.assign(sound=~cells["broken"], merit=merit)
     ranked = cells.sort_values(["sound", "merit", "alpha"], ascending=False, kind="stable")
     return ranked.drop_duplicates("vector").sort_index()[CELL]
 
