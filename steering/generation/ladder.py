@@ -1,5 +1,6 @@
 """One prompt at many strengths, in one batch."""
 
+import math
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, replace
@@ -107,8 +108,10 @@ def default_reach(model: Model, vector: Vector, scale: Scale = "typical") -> flo
     """The strongest α of a default ladder."""
     vector.check_model(model.identity)
     unit = typical_norm(model, vector, vector.layer) if scale == "absolute" else 1
-    step = float(f"{vector.alpha * unit * _RANGE / (defaults.RUNGS - 1):.2g}")
-    return _tidy(step * (defaults.RUNGS - 1))
+    step = vector.alpha * unit * _RANGE / (defaults.RUNGS - 1)
+    # Short labels: 0.0875 becomes 0.09, and 0.125 becomes 0.12.
+    decimals = 1 - math.floor(math.log10(2 * abs(step))) if step else 0
+    return _tidy(round(step, decimals) * (defaults.RUNGS - 1))
 
 
 def spread_alphas(reach: float, both_ways: bool = False) -> list[float]:
