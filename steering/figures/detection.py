@@ -30,7 +30,8 @@ def roc_figure(found: Comparison) -> go.Figure:
 def score_distributions(found: Comparison, sides: Sequence[str] = ("Eliciting", "Neutral")) -> go.Figure:
     figure = go.Figure()
     for side, scores, colour in zip(sides, found["kinds"]["compiled"]["scores"], ("compiled", "baseline"), strict=True):
-        figure.add_histogram(x=scores.tolist(), name=side, marker_color=COLOURS[colour], opacity=0.7, nbinsx=24)
+        figure.add_histogram(x=scores.tolist(), name=side, marker_color=COLOURS[colour])
+    figure.update_traces(opacity=0.7, nbinsx=24, bingroup="scores")
     return framed(figure, "Score on this vector", "Replies", 440).update_layout(barmode="overlay")
 
 

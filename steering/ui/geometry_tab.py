@@ -21,7 +21,7 @@ from steering.workflows.geometry import GeometryRequest, geometry_job, measure_g
 class GeometryTab:
     def __init__(self, backend: Backend, shelf: gr.BrowserState) -> None:
         self.form = SubjectForm(backend, shelf, "geometry", lambda recipe: recipe.has_pair)
-        self._runner = Runner(backend, "Measure, and build the reference", "geometry")
+        self._runner = Runner(backend, "Measure this vector", "geometry")
         self._means = markup(elem_id="geometry-means")
         with gr.Row():
             self._midpoints = plot_panel(

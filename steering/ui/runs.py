@@ -21,7 +21,7 @@ class Runner:
     def __init__(self, backend: Backend, action: str, prefix: str) -> None:
         self._backend = backend
         with gr.Row(elem_classes="buttons"):
-            self.start = gr.Button(action, variant="primary", scale=0, min_width=220, elem_id=f"{prefix}-start")
+            self.start = gr.Button(action, variant="primary", scale=0, min_width=230, elem_id=f"{prefix}-start")
             gr.Button("Stop", scale=0, min_width=80, elem_id=f"{prefix}-stop").click(backend.stop, **INSTANT)
         self.status = widget("status", None, f"{prefix}-status")
 
