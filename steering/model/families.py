@@ -33,6 +33,8 @@ class Weights:
     head_size: int
     position_embeddings: Tensor | None = None
     rotary_frequencies: Tensor | None = None
+    head_mean: Tensor | None = None
+    """Taken out of the head's rows and added back in float32. GPT-2's logits lie near -100, where bfloat16 steps by 0.5."""
 
 
 def has_lean_path(config: Any) -> bool:
@@ -82,12 +84,15 @@ def _gpt2(module: Any, packer: Packer) -> Weights:
                 mlp_out=conv(block.mlp.c_proj),
             )
         )
+    head = _owned(module.lm_head.weight)
+    head_mean = head.mean(0)
     return Weights(
         token_embeddings=body.wte.weight.detach().clone(),
         position_embeddings=_owned(body.wpe.weight),
         blocks=blocks,
         final_norm=norm(body.ln_f),
-        head=packer(module.lm_head.weight.detach().clone(), None),
+        head=packer(head.sub_(head_mean), None),
+        head_mean=head_mean,
         heads=heads,
         kv_heads=heads,
         head_size=module.config.n_embd // heads,
@@ -111,7 +116,9 @@ def _llama(module: Any, packer: Packer) -> Weights:
 
     def norm(layer: Any) -> Function:
         weight, eps = _owned(layer.weight), layer.variance_epsilon
-        return lambda hidden: F.rms_norm(hidden, weight.shape, weight, eps)
+        weight, floor = weight * len(weight) ** 0.5, torch.tensor(eps * len(weight)).sqrt()
+        # Equal to `rms_norm`, which takes twice as many operations on a CPU.
+        return lambda hidden: (hidden * weight).div_(torch.linalg.vector_norm(hidden, 2, -1, True).hypot_(floor))
 
     blocks = []
     while len(body.layers):

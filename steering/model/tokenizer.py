@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
+import numpy as np
 from jinja2 import TemplateError
 
 from steering.errors import SteeringError, first_line
@@ -45,9 +46,9 @@ class Tokenizer:
     def decode(self, tokens: Sequence[int], after: Sequence[int] = ()) -> str:
         """The text that these tokens add. SentencePiece drops an opening space unless it sees what came before."""
         before = list(after[-1:])
-        with self._lock:
+        with self._lock:  # Given a list, transformers checks each token's type.
             lead, whole = (
-                self._tokenizer.decode(ids, skip_special_tokens=True, clean_up_tokenization_spaces=False)
+                self._tokenizer.decode(np.array(ids, int), skip_special_tokens=True, clean_up_tokenization_spaces=False)
                 for ids in (before, [*before, *tokens])
             )
         return str(whole.removeprefix(lead))

@@ -6,6 +6,7 @@ import torch
 import steering
 from steering import defaults
 from steering.generation.decoding import Row, push_for
+from steering.model import linear, loading
 from steering.paths import ASSETS
 from tests.support import Reference
 
@@ -35,9 +36,14 @@ def test_greedy_rungs_equal_generate_with_a_hook_and_the_same_rung_alone(pair):
     assert alone.rungs[0].tokens == ladder.rungs[1].tokens
 
 
-def test_the_tuned_path_stays_within_a_mean_kl_of_0_005(pair, gpt2, chat):
+@pytest.mark.parametrize("packer", [linear.prepacked_bfloat16, linear.prepacked_float16])
+def test_each_tuned_path_stays_within_a_mean_kl_of_0_005(pair, packer, monkeypatch):
+    if not linear.works_here(packer):
+        pytest.skip("This processor cannot take that path")
     exact, reference = pair
-    tuned = chat if exact.tokenizer.is_chat else gpt2
+    monkeypatch.setattr(loading, "fastest_packer", lambda: packer)
+    tuned = steering.load_model(exact.name, device="cpu")
+    assert tuned.network.path == packer.__name__.replace("_", " ")
     assert tuned.identity == exact.identity
     vector = steering.load_vector("shakespeare", tuned)
     prompt = tuned.tokenizer.encode_prompt(PROMPT)
