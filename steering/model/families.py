@@ -34,7 +34,7 @@ class Weights:
     position_embeddings: Tensor | None = None
     rotary_frequencies: Tensor | None = None
     head_mean: Tensor | None = None
-    """Taken out of the head's rows and added back in float32. GPT-2's logits lie near -100, where bfloat16 steps by 0.5."""
+    """Left out of the head, and added in float32: GPT-2's logits lie near -100, where bfloat16 steps by 0.5."""
 
 
 def has_lean_path(config: Any) -> bool:
