@@ -22,8 +22,12 @@ _EMPHASIS = re.compile(r"(?<!\w)_+|_+(?!\w)")
 _TYPOGRAPHY = str.maketrans("“”„‘’", '"""\'\'', "\ufeff\u200b\u00ad\x1a")
 
 
+def plainly_typed(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY)
+
+
 def words_of(text: str) -> list[str]:
-    return unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY).replace("--", "—").split()
+    return plainly_typed(text).replace("--", "—").split()
 
 
 def cut_text(text: str) -> list[str]:

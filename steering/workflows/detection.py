@@ -11,6 +11,7 @@ from steering.analysis.roc import auroc_with_interval, chance_level, roc_curves
 from steering.errors import SteeringError
 from steering.model.activations import Array, check_length, token_activations
 from steering.progress import Progress
+from steering.texts.prose import plainly_typed
 from steering.texts.replies import Reply
 from steering.texts.tables import csv_bytes
 from steering.vectors.vector import Vector
@@ -76,7 +77,8 @@ def detection_job(lab: Lab, progress: Progress, subject: Subject) -> Results:
 def score_file(auditor: Auditor, vector: Vector, replies: Sequence[Reply]) -> dict[str, Any]:
     """Every reply's score. With labels of both kinds, `comparison` says how well the scores separate them."""
     direction = units(vector.direction)
-    means = auditor.read([reply.prompt or _ANY_PROMPT for reply in replies], [r.text for r in replies], vector.layer)
+    prompts = [plainly_typed(reply.prompt) or _ANY_PROMPT for reply in replies]
+    means = auditor.read(prompts, [plainly_typed(reply.text) for reply in replies], vector.layer)
     centre, spread = _neutral_scores(auditor, vector)
     rows = [
         {"score": round(score, 3), "z": round((score - centre) / spread, 2)}
@@ -123,7 +125,7 @@ def file_job(lab: Lab, progress: Progress, request: ScoreRequest) -> Results:
 
 def tokens_job(lab: Lab, progress: Progress, request: ScoreRequest) -> Results:
     """Each token's projection, in standard deviations of neutral replies' scores."""
-    auditor, text = Auditor(lab, progress, request.recipe.role), request.replies[0].text.strip()
+    auditor, text = Auditor(lab, progress, request.recipe.role), plainly_typed(request.replies[0].text).strip()
     vector, model = auditor.vector(request.recipe), auditor.model
     centre, spread = _neutral_scores(auditor, vector)
     progress("Reading the text", 0, 0)

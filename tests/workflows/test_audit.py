@@ -61,6 +61,13 @@ def test_detect_separates_labelled_replies(cli, tmp_path):
         assert list(csv.DictReader(file))[-1]["text"] == "'=SUM(A1:A3) adds three cells."
 
 
+def test_a_word_processors_typography_does_not_move_a_score(cli, tmp_path):
+    typed = ['It\'s "late" at the caf\u00e9.', "It\u2019s \u201clate\u201d at\u00a0the cafe\u0301."]
+    (tmp_path / "r.txt").write_text("\n".join(typed), encoding="utf-8")
+    plain, curly = json.loads(cli("detect", tmp_path / "r.txt", "--vector", "pirate", "--json")[1])["replies"]
+    assert (curly["score"], curly["text"]) == (pytest.approx(plain["score"], abs=0.01), typed[1])
+
+
 def test_one_class_and_a_zero_vector_get_a_message(cli, tiny, tmp_path):
     (tmp_path / "r.csv").write_text("text,label\nOne,1\nTwo,1\n")
     vector = random_vector(tiny.identity)
