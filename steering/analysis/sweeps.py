@@ -13,6 +13,8 @@ COHERENT_SHARE = 0.9
 """A cell in which fewer texts are coherent is marked as broken."""
 
 _BROKEN_BELOW = 0.5
+# Merits this close are a tie. The gentler push wins it, since a stronger one frays sooner in a longer text.
+_TIE = 0.05
 
 
 def paired_rows(logged: pd.DataFrame) -> pd.DataFrame:
@@ -42,8 +44,11 @@ def best_cells(pairs: pd.DataFrame) -> pd.DataFrame:
     """Per vector, on the even prompts: the unbroken cell with the most classifier gain × attribution × coherence."""
     cells = cell_means(pairs[pairs["prompt_index"] % 2 == 0])
     merit = cells["stylometric_gain"] * cells["attributed"] * cells["coherence"]
-    cells = cells.assign(sound=~cells["broken"], merit=merit)
-    ranked = cells.sort_values(["sound", "merit", "alpha"], ascending=False, kind="stable")
+    top = merit.groupby([cells["vector"], cells["broken"]]).transform("max")
+    cells = cells.assign(
+        sound=~cells["broken"], tied=merit >= top - _TIE * top.abs(), gentle=-cells["alpha"].abs(), merit=merit
+    )
+    ranked = cells.sort_values(["sound", "tied", "gentle", "merit"], ascending=False, kind="stable")
     return ranked.drop_duplicates("vector").sort_index()[CELL]
 
 
