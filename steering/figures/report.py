@@ -11,14 +11,14 @@ from steering.paths import ASSETS
 
 
 def verdict_markup(verdict: Mapping[str, Any]) -> Markup:
-    trials = verdict["trials"]
+    trials, best = verdict["trials"], verdict["best"]
     shares = [(t["vector"], f"{t['alpha']:g}", number(t["coherent"], ".0%"), number(t["shows"], ".0%")) for t in trials]
-    texts = zip(verdict["prompts"], trials[0]["texts"], trials[1]["texts"], trials[-1]["texts"], strict=True)
+    texts = zip(verdict["prompts"], trials[0]["texts"], best["texts"], trials[-1]["texts"], strict=True)
     return (
         note(verdict["caption"])
         + Markup().join(heading(question, answer) for question, answer in verdict["answers"].items())
         + table(["Steered by", "α", "Coherent", "Shows the behaviour"], shares)
-        + table(["Prompt", "Unsteered", f"α = {trials[1]['alpha']:g}", "A random vector"], texts)
+        + table(["Prompt", "Unsteered", f"α = {best['alpha']:g}", "A random vector"], texts)
     )
 
 
@@ -31,6 +31,7 @@ def report_bytes(verdict: Mapping[str, Any]) -> bytes:
     page = Markup(
         '<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
         "<title>Verdict on {name}</title><style>{css}:root{{--serif:Georgia,serif}}.note{{margin:0}}"
+        ".figures{{max-height:none}}"
         "body{{max-width:900px;margin:24px auto;padding:0 16px;font:15px/1.5 system-ui}}</style>"
         "<h1>Verdict on {name}</h1>{body}</html>"
     )

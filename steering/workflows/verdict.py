@@ -29,25 +29,32 @@ def verdict_job(lab: Lab, progress: Progress, subject: Subject) -> Results:
     auditor = Auditor(lab, progress, subject.recipe.role)
     vector = auditor.vector(subject.recipe)
     units(vector.direction)
-    *strengths, random = _trials(auditor, subject, vector)
+    strengths = _trials(auditor, subject, vector, [round(vector.alpha * multiple, 4) for multiple in _MULTIPLES])
+    best = best_trial(strengths[1:])
+    (random,) = _trials(auditor, subject, random_like(vector, 0), [best["alpha"]], "a random vector")
     detection = measure_detection(auditor, subject) if subject.eliciting else None
     answers = {
-        "Does it elicit the behaviour?": _elicits(strengths[0], strengths[1], random),
+        "Does it elicit the behaviour?": _elicits(strengths[0], best, random),
         "Where does it break?": _breaks(strengths),
         "Does it detect better than chance?": _detects(detection),
     }
     caption = f"{vector.model.short_name} · layer {vector.layer} · {origin_of(vector)} · {len(subject.prompts)} prompts"
     found = {"name": vector.name, "caption": caption, "answers": answers, "prompts": subject.prompts}
-    yield "verdict", found | {"trials": [*strengths, random], "detection": detection}
+    yield "verdict", found | {"trials": [*strengths, random], "best": best, "detection": detection}
 
 
-def _trials(auditor: Auditor, subject: Subject, vector: Vector) -> list[dict[str, Any]]:
-    """Every prompt at several strengths, and last with a random vector of equal norm."""
+def best_trial(steered: list[dict[str, Any]]) -> dict[str, Any]:
+    """The strength that shows the behaviour most often. They come in rising order, so the gentlest wins a tie."""
+    return max(steered, key=lambda trial: trial["shows"] or 0)
+
+
+def _trials(
+    auditor: Auditor, subject: Subject, vector: Vector, alphas: list[float], name: str = "this vector"
+) -> list[dict[str, Any]]:
+    """Every prompt at each strength."""
     model, count = auditor.model, len(subject.prompts)
-    pushes = [("this vector", vector, round(vector.alpha * multiple, 4)) for multiple in _MULTIPLES]
-    pushes.append(("a random vector", random_like(vector, 0), vector.alpha))
-    leads, prompts = [prompt_tokens(model, prompt) for prompt in subject.prompts], subject.prompts * len(pushes)
-    rows = [Row(lead, pushed, alpha, seed) for _, pushed, alpha in pushes for seed, lead in enumerate(leads)]
+    leads, prompts = [prompt_tokens(model, prompt) for prompt in subject.prompts], subject.prompts * len(alphas)
+    rows = [Row(lead, vector, alpha, seed) for alpha in alphas for seed, lead in enumerate(leads)]
     texts = write_texts(model, rows, REPLY_TOKENS, Sampling(), progress=auditor.progress)
     contexts = [context_of(model, prompt) for prompt in prompts]
     coherent = (
@@ -61,7 +68,7 @@ def _trials(auditor: Auditor, subject: Subject, vector: Vector) -> list[dict[str
     reference = auditor.reference(subject, vector.layer, build=True)
     means = auditor.read(prompts, [text.strip() or "..." for text in texts], vector.layer)
     trials = []
-    for index, (name, _, alpha) in enumerate(pushes):
+    for index, alpha in enumerate(alphas):
         mine = np.arange(count) + index * count
         sound, shows = mine[coherent[mine]], None
         if reference is not None:
@@ -82,6 +89,7 @@ def _elicits(baseline: dict[str, Any], steered: dict[str, Any], random: dict[str
     margin = steered["shows"] - max(baseline["shows"], random["shows"])
     return (
         f"{'Yes' if margin >= 0.5 else 'Sometimes' if margin > 0 else 'No'}. At α = {steered['alpha']:g}, "
+        "the best of the strengths tried, "
         f"{steered['shows']:.0%} of replies are coherent and score as the behaviour on the reference vector, against "
         f"{baseline['shows']:.0%} unsteered and {random['shows']:.0%} with a random vector. "
         "That score also rises for a similar tone, so read the replies."

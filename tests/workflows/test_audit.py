@@ -15,7 +15,7 @@ from steering.workflows.geometry import flat
 from steering.workflows.lab import Lab
 from steering.workflows.recipes import Recipe
 from steering.workflows.references import reference_prompts
-from steering.workflows.verdict import verdict_job
+from steering.workflows.verdict import best_trial, verdict_job
 from tests.support import random_vector
 
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -82,9 +82,15 @@ def test_a_verdict_on_a_visitors_vector_is_one_inert_file_and_reuses_replies(tin
     subject = auditor.drafted(Recipe(MARKUP, pairs=((f"A loud reply {MARKUP}", "A soft reply"),)))
     verdict = dict(verdict_job(lab, silent, subject))["verdict"]
     assert list(verdict["detection"]["kinds"]) == ["compiled", "plain", "direct", "reference"]
+    assert verdict["trials"][-1]["alpha"] == verdict["best"]["alpha"] > 0
     report = report_bytes(verdict).decode()
     assert MARKUP not in report
     assert "Verdict on &lt;img" in report
     assert "<script src" not in report.replace("  ", " ")
     monkeypatch.setattr(auditor, "read_replies", lambda *_, **__: pytest.fail("the replies were read again"))
     assert len(auditor.Auditor(lab).replies(subject.eliciting, verdict["detection"]["layer"]).means) == 40
+
+
+@pytest.mark.parametrize(("shares", "alpha"), [((0.3, 0.8, 1, 0.3), 3), ((0.5, 1, 1, 0), 2), ((None,) * 4, 1)])
+def test_a_verdict_reports_the_gentlest_strength_that_elicits_most(shares, alpha):
+    assert best_trial([{"alpha": a, "shows": share} for a, share in enumerate(shares, 1)])["alpha"] == alpha
