@@ -43,9 +43,13 @@ def _in_worker(job: LabJob, argument: Any) -> Iterator[Event]:
     def work() -> None:
         # The parent's OpenMP threads do not exist after a fork, and waiting for them would hang.
         torch.set_num_threads(1)
+        known = [cache.entries() for cache in _lab.caches]
         try:
             for result in job(_lab, progress, argument):
                 events.put(("result", result))
+            # What this worker has cached would die with it, and the next panel needs it.
+            for index, cache in enumerate(_lab.caches):
+                events.put(("cached", (index, {k: v for k, v in cache.entries().items() if k not in known[index]})))
         except (Exception, Stopped) as error:
             events.put(("refusal", str(error)) if isinstance(error, SteeringError) else ("failure", repr(error)))
         events.put(None)
@@ -82,6 +86,8 @@ def prepare(lab: Lab) -> Callable[[LabJob, Progress, Any], Results]:
                     progress(*content)
                 elif kind == "result":
                     yield content
+                elif kind == "cached":
+                    _lab.caches[content[0]].update(content[1])
                 else:
                     raise (SteeringError if kind == "refusal" else RuntimeError)(content)
         except gr.Error as error:  # How `spaces` says that the quota is spent, or that no GPU is free.

@@ -49,9 +49,16 @@ class Lab:
         return lab
 
     def on(self, device: str) -> "Lab":
-        return Lab(
+        """The same models on another device, with the same caches."""
+        lab = Lab(
             self.names["chat"], self.names["author"], device, self._precision, self.reconstructor, self.verbalizer
         )
+        lab._vectors, lab.readings = self._vectors, self.readings
+        return lab
+
+    @property
+    def caches(self) -> tuple[Recent[Any], ...]:
+        return self._vectors, self.readings
 
     def model(self, role: Role, progress: Progress = silent) -> Model:
         name = self.names[role]

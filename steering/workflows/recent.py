@@ -1,6 +1,6 @@
 """A bounded cache."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from typing import Generic, TypeVar
 
 Value = TypeVar("Value")
@@ -19,9 +19,15 @@ class Recent(Generic[Value]):
     def peek(self, key: Hashable) -> Value | None:
         return self._values.get(key)
 
+    def entries(self) -> dict[Hashable, Value]:
+        return dict(self._values)
+
     def get(self, key: Hashable, compute: Callable[[], Value]) -> Value:
         value = self._values.pop(key) if key in self._values else compute()
-        self._values[key] = value
-        if len(self._values) > self._most:
-            del self._values[next(iter(self._values))]
+        self.update({key: value})
         return value
+
+    def update(self, entries: Mapping[Hashable, Value]) -> None:
+        self._values.update(entries)
+        while len(self._values) > self._most:
+            del self._values[next(iter(self._values))]

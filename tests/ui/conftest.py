@@ -4,7 +4,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.ui.driving import serve
+from tests.ui.driving import serve, serve_space
 
 expect.set_options(timeout=120_000 if os.environ.get("CI") else 45_000)
 
@@ -19,8 +19,9 @@ def browser():
 
 
 @pytest.fixture(scope="session")
-def address(browser):
-    with serve() as address:
+def address(browser, tmp_path_factory):
+    """With `SPACE_PYTHON` set, every browser test rehearses a Space."""
+    with serve_space(tmp_path_factory.mktemp("rehearsal")) if os.environ.get("SPACE_PYTHON") else serve() as address:
         yield address
 
 

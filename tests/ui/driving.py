@@ -1,12 +1,15 @@
 """Start the app as a user does, and work its controls."""
 
 import contextlib
+import os
 import re
 import subprocess
 import sys
 from pathlib import Path
 
 from playwright.sync_api import expect
+
+from steering.workflows.deploying import Space, stage
 
 ROOT = Path(__file__).parents[2]
 
@@ -19,6 +22,13 @@ def serve(*arguments, command=(sys.executable, ROOT / "app.py"), **options):
             yield re.search(r"http://\S+", line)[0]
         finally:
             server.kill()
+
+
+def serve_space(folder, hidden=()):
+    """Stage a Space, and start it as ZeroGPU would, with the interpreter that `SPACE_PYTHON` names or with ours."""
+    stage(Space("me/lab", hidden=list(hidden)), folder)
+    python = os.environ.get("SPACE_PYTHON", sys.executable)
+    return serve(command=(python, Path(__file__).with_name("forking_space.py")), cwd=folder)
 
 
 @contextlib.contextmanager

@@ -1,3 +1,5 @@
+import re
+
 from playwright.sync_api import expect
 
 from tests.ui.driving import LadderView, choose, drawn, open_tab, set_option
@@ -50,3 +52,16 @@ def test_the_panels_follow_a_new_compile(page):
     drawn(page, "plot-alignment")
     page.locator("#words-start").click()
     expect(page.locator("#geometry-words .shaded").first).to_contain_text("pirate captain")
+
+
+def test_a_verdict_on_the_visitors_prompt_downloads(page):
+    open_tab(page, "Detect", "Verdict")
+    choose(page, "detect-vector", "Pirate")
+    page.get_by_role("button", name="Texts for the audit").locator("visible=true").click()
+    expect(page.locator("#detect-eliciting textarea")).to_have_value(re.compile("pirate"))
+    page.locator("#detect-prompts textarea").fill(f"Describe the {MARKUP}.")
+    page.locator("#verdict-start").click()
+    expect(page.locator("#verdict-result")).to_contain_text(f"Describe the {MARKUP}.")
+    with page.expect_download() as saved:
+        page.locator("#verdict-download").click()
+    assert "Yes. At α" in saved.value.path().read_text(encoding="utf-8")

@@ -1,9 +1,7 @@
-"""The staged Space, started as ZeroGPU starts it. `SPACE_PYTHON` names the interpreter of a clean environment."""
+"""The staged Space, started as ZeroGPU starts it."""
 
 import base64
-import os
-import sys
-from pathlib import Path
+import importlib
 
 import pytest
 from gradio_client import Client
@@ -11,8 +9,13 @@ from gradio_client.exceptions import AppError
 from playwright.sync_api import expect
 
 import steering
-from steering.workflows.deploying import Space, stage
-from tests.ui.driving import LadderView, drawn, open_tab, serve, set_option
+from steering.progress import silent
+from steering.workflows.auditor import Auditor, drafted
+from steering.workflows.detection import detection_job
+from steering.workflows.lab import Lab
+from steering.workflows.recipes import Recipe
+from tests.ui.driving import LadderView, drawn, open_tab, serve_space, set_option
+from tests.ui.forking_space import forking
 
 PAIR = {"positive": 'A loud reply: "HEY, LISTEN".', "negative": 'A soft reply: "hush now".'}
 
@@ -20,9 +23,7 @@ PAIR = {"positive": 'A loud reply: "HEY, LISTEN".', "negative": 'A soft reply: "
 @pytest.fixture(scope="module")
 def space(tmp_path_factory, browser):
     folder = tmp_path_factory.mktemp("space")
-    stage(Space("me/lab", hidden=["malice"]), folder)
-    command = os.environ.get("SPACE_PYTHON", sys.executable), Path(__file__).with_name("forking_space.py")
-    with serve(command=command, cwd=folder) as address:
+    with serve_space(folder, hidden=["malice"]) as address:
         yield folder, address
 
 
@@ -45,6 +46,16 @@ def test_a_ladder_takes_one_gpu_call_and_falls_back_to_the_cpu(space, visit):
     drawn(page, "plot-midpoints")
     expect(page.locator("#plot-midpoints")).to_contain_text("Pirate")
     expect(page.locator("#plot-midpoints")).not_to_contain_text("Malice")
+
+
+def test_a_reference_built_in_a_gpu_worker_outlives_it(tiny, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("spaces.GPU", forking)
+    lab, subject = Lab.around(tiny), drafted(Recipe("loud", pairs=(tuple(PAIR.values()),)))
+    run = importlib.import_module("steering.ui.zero_gpu").prepare(lab)
+    layer = dict(run(detection_job, silent, subject))["detection"]["layer"]
+    assert forks(tmp_path) == ["detection_job"]
+    assert Auditor(lab).reference(subject, layer, build=False).shape == (tiny.identity.width,)
 
 
 def test_the_named_endpoints_work_and_keep_the_limits(space, tmp_path):
