@@ -12,12 +12,17 @@ import steering
 from steering.progress import silent
 from steering.workflows.auditor import Auditor, drafted
 from steering.workflows.detection import detection_job
+from steering.workflows.inspecting import VerbalizeRequest, verbalize_job
 from steering.workflows.lab import Lab
+from steering.workflows.ladders import LadderRequest
 from steering.workflows.recipes import Recipe
+from steering.workflows.travelling import ExportRequest, Upload, export_job, upload_job
+from tests.nla.released import write_checkpoint
 from tests.ui.driving import LadderView, drawn, open_tab, serve_space, set_option
 from tests.ui.forking_space import forking
 
 PAIR = {"positive": 'A loud reply: "HEY, LISTEN".', "negative": 'A soft reply: "hush now".'}
+LOUD = Recipe("loud", pairs=(tuple(PAIR.values()),))
 
 
 @pytest.fixture(scope="module")
@@ -48,14 +53,31 @@ def test_a_ladder_takes_one_gpu_call_and_falls_back_to_the_cpu(space, visit):
     expect(page.locator("#plot-midpoints")).not_to_contain_text("Malice")
 
 
-def test_a_reference_built_in_a_gpu_worker_outlives_it(tiny, tmp_path, monkeypatch):
+@pytest.fixture
+def prepare(tmp_path, monkeypatch):
+    """ZeroGPU's way to run a job, with no page around it."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("spaces.GPU", forking)
-    lab, subject = Lab.around(tiny), drafted(Recipe("loud", pairs=(tuple(PAIR.values()),)))
-    run = importlib.import_module("steering.ui.zero_gpu").prepare(lab)
-    layer = dict(run(detection_job, silent, subject))["detection"]["layer"]
+    return importlib.import_module("steering.ui.zero_gpu").prepare
+
+
+def test_a_reference_built_in_a_gpu_worker_outlives_it(prepare, tiny, tmp_path):
+    lab, subject = Lab.around(tiny), drafted(LOUD)
+    layer = dict(prepare(lab)(detection_job, silent, subject))["detection"]["layer"]
     assert forks(tmp_path) == ["detection_job"]
     assert Auditor(lab).reference(subject, layer, build=False).shape == (tiny.identity.width,)
+
+
+def test_released_checkpoints_verbalize_export_and_upload_in_gpu_workers(prepare, tiny_folder, tmp_path):
+    for role in ("ar", "av"):
+        write_checkpoint(tmp_path / role, "qwen2", role)
+    model = str(tiny_folder("qwen2"))
+    run = prepare(Lab(model, model, reconstructor=str(tmp_path / "ar"), verbalizer=str(tmp_path / "av")))
+    assert -1 <= dict(run(verbalize_job, silent, VerbalizeRequest(LOUD)))["explanation"]["round_trip"] <= 1
+    file = dict(run(export_job, silent, ExportRequest(LadderRequest(LOUD, "Hello"), 0.3, "npz")))["file"]
+    (tmp_path / file["name"]).write_bytes(base64.b64decode(file["content"]))
+    (recipe,) = dict(run(upload_job, silent, Upload(tmp_path / file["name"], None, None)))["recipes"]
+    assert (recipe.name, forks(tmp_path)) == ("loud", ["verbalize_job", "export_job", "upload_job"])
 
 
 def test_the_named_endpoints_work_and_keep_the_limits(space, tmp_path):
