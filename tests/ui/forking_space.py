@@ -17,7 +17,8 @@ import spaces
 
 def forking(duration):
     def decorate(function):
-        def work(pickled, pipe):
+        def work(pickled, pipe, parents_end):
+            parents_end.close()  # Or a worker whose server is killed would wait to send for ever.
             for item in function(*pickle.loads(pickled)):
                 pipe.send(item)
             pipe.send(None)
@@ -29,7 +30,8 @@ def forking(duration):
             with Path("forks").open("a") as log:
                 print(arguments[0].__name__, file=log)
             ours, theirs = multiprocessing.Pipe(duplex=False)
-            worker = multiprocessing.get_context("fork").Process(target=work, args=(pickle.dumps(arguments), theirs))
+            pickled = pickle.dumps(arguments)
+            worker = multiprocessing.get_context("fork").Process(target=work, args=(pickled, theirs, ours))
             worker.start()
             theirs.close()
             try:
