@@ -15,6 +15,14 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """In a parallel run, tests that share a server go to one process, so that it starts once."""
+    for item in items:
+        for server in {"address", "space"}.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.xdist_group(server))
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _own_work_folder(tmp_path_factory):
     os.environ["STEERING_CACHE"] = str(tmp_path_factory.mktemp("work"))

@@ -36,6 +36,8 @@ def test_stored_figures_are_drawn_after_each_tab_switch(page, tmp_path):
 
 def test_the_panels_follow_a_new_compile(page):
     open_tab(page, "Compile")
+    page.locator("#positive textarea").fill('A pirate captain: "arr, matey".')
+    page.locator("#negative textarea").fill('An office clerk: "sign here".')
     page.locator("#compile-name input").fill(MARKUP)
     set_option(page, "New tokens", 1)
     LadderView(page, "compile-ladder").run(page.locator("#compile-start"))
