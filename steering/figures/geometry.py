@@ -38,7 +38,8 @@ def arrows(found: Geometry) -> go.Figure:
         colour = COLOURS["control"] if not name else COLOURS["compiled"] if name == found["name"] else GREY
         x, y = np.stack([(positive + negative) / 2, positive]).T.tolist()
         marker = {"symbol": ["circle", "arrow"], "size": [5, 11], "angleref": "previous"}
-        style = {"line_color": colour, "marker": marker, "textposition": "top center", "cliponaxis": False}
+        past_tip = "top center" if y[1] > y[0] else "bottom center"
+        style = {"line_color": colour, "marker": marker, "textposition": past_tip, "cliponaxis": False}
         figure.add_scatter(x=x, y=y, text=["", label(name)], mode="lines+markers+text", hoverinfo="text", **style)
     return framed(figure).update_layout(showlegend=False, font_size=11)
 
