@@ -14,6 +14,7 @@ lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 # torch goes first and alone, so that no other package chooses its build.
 .venv/installed: pyproject.toml requirements.txt constraints.txt

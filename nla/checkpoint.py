@@ -9,6 +9,7 @@ from typing import Any, Literal
 import yaml
 
 from nla.errors import CheckpointError
+from nla.quiet import quiet_transformers
 
 Role = Literal["ar", "av"]
 
@@ -89,14 +90,11 @@ class Checkpoint:
             if key in self.config and self.config[key] != config.get(key):
                 raise CheckpointError(f"{refusal}: its {key} is {self.config[key]}, not {config.get(key)}.")
 
+    @quiet_transformers()
     def load(self, auto_class: str, device: str, dtype: Any, may_lack: tuple[str, ...] = ()) -> tuple[Any, Any]:
         """The module and its tokenizer. On CUDA, the module spreads over every GPU."""
         import transformers
 
-        transformers.logging.disable_progress_bar()
-        verbosity = transformers.logging.get_verbosity()
-        # Its report of missing weights would alarm for those that the format leaves out.
-        transformers.logging.set_verbosity_error()
         try:
             tokenizer = transformers.AutoTokenizer.from_pretrained(self.folder, trust_remote_code=False)
             module, report = getattr(transformers, auto_class).from_pretrained(
@@ -109,8 +107,6 @@ class Checkpoint:
             )
         except Exception as error:  # A damaged folder can fail in any of several libraries.
             raise CheckpointError(f"Could not load {self.name}: {' '.join(str(error).split()[:40])}") from error
-        finally:
-            transformers.logging.set_verbosity(verbosity)
         if missing := sorted(set(report["missing_keys"]) - set(may_lack)):
             raise CheckpointError(f"Could not load {self.name}: the weight {missing[0]} is missing.")
         if not tokenizer.encode("a", add_special_tokens=False):

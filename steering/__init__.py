@@ -4,6 +4,8 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from steering.catalogue.vectors import load_vector as load_vector
+    from steering.catalogue.vectors import load_vectors as load_vectors
     from steering.errors import SteeringError as SteeringError
     from steering.generation.coherence import score_coherence as score_coherence
     from steering.generation.ladder import Ladder as Ladder
@@ -11,19 +13,17 @@ if TYPE_CHECKING:
     from steering.generation.ladder import generate_ladder as generate_ladder
     from steering.generation.ladder import stream_ladder as stream_ladder
     from steering.generation.sampling import Sampling as Sampling
+    from steering.making.autoencoders import load_reconstructor as load_reconstructor
+    from steering.making.autoencoders import load_verbalizer as load_verbalizer
+    from steering.making.compiling import compile_vector as compile_vector
+    from steering.making.means import extract_vector as extract_vector
+    from steering.making.means import extract_vectors as extract_vectors
+    from steering.making.verbalizing import verbalize as verbalize
     from steering.model.loading import Model as Model
     from steering.model.loading import load_model as load_model
-    from steering.vectors.autoencoders import load_reconstructor as load_reconstructor
-    from steering.vectors.autoencoders import load_verbalizer as load_verbalizer
-    from steering.vectors.compiling import compile_vector as compile_vector
     from steering.vectors.exporting import Export as Export
-    from steering.vectors.extraction import extract_vector as extract_vector
-    from steering.vectors.extraction import extract_vectors as extract_vectors
     from steering.vectors.files import save_vectors as save_vectors
-    from steering.vectors.library import load_vector as load_vector
-    from steering.vectors.library import load_vectors as load_vectors
     from steering.vectors.vector import Vector as Vector
-    from steering.vectors.verbalizing import verbalize as verbalize
 
 # Names are imported on first use, so that `steering --help` does not wait for torch.
 _NAMES = {
@@ -32,14 +32,14 @@ _NAMES = {
     "generation.ladder": ["Ladder", "Rung", "generate_ladder", "stream_ladder"],
     "generation.sampling": ["Sampling"],
     "model.loading": ["Model", "load_model"],
-    "vectors.autoencoders": ["load_reconstructor", "load_verbalizer"],
-    "vectors.compiling": ["compile_vector"],
+    "making.autoencoders": ["load_reconstructor", "load_verbalizer"],
+    "making.compiling": ["compile_vector"],
     "vectors.exporting": ["Export"],
-    "vectors.extraction": ["extract_vector", "extract_vectors"],
+    "making.means": ["extract_vector", "extract_vectors"],
     "vectors.files": ["save_vectors"],
-    "vectors.library": ["load_vector", "load_vectors"],
+    "catalogue.vectors": ["load_vector", "load_vectors"],
     "vectors.vector": ["Vector"],
-    "vectors.verbalizing": ["verbalize"],
+    "making.verbalizing": ["verbalize"],
 }
 _HOMES = {name: module for module, names in _NAMES.items() for name in names}
 __all__ = list(_HOMES)

@@ -1,5 +1,9 @@
 """Every stated limit on input. Each is checked before the work that it bounds."""
 
+from numbers import Real
+
+from steering.errors import SteeringError
+
 TEXT_CHARACTERS = 20_000
 SENTENCE_CHARACTERS = 300
 NAME_CHARACTERS = 80
@@ -11,7 +15,7 @@ ALPHA = 1e6
 PAIRS = 16
 BLEND_PARTS = 8
 LIVE_SWEEP_TEXTS = 400
-SHELF_CHARACTERS = 3_000_000
+SAVED_CHARACTERS = 3_000_000
 REPLIES = 10_000
 REPLIES_IN_PAGE = 500
 VERDICT_PROMPTS = 16
@@ -20,3 +24,15 @@ WAITING_JOBS = 16
 TEXT_FILE_BYTES = 50 * 2**20
 FOREIGN_VECTOR_BYTES = 32 * 2**20
 VECTOR_FILE_BYTES = 256 * 2**20
+
+
+def check_length(text: str, what: str) -> None:
+    if not text.strip():
+        raise SteeringError(f"The {what} is empty.")
+    if len(text) > TEXT_CHARACTERS:
+        raise SteeringError(f"The {what} is too long: {len(text):,} characters, and the limit is {TEXT_CHARACTERS:,}.")
+
+
+def check_alpha(alpha: float) -> None:
+    if not isinstance(alpha, Real) or not abs(float(alpha)) <= ALPHA:
+        raise SteeringError(f"α must be a finite number within ±{ALPHA:,.0f}, not {alpha}.")

@@ -1,12 +1,32 @@
-"""Writing files so that a crash or a slip of the hand loses nothing."""
+"""Write files so that a crash or a slip of the hand loses nothing, and read them again only when they change."""
 
 import json
 import re
 import tempfile
+import threading
+from collections.abc import Callable, Hashable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
+
+import cachetools
 
 from steering.errors import SteeringError
+
+Content = TypeVar("Content")
+
+
+class Cache(cachetools.LRUCache[Hashable, Content]):
+    def computed(self, key: Hashable, compute: Callable[[], Content]) -> Content:
+        return self[key] if key in self else self.setdefault(key, compute())
+
+
+def file_stamp(path: Path) -> tuple[Path, int, int]:
+    status = path.stat()
+    return path, status.st_mtime_ns, status.st_size
+
+
+def cached_by_file(read: Callable[[Path], Content]) -> Callable[[Path], Content]:
+    return cachetools.cached(cachetools.LRUCache(8), key=file_stamp, lock=threading.Lock())(read)
 
 
 def file_name(name: str, suffix: str) -> str:

@@ -9,6 +9,8 @@ import steering
 from steering import defaults
 from tests.support import write_tiny_model
 
+pytest_plugins = ["tests.browser"]
+
 settings.register_profile(
     "seeded", derandomize=True, max_examples=60, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )

@@ -103,7 +103,7 @@ function drawScore(card, coherence) {
   score.textContent = coherence === null ? "" : `${grade(coherence)} · ${coherence.toFixed(2)}`;
 }
 
-function drawControls({ alpha, cards }) {
+function drawControls([alpha, cards]) {
   const drawn = cards.map(({ title, note, text, coherence }) => {
     const card = find("template").content.firstElementChild.cloneNode(true);
     find(".title", card).textContent = title;

@@ -1,12 +1,14 @@
 """How well a score tells two classes apart."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.stats import rankdata
 
+from steering.analysis.geometry import Floats, units
 from steering.errors import SteeringError
 
 RANDOM_DIRECTIONS = 500
@@ -24,14 +26,23 @@ def aurocs(positive: ArrayLike, negative: ArrayLike) -> NDArray[np.float64]:
     return np.asarray((ranks[..., :count].sum(-1) - count * (count + 1) / 2) / (count * others))
 
 
-def auroc_with_interval(positive: ArrayLike, negative: ArrayLike) -> dict[str, Any]:
+class Auroc(NamedTuple):
+    auroc: float
+    low: float
+    high: float
+
+    def __str__(self) -> str:
+        return f"{self.auroc:.2f} ({self.low:.2f}–{self.high:.2f})"
+
+
+def auroc_with_interval(positive: ArrayLike, negative: ArrayLike) -> Auroc:
     """With the 95% interval of a bootstrap that resamples each class."""
     classes = np.asarray(positive), np.asarray(negative)
     auroc = float(aurocs(*classes))
     draws = np.random.default_rng(0)
     resampled = aurocs(*(draws.choice(scores, (_RESAMPLES, len(scores))) for scores in classes))
     low, high = np.percentile(resampled, [2.5, 97.5])
-    return {"auroc": round(auroc, 3), "low": round(float(low), 3), "high": round(float(high), 3)}
+    return Auroc(*(round(float(figure), 3) for figure in (auroc, low, high)))
 
 
 def roc_curves(positive: ArrayLike, negative: ArrayLike) -> NDArray[np.float64]:
@@ -56,3 +67,19 @@ def chance_level(positive: NDArray[np.floating], negative: NDArray[np.floating])
     scores = directions @ positive.T, directions @ negative.T
     low, high = np.percentile([roc_curves(*both) for both in zip(*scores, strict=True)], [5, 95], axis=0)
     return Chance(float(np.percentile(aurocs(*scores), 95)), low, high)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Directions as detectors, by kind, beside random ones."""
+
+    scores: dict[str, tuple[Floats, Floats]]
+    kinds: dict[str, Auroc]
+    chance: Chance
+
+
+def compare_directions(
+    directions: Mapping[str, ArrayLike], positive: NDArray[np.floating], negative: NDArray[np.floating]
+) -> Comparison:
+    scores = {kind: (positive @ units(row), negative @ units(row)) for kind, row in directions.items()}
+    return Comparison(scores, {k: auroc_with_interval(*s) for k, s in scores.items()}, chance_level(positive, negative))

@@ -5,29 +5,32 @@ import sys
 
 import typer
 
-from steering.cli import bench, build, deploy, detect, export, ladder, serve, sweep, vectors, verbalize
+from steering.cli import bench, build, deploy, detect, export, ladder, making, serve, sweep, verbalize
+from steering.cli.allocator import tune_allocator
 from steering.errors import SteeringError
 
 app = typer.Typer(
     help="Steer a language model by adding a vector to its activations.",
+    epilog="For maintainers: `steering build` regenerates what ships, and `steering bench` measures it.",
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
 app.command("app")(serve.serve)
 app.command("ladder")(ladder.ladder)
-app.command("compile")(vectors.compile_pair)
-app.command("extract")(vectors.extract)
+app.command("compile")(making.compile_pair)
+app.command("extract")(making.extract)
 app.command("detect")(detect.detect)
 app.command("sweep")(sweep.sweep)
 app.command("export")(export.export)
 app.command("deploy")(deploy.deploy)
 app.command("verbalize")(verbalize.verbalize)
-app.add_typer(build.app, name="build")
-app.command("bench")(bench.bench)
+app.add_typer(build.app, name="build", hidden=True)
+app.add_typer(bench.app, name="bench", hidden=True)
 
 
 def main(arguments: list[str] | None = None) -> None:
+    tune_allocator()
     arguments = sys.argv[1:] if arguments is None else arguments
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

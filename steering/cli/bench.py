@@ -8,8 +8,11 @@ from steering import defaults
 from steering.cli import options
 from steering.cli.output import print_json, print_table, progress_bar
 
+app = typer.Typer(rich_markup_mode=None)
 
-def bench(
+
+@app.callback(invoke_without_command=True)
+def speed(
     models: options.ModelNames = None,
     tokens: Annotated[int, typer.Option(min=2, help="New tokens per rung.")] = defaults.TOKENS,
     repeats: Annotated[int, typer.Option(min=1, help="Rounds to take the median of.")] = 3,
@@ -18,8 +21,8 @@ def bench(
     as_json: options.AsJson = False,
 ) -> None:
     """Time a twelve-rung ladder against transformers' own generate."""
+    from steering.bench.speed import benchmark
     from steering.model.loading import load_model
-    from steering.workflows.benchmark import benchmark
 
     with progress_bar() as progress:
         loaded = [load_model(name, device, progress=progress) for name in models or defaults.MODELS.values()]

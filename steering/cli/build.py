@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from steering import defaults
+from steering.catalogue.profiles import PROFILES, SMOLLM2, profile_of
 from steering.cli import options
 from steering.cli.output import note, print_json, progress_bar
-from steering.paths import PRECOMPUTED, results_folder
+from steering.paths import PRECOMPUTED, results_folder, work_folder
 from steering.progress import Progress
 from steering.storage import write_atomically, write_json
 
@@ -24,6 +25,7 @@ Root = Annotated[Path, typer.Option("--out", help="Where to write, in one folder
 
 # The chat model reads three times more slowly, and its directions are steady well before this many.
 _CHAT_PASSAGES = 128
+_CHECKED_TEXTS = 40
 
 
 @app.callback(invoke_without_command=True)
@@ -53,10 +55,10 @@ def everything(
 @app.command()
 def authors(passages: Passages, models: options.ModelNames = None, root: Root = PRECOMPUTED) -> None:
     """The authors' vectors."""
+    from steering.build.authors import build_authors, read_real_passages
+    from steering.catalogue.vectors import AUTHORS_FILE
     from steering.texts.passages import MOST_PASSAGES
     from steering.vectors.files import save_vectors
-    from steering.vectors.library import AUTHORS_FILE
-    from steering.workflows.authors import build_authors, read_real_passages
 
     for model, folder, progress in _each(models, root):
         samples = read_real_passages(passages, _CHAT_PASSAGES if model.tokenizer.is_chat else MOST_PASSAGES)
@@ -66,9 +68,9 @@ def authors(passages: Passages, models: options.ModelNames = None, root: Root = 
 @app.command()
 def judges(passages: Passages, root: Root = PRECOMPUTED) -> None:
     """The embedding and stylometric judges."""
+    from steering.build.authors import read_real_passages
+    from steering.build.study import build_judges
     from steering.texts.passages import MOST_PASSAGES
-    from steering.workflows.authors import read_real_passages
-    from steering.workflows.study_build import build_judges
 
     for model, folder, progress in _each([defaults.AUTHOR_MODEL], root):
         build_judges(model, read_real_passages(passages, MOST_PASSAGES), folder, progress)
@@ -77,9 +79,9 @@ def judges(passages: Passages, root: Root = PRECOMPUTED) -> None:
 @app.command()
 def judge_check(passages: Passages, root: Root = PRECOMPUTED) -> None:
     """How well each judge tells the real authors apart, on works that it was not fitted on."""
+    from steering.build.authors import read_real_passages
+    from steering.build.study import check_judges
     from steering.texts.passages import MOST_PASSAGES
-    from steering.workflows.authors import read_real_passages
-    from steering.workflows.study_build import check_judges
 
     for model, folder, progress in _each([defaults.AUTHOR_MODEL], root):
         write_json(folder / "judges.json", check_judges(model, read_real_passages(passages, MOST_PASSAGES), progress))
@@ -91,7 +93,7 @@ def study(
     root: Root = PRECOMPUTED,
 ) -> None:
     """The sweeps behind the Authors tab."""
-    from steering.workflows.study_build import GRIDS, build_grid
+    from steering.build.study import GRIDS, build_grid
 
     for model, folder, progress in _each([defaults.AUTHOR_MODEL], root):
         for name in [grid] if grid else GRIDS:
@@ -102,22 +104,21 @@ def study(
 def reconstructor(
     model: options.ModelName = defaults.CHAT_MODEL,
     layer: options.Layer = None,
-    voices: Annotated[int | None, typer.Option(min=10, help="Train on only this many pairs of voices.")] = None,
+    voices: Annotated[int | None, typer.Option(min=10, help="A trial on only this many pairs of voices.")] = None,
     device: options.Device = None,
     root: Annotated[Path | None, typer.Option("--out", help="By default, where the app looks for it.")] = None,
 ) -> None:
     """Train a Reconstructor for any model. After an interruption it goes on where it stopped."""
+    from steering.build.reconstructor import train_reconstructor
+    from steering.making.autoencoders import HEAD_FILE, trained_head_path
     from steering.model.loading import load_model
-    from steering.vectors.autoencoders import HEAD_FILE, trained_head_path
-    from steering.workflows.training import train_reconstructor
 
     with progress_bar() as progress:
         loaded = load_model(model, device, progress=progress)
         head, report = train_reconstructor(loaded, progress, layer, voices)
-    shipped = root or loaded.name == defaults.CHAT_MODEL
-    path = (
-        results_folder(loaded.name, root or PRECOMPUTED) / HEAD_FILE if shipped else trained_head_path(loaded.identity)
-    )
+    path = _folder(loaded, root or PRECOMPUTED, trial=voices is not None or layer is not None) / HEAD_FILE
+    if root is None and profile_of(loaded.identity) is not SMOLLM2:
+        path = trained_head_path(loaded.identity)
     write_atomically(path, head.file_bytes(), overwrite=True)
     write_json(path.with_suffix(".json"), report)
     print_json(report)
@@ -127,8 +128,8 @@ def reconstructor(
 @app.command()
 def compilers(model: options.ModelName = defaults.CHAT_MODEL, root: Root = PRECOMPUTED) -> None:
     """Each compiler's cosine to reference vectors, on behaviours kept out of training."""
-    from steering.workflows.behaviours import held_out_behaviours
-    from steering.workflows.compiler_report import measure_compilers
+    from steering.build.compilers import measure_compilers
+    from steering.catalogue.behaviours import held_out_behaviours
 
     for loaded, folder, progress in _each([model], root):
         report = measure_compilers(loaded, held_out_behaviours(), progress, _head_in(folder))
@@ -139,9 +140,9 @@ def compilers(model: options.ModelName = defaults.CHAT_MODEL, root: Root = PRECO
 @app.command()
 def gallery(model: options.ModelName = defaults.CHAT_MODEL, root: Root = PRECOMPUTED) -> None:
     """The gallery's compiled vectors, and their references."""
+    from steering.build.gallery import build_gallery
+    from steering.catalogue.vectors import GALLERY_FILE
     from steering.vectors.files import save_vectors
-    from steering.vectors.library import GALLERY_FILE
-    from steering.workflows.gallery import build_gallery
 
     for loaded, folder, progress in _each([model], root):
         save_vectors(build_gallery(loaded, progress, _head_in(folder)), folder / GALLERY_FILE, overwrite=True)
@@ -150,7 +151,7 @@ def gallery(model: options.ModelName = defaults.CHAT_MODEL, root: Root = PRECOMP
 @app.command()
 def audit(root: Root = PRECOMPUTED) -> None:
     """The gallery's results in the Geometry and Detect tabs."""
-    from steering.workflows.audit_build import build_audit
+    from steering.build.audit import build_audit
 
     with progress_bar() as progress:
         print_json(build_audit(results_folder(defaults.CHAT_MODEL, root), progress))
@@ -159,8 +160,8 @@ def audit(root: Root = PRECOMPUTED) -> None:
 @app.command()
 def ladders(models: options.ModelNames = None, root: Root = PRECOMPUTED) -> None:
     """The stored ladders that the page opens on."""
-    from steering.vectors.library import shipped_vectors
-    from steering.workflows.stored_ladders import build_stored_ladders
+    from steering.build.ladders import build_stored_ladders
+    from steering.catalogue.vectors import shipped_vectors
 
     for model, folder, progress in _each(models, root):
         vectors = [vector for vector in shipped_vectors(root) if vector.model == model.identity]
@@ -174,15 +175,15 @@ def coherence(
     passages: Passages,
     models: options.ModelNames = None,
     root: Root = PRECOMPUTED,
-    count: Annotated[int, typer.Option(min=1, help="Passages per author, and unsteered texts.")] = 40,
+    count: Annotated[int, typer.Option(min=1, help="Passages per author, and unsteered texts.")] = _CHECKED_TEXTS,
 ) -> None:
     """How the coherence score sorts real, unsteered, shuffled and looping texts."""
-    from steering.workflows.authors import read_real_passages
-    from steering.workflows.calibration import calibrate
-    from steering.workflows.catalogue import prompt_list
+    from steering.build.authors import read_real_passages
+    from steering.build.coherence import calibrate
+    from steering.catalogue.prompts import prompt_list
 
     real = {author: sample.texts for author, sample in read_real_passages(passages, count).items()}
-    for model, folder, progress in _each(models, root):
+    for model, folder, progress in _each(models, root, trial=count != _CHECKED_TEXTS):
         # Even lines are for tuning, and odd lines for reporting.
         prompts = prompt_list("chat" if model.tokenizer.is_chat else "narrative")[1::2][:count]
         report = calibrate(model, real, prompts, progress)
@@ -192,16 +193,26 @@ def coherence(
 
 def _head_in(folder: Path) -> Path | None:
     """The head that this build has just trained, which may not be the shipped one."""
-    from steering.vectors.autoencoders import HEAD_FILE
+    from steering.making.autoencoders import HEAD_FILE
 
     return folder / HEAD_FILE if (folder / HEAD_FILE).is_file() else None
 
 
-def _each(names: list[str] | None, root: Path) -> "Iterator[tuple[Model, Path, Progress]]":
+def _folder(model: "Model", root: Path, trial: bool) -> Path:
+    """Only a full build with the very model that it is for may replace what ships."""
+    profile, folder = profile_of(model.identity), results_folder(model.name, root)
+    if root.resolve() != PRECOMPUTED:
+        return folder
+    if trial or (not profile and folder.resolve() in [known.folder for known in PROFILES.values()]):
+        return work_folder() / "trials" / folder.name
+    return profile.folder if profile else folder
+
+
+def _each(names: list[str] | None, root: Path, trial: bool = False) -> "Iterator[tuple[Model, Path, Progress]]":
     from steering.model.loading import load_model
 
     for name in names or defaults.MODELS.values():
         with progress_bar() as progress:
             model = load_model(name, progress=progress)
-            yield model, results_folder(model.name, root), progress
-        note(f"Wrote {results_folder(model.name, root)}")
+            yield model, _folder(model, root, trial), progress
+        note(f"Wrote {_folder(model, root, trial)}")

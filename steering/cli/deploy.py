@@ -27,16 +27,17 @@ def deploy(
     out: Annotated[Path | None, typer.Option(help="That folder. By default, a new temporary one.")] = None,
 ) -> None:
     """Create or update a Hugging Face Space, and print its address."""
-    from steering.workflows import deploying
-    from steering.workflows.behaviours import entries_named
+    from steering.catalogue.behaviours import entries_named
+    from steering.deploy import ZERO_GPU, Space, stage
+    from steering.deploy import deploy as upload
 
     if out and not dry_run:
         raise SteeringError("--out is for --dry-run: add that, or leave this out.")
-    hardware = deploying.ZERO_GPU if hardware and hardware.lower() in ("zerogpu", "zero-gpu") else hardware
-    wanted = deploying.Space(space, hardware, private, model, author_model, entries_named(hide or []))
+    hardware = ZERO_GPU if hardware and hardware.lower() in ("zerogpu", "zero-gpu") else hardware
+    wanted = Space(space, hardware, private, model, author_model, entries_named(hide or []))
     announce(model)
     if not dry_run:
-        return print(deploying.deploy(wanted))
+        return print(upload(wanted))
     folder = out or Path(tempfile.mkdtemp(prefix="steering-space-"))
-    note(f"Staged {len(deploying.stage(wanted, folder))} files, and uploaded nothing.")
+    note(f"Staged {len(stage(wanted, folder))} files, and uploaded nothing.")
     print(folder)

@@ -28,19 +28,18 @@ def detect(
     if out:
         check_writable(out, overwrite=force)
 
-    from steering.workflows.auditor import Auditor
-    from steering.workflows.detection import score_file, scores_csv, scores_json
-    from steering.workflows.lab import Lab
-    from steering.workflows.opening import open_with_model
+    from steering.audit.auditor import Auditor
+    from steering.audit.detection import score_file
+    from steering.making.by_name import open_with_model
 
     announce(model)
     with progress_bar() as progress:
         loaded, opened = open_with_model(vector, name, model, device, precision, progress, layer)
-        found = score_file(Auditor(Lab.around(loaded), progress), opened, replies)
+        found = score_file(Auditor(loaded.identity, lambda: loaded, progress), opened, replies)
     if out:
-        write_atomically(out, scores_csv(found["rows"]), overwrite=force)
+        write_atomically(out, found.to_csv(), overwrite=force)
     if as_json:
-        print_json(scores_json(found))
+        print_json(found.to_json())
     elif not out:
-        print_table(("score", "z", "text"), [(f"{r['score']:g}", f"{r['z']:+g}", r["text"]) for r in found["rows"]])
-    note(found["summary"])
+        print_table(("score", "z", "text"), [(f"{r.score:g}", f"{r.z:+g}", r.text) for r in found.rows])
+    note(found.summary)

@@ -28,8 +28,8 @@ def export(
     as_json: options.AsJson = False,
 ) -> None:
     """Write a vector for llama.cpp, repeng or transformers."""
+    from steering.catalogue.vectors import load_vector
     from steering.vectors.exporting import SUFFIXES, Export
-    from steering.vectors.library import load_vector
 
     kind = next((kind for kind, suffix in SUFFIXES.items() if suffix == out.suffix.lower()), None)
     if kind is None:
@@ -39,7 +39,7 @@ def export(
     check_writable(out, overwrite=force)
     opened = None if model else load_vector(vector, name=name, layer=layer)
     if opened is None or not opened.typical_norms:
-        from steering.workflows.opening import open_with_model
+        from steering.making.by_name import open_with_model
 
         with progress_bar() as progress:
             loaded, opened = open_with_model(vector, name, model, None, "auto", progress, layer)

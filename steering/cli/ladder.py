@@ -1,13 +1,15 @@
 """`steering ladder`."""
 
-from typing import Annotated
+from collections import deque
+from typing import Annotated, Any
 
 import typer
 
 from steering import defaults
 from steering.cli import options
 from steering.cli.output import announce, print_json, print_table, progress_bar
-from steering.texts.typed import parse_numbers
+from steering.limits import check_alpha, check_length
+from steering.texts.lists import parse_numbers
 
 
 def ladder(
@@ -32,35 +34,24 @@ def ladder(
     as_json: options.AsJson = False,
 ) -> None:
     """Continue a prompt at many strengths, and find where the text breaks."""
-    from steering.generation.decoding import check_alpha
-    from steering.generation.ladder import context_of, score_ladder, stream_ladder
-    from steering.generation.sampling import Sampling
-    from steering.model.activations import check_length
-    from steering.workflows.opening import open_with_model
+    from steering.generation.ladder import write_ladder
+    from steering.generation.settings import Settings
+    from steering.making.by_name import open_with_model
+    from steering.model.prompt import Prompt
 
     check_length(prompt, "prompt")
     strengths = parse_numbers(alphas, "α") if alphas else None
     for alpha in strengths or ():
         check_alpha(alpha)
-    sampling = Sampling(temperature, top_p, repetition_penalty)
+    sampling: dict[str, Any] = {"temperature": temperature, "top_p": top_p, "repetition_penalty": repetition_penalty}
+    settings = Settings(tokens=tokens, seed=seed, scale=scale, reply_only=reply_only, **sampling)
     announce(model)
     with progress_bar() as progress:
         loaded, steering_vector = open_with_model(vector, name, model, device, precision, progress, layer)
-        steps = stream_ladder(
-            loaded,
-            prompt,
-            steering_vector,
-            strengths,
-            tokens=tokens,
-            seed=seed,
-            sampling=sampling,
-            scale=scale,
-            system=system,
-            reply_only=reply_only,
-        )
-        for step, written in enumerate(steps, 1):  # noqa: B007
-            progress("Writing", step, tokens)
-        result = score_ladder(loaded, written, context_of(loaded, prompt), progress)
+        asked = Prompt.of(prompt, system)
+        result = deque(
+            write_ladder(loaded, asked, steering_vector, strengths, settings, lambda: loaded, progress), 1
+        ).pop()
     if as_json:
         return print_json(result.to_dict())
     rows = [(f"{r.alpha:g}", f"{r.coherence:.2f}{' broken' * r.broken}", r.text.strip()) for r in result.rungs]

@@ -10,7 +10,7 @@ ModelName = Annotated[str, typer.Option("--model", help="A Hub name or a folder.
 VectorsModel = Annotated[str | None, typer.Option(help="A Hub name or a folder. By default, the vector's own.")]
 VectorSource = Annotated[str, typer.Option(help="A shipped name or a vector file.")]
 VectorName = Annotated[str | None, typer.Option(help="Which vector, if the file holds several.")]
-ReplyOnly = Annotated[bool, typer.Option("--reply-only", help="Leave the prompt's tokens unsteered.")]
+ReplyOnly = Annotated[bool, typer.Option("--reply-only", help="Steer only from the token that predicts the reply.")]
 Hide = Annotated[
     list[str] | None, typer.Option(envvar="STEERING_HIDE", help="Gallery entries to leave out, as in malice,anger.")
 ]

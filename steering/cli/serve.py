@@ -27,9 +27,9 @@ def serve(
     announce(model)
     if on_zero_gpu := os.environ.get("SPACES_ZERO_GPU", "").lower() in ("1", "t", "true"):
         import spaces  # noqa: F401  It must come before torch.
+    from steering.catalogue.behaviours import hide_entries
+    from steering.service.model_pool import ModelPool
     from steering.ui.page import launch
-    from steering.workflows.behaviours import hide_entries
-    from steering.workflows.lab import Lab
 
     hide_entries(hide or [])
-    launch(Lab(model, author_model, device, precision, reconstructor, verbalizer), host, port, on_zero_gpu)
+    launch(ModelPool(model, author_model, device, precision, reconstructor, verbalizer), host, port, on_zero_gpu)

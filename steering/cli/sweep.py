@@ -9,12 +9,12 @@ from steering import defaults
 from steering.cli import options
 from steering.cli.output import note, print_json, print_table, progress_bar
 from steering.errors import SteeringError
+from steering.texts.lists import parse_layers, parse_numbers, read_lines
 from steering.texts.passages import read_passages
-from steering.texts.typed import parse_layers, parse_numbers, read_lines
 
 if TYPE_CHECKING:
     from steering.judges import Judge
-    from steering.workflows.sweeping import Logged
+    from steering.sweeps.grid import Logged
 
 Words = list[str] | None
 
@@ -58,20 +58,21 @@ def sweep(
     texts = {author: sample.texts for author, sample in read_passages(exemplars or []).items()}
     asked = read_lines(prompts) if prompts else None
 
-    from steering.generation.sampling import Sampling
+    from steering.catalogue.authors import authors, full_names, neutral_passages
+    from steering.catalogue.prompts import prompt_list
+    from steering.generation.settings import Settings
     from steering.judges.files import fit_judges, shipped_judges
-    from steering.workflows import catalogue
-    from steering.workflows.authors import neutral_passages
-    from steering.workflows.cluster import ray_runner
-    from steering.workflows.opening import open_several
-    from steering.workflows.sweep_log import local_runner, rate_rows, run_sweep
-    from steering.workflows.sweeping import Sweep
+    from steering.making.by_name import open_several
+    from steering.sweeps.cluster import ray_runner
+    from steering.sweeps.grid import Sweep
+    from steering.sweeps.log import local_runner, rate_rows, run_sweep
 
     with progress_bar() as progress:
-        names = [name for listed in vectors or catalogue.authors() for name in _split(listed)]
+        names = [name for listed in vectors or authors() for name in _split(listed)]
         loaded, opened = open_several(names, model, device, precision, progress)
-        asked = (asked or catalogue.prompt_list("narrative"))[:limit]
-        plan = Sweep(opened, grid[0] or [opened[0].layer], grid[1], asked, scale, tokens, seed, Sampling(temperature))
+        asked = (asked or prompt_list("narrative"))[:limit]
+        settings = Settings(tokens=tokens, seed=seed, temperature=temperature, scale=scale)
+        plan = Sweep(opened, grid[0] or [opened[0].layer], grid[1], asked, settings)
         judges = fit_judges(texts, neutral_passages(200)) if texts else shipped_judges()
         runner = (
             ray_runner(ray, workers, loaded.name, precision, judges, plan)
@@ -80,8 +81,8 @@ def sweep(
         )
         rows = run_sweep(plan, out, runner, progress)
         if llm_judge:
-            full_names = {row["author"]: row["author"].title() for row in rows} | catalogue.full_names()
-            rate_rows(rows, out, _llm(llm_judge, judge_url, full_names), progress, everything=rate_all)
+            named = {row["author"]: row["author"].title() for row in rows} | full_names()
+            rate_rows(rows, out, _llm(llm_judge, judge_url, named), progress, everything=rate_all)
     _report(rows, out, as_json)
 
 

@@ -31,7 +31,7 @@ def verbalize(
         raise SteeringError("Give either a text or --vector.")
     announce(model)
     import steering
-    from steering.workflows.opening import open_with_model
+    from steering.making.by_name import open_with_model
 
     with progress_bar() as progress:
         subject: steering.Vector | str = text or ""

@@ -1,17 +1,16 @@
 """The Geometry tab's figures and tables."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import plotly.graph_objects as go
 from markupsafe import Markup
 
+from steering.analysis.audits import Geometry
 from steering.analysis.geometry import cosine_matrix, cosines, mean_pairwise_cosine, project_pairs
 from steering.figures.markup import note, number, table
 from steering.figures.style import COLOURS, GREY, KINDS, framed, label
-
-Geometry = Mapping[str, Any]
 
 _PARTS = {"nothing": "Nothing", "label": "The label", "quotes": "The quoted phrases", "guess": "The final-token guess"}
 
@@ -24,18 +23,18 @@ def cosine_heatmap(rows: Any, names: Sequence[str]) -> go.Figure:
 
 
 def midpoint_bars(found: Geometry) -> go.Figure:
-    ends = found["ends"]
+    ends = found.ends
     own = cosines(ends.mean(1), ends[:, 0] - ends[:, 1]).tolist()
-    figure = go.Figure(go.Bar(x=list(map(label, found["names"])), y=own, marker_color=COLOURS["compiled"]))
+    figure = go.Figure(go.Bar(x=list(map(label, found.names)), y=own, marker_color=COLOURS["compiled"]))
     return framed(figure, y="Cosine").update_yaxes(range=[-1, 1])
 
 
 def arrows(found: Geometry) -> go.Figure:
-    points, names = project_pairs(np.concatenate([found["ends"], found["traitless_ends"]])), found["names"]
+    points, names = project_pairs(np.concatenate([found.ends, found.traitless_ends])), found.names
     figure = go.Figure()
     for index, (positive, negative) in enumerate(points):
         name = names[index] if index < len(names) else ""
-        colour = COLOURS["control"] if not name else COLOURS["compiled"] if name == found["name"] else GREY
+        colour = COLOURS["control"] if not name else COLOURS["compiled"] if name == found.name else GREY
         x, y = np.stack([(positive + negative) / 2, positive]).T.tolist()
         marker = {"symbol": ["circle", "arrow"], "size": [5, 11], "angleref": "previous"}
         past_tip = "top center" if y[1] > y[0] else "bottom center"
@@ -45,34 +44,35 @@ def arrows(found: Geometry) -> go.Figure:
 
 
 def alignment_bars(found: Geometry) -> go.Figure:
-    kinds = found["alignment"]
+    kinds = found.alignment
     names = ["Register pair" if kind == "compiled" else KINDS[kind] for kind in kinds]
     figure = go.Figure(go.Bar(x=names, y=list(kinds.values()), marker_color=[COLOURS[kind] for kind in kinds]))
-    figure.add_hrect(-found["traitless"], found["traitless"], fillcolor=COLOURS["control"], line_width=0, layer="below")
+    figure.add_hrect(-found.traitless, found.traitless, fillcolor=COLOURS["control"], line_width=0, layer="below")
     return framed(figure, y="Cosine to the reference")
 
 
 def means_table(found: Geometry) -> Markup:
-    ends = found["ends"]
+    ends = found.ends
     midpoints, directions = ends.mean(1), ends[:, 0] - ends[:, 1]
     rows = [
         ("Between midpoints", mean_pairwise_cosine(midpoints), "+0.789"),
-        ("Between real activations of neutral replies (the control)", found["shared_anyway"], ""),
+        ("Between real activations of neutral replies (the control)", found.shared_anyway, ""),
         ("Between directions", mean_pairwise_cosine(directions), ""),
         ("From a midpoint to its own direction", float(cosines(midpoints, directions).mean()), "+0.005"),
     ]
-    headings = ["Mean cosine", f"{found['model'].rpartition('/')[2]}, layer {found['layer']}", "Paper: Qwen2.5-7B"]
+    headings = ["Mean cosine", f"{found.model}, layer {found.layer}", "Paper: Qwen2.5-7B"]
     return table(headings, [(what, number(ours, "+.3f"), paper) for what, ours, paper in rows])
 
 
 def ablation_table(found: Geometry) -> Markup:
-    rows = [(_PARTS[part], *map(number, both)) for part, both in found["ablations"].items()]
+    rows = [(_PARTS[part], *map(number, both)) for part, both in found.ablations.items()]
     return table(["Removed from both sides", "Cosine to the whole vector", "Cosine to the reference"], rows)
 
 
 def composition_table(found: Geometry) -> Markup:
-    if not (composed := found["composition"]):
+    if not (composed := found.composition):
         return note("Choose at least one other vector.")
-    inside = "{inside:.0%} of the vector lies in their span. For a pair with no trait, it is {by_chance:.0%}."
-    weights = [(name, number(weight, "+.3f")) for name, weight in composed["weights"].items()]
-    return table(["Vector", "Weight"], weights) + note(inside.format(**composed))
+    inside = f"{composed.inside:.0%} of the vector lies in their span."
+    inside += f" For a pair with no trait, it is {composed.by_chance:.0%}."
+    weights = [(name, number(weight, "+.3f")) for name, weight in composed.weights.items()]
+    return table(["Vector", "Weight"], weights) + note(inside)

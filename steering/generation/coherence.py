@@ -12,7 +12,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from steering.errors import SteeringError
-from steering.model.activations import Array, Span, check_length, token_losses
+from steering.limits import check_length
+from steering.model.activations import Array, Span, token_losses
 from steering.model.loading import Model
 from steering.model.network import Tokens
 from steering.progress import Progress, silent

@@ -1,20 +1,19 @@
 """The decoding loop: any prompts, each with its own vector, strength and seed, in one batch."""
 
-import math
+import operator
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from numbers import Integral, Real
-from typing import get_args
+from dataclasses import dataclass, replace
 
 import torch
 
-from steering import limits
-from steering.defaults import Scale
 from steering.errors import SteeringError
-from steering.generation.sampling import Sampling, check_seed, choose_tokens
-from steering.model.activations import check_length
+from steering.generation.sampling import choose_tokens
+from steering.generation.settings import Settings
+from steering.limits import check_alpha, check_length
+from steering.model.intervention import Intervention, Interventions
 from steering.model.loading import Model
-from steering.model.network import Push, Tokens
+from steering.model.network import Tokens
+from steering.model.prompt import Prompt
 from steering.progress import Progress, silent
 from steering.vectors.vector import Vector
 
@@ -27,69 +26,64 @@ class Row:
     vector: Vector | None = None
     alpha: float = 0.0
     seed: int = 0
+    continued: int = 0
+    """How many of the prompt's last tokens already belong to the reply."""
 
 
-def check_alpha(alpha: float) -> None:
-    if not isinstance(alpha, Real) or not math.isfinite(alpha) or abs(float(alpha)) > limits.ALPHA:
-        raise SteeringError(f"α must be a finite number within ±{limits.ALPHA:,.0f}, not {alpha}.")
-
-
-def prompt_tokens(model: Model, prompt: str, system: str | None = None, reply_start: str = "") -> list[int]:
-    check_length(prompt, "prompt")
-    system = system if system and system.strip() else None
-    if system:
-        check_length(system, "system prompt")
-        if not model.tokenizer.is_chat:
-            raise SteeringError(f"{model.identity.short_name} is not a chat model, so it takes no system prompt.")
-    if reply_start.strip():
-        check_length(reply_start, "text to continue")
-    return model.tokenizer.encode_prompt(prompt, system, reply_start)
+def row_for(model: Model, prompt: Prompt | str, seed: int = 0) -> Row:
+    """The unsteered row for a prompt that a user gave."""
+    prompt = Prompt.of(prompt) if isinstance(prompt, str) else prompt
+    for role, text in prompt.messages:
+        check_length(text, "system prompt" if role == "system" else "prompt")
+    if len(prompt.messages) > 1 and not model.tokenizer.is_chat:
+        raise SteeringError(f"{model.identity.short_name} is not a chat model, so it takes no system prompt.")
+    if prompt.reply_start.strip():
+        check_length(prompt.reply_start, "text to continue")
+    tokens, bare = (model.tokenizer.encode_prompt(p) for p in (prompt, replace(prompt, reply_start="")))
+    return Row(tokens, seed=seed, continued=len(tokens) - sum(map(operator.eq, tokens, bare)))
 
 
 def typical_norm(model: Model, vector: Vector, layer: int) -> float:
-    """The stored norm comes first, so that an α means the same push in every precision."""
+    """The stored norm comes first, so that an α means the same offset in every precision."""
     return vector.typical_norms.get(layer) or model.typical_norms[layer]
 
 
-def push_for(model: Model, rows: Sequence[Row], scale: Scale = "typical", reply_only: bool = False) -> Push:
-    if scale not in get_args(Scale):
-        raise SteeringError(f"Unknown scale {scale!r}: use typical, token or absolute.")
-    offsets: dict[int, torch.Tensor] = {}
-    for index, row in enumerate(rows):
-        check_alpha(row.alpha)
-        if row.vector is None:
-            continue
-        row.vector.check_model(model.identity)
-        for layer in row.vector.layers:
-            size = row.alpha * (typical_norm(model, row.vector, layer) if scale == "typical" else 1)
-            offsets.setdefault(layer, torch.zeros(len(rows), model.identity.width))
-            offsets[layer][index] = float(size) * torch.from_numpy(row.vector.direction_at(layer))
-    return Push(offsets, by_token_norm=scale == "token", reply_only=reply_only)
+def intervention_for(model: Model, row: Row, settings: Settings) -> Intervention:
+    check_alpha(row.alpha)
+    if (vector := row.vector) is None:
+        return Intervention()
+    vector.check_model(model.identity)
+    norms = {k: typical_norm(model, vector, k) for k in vector.layers if settings.scale == "typical"}
+    offsets = {layer: torch.from_numpy(offset) for layer, offset in vector.offsets(row.alpha, norms).items()}
+    # The prompt's last token predicts the reply's first, so it is steered with the reply.
+    start = max(0, len(row.prompt) - row.continued - 1) if settings.reply_only else 0
+    if settings.scale == "token":
+        # The first token's norm is tens of times the others', so a share of it would swamp them.
+        return Intervention(offsets, "add_by_token_norm", max(start, 1))
+    return Intervention(offsets, "add", start)
 
 
-def stream_tokens(
-    model: Model,
-    rows: Sequence[Row],
-    tokens: int,
-    sampling: Sampling,
-    scale: Scale = "typical",
-    reply_only: bool = False,
-) -> Iterator[list[list[int]]]:
+def stream_tokens(model: Model, rows: Sequence[Row], settings: Settings) -> Iterator[list[list[int]]]:
     """After each step, every row's new tokens so far. A row stops at its own end token, which is left out."""
-    _check_room(model, rows, tokens)
-    for row in rows:
-        check_seed(row.seed)
-    decoding = model.network.start([row.prompt for row in rows], push_for(model, rows, scale, reply_only), tokens)
+    if (longest := max(len(row.prompt) for row in rows)) + settings.tokens > model.context_length:
+        raise SteeringError(
+            f"The prompt is too long: its {longest:,} tokens and {settings.tokens:,} new ones "
+            f"pass the {model.context_length:,} that {model.identity.short_name} can hold."
+        )
+    interventions = Interventions([intervention_for(model, row, settings) for row in rows])
+    decoding = model.network.prefill([row.prompt for row in rows], interventions, settings.tokens)
     written: list[list[int]] = [[] for _ in rows]
     live = list(range(len(rows)))
-    for step in range(tokens):
+    for step in range(settings.tokens):
         seen = [[*rows[index].prompt, *written[index]] for index in live]
-        chosen = choose_tokens(decoding.logits, sampling, seen, [rows[index].seed for index in live], step).tolist()
+        # A continued reply draws the random numbers that come next, as one longer reply would have.
+        seeds, steps = [rows[i].seed for i in live], [rows[i].continued + step for i in live]
+        chosen = choose_tokens(decoding.logits, settings.sampling, seen, seeds, steps).tolist()
         going = [place for place, token in enumerate(chosen) if token not in model.end_tokens]
         for place in going:
             written[live[place]].append(chosen[place])
         yield [list(row) for row in written]
-        if not going or step == tokens - 1:
+        if not going or step == settings.tokens - 1:
             return
         if len(going) < len(live):
             decoding.keep(torch.tensor(going))
@@ -97,27 +91,8 @@ def stream_tokens(
         decoding.advance(torch.tensor([chosen[place] for place in going]))
 
 
-def write_texts(
-    model: Model,
-    rows: Sequence[Row],
-    tokens: int,
-    sampling: Sampling,
-    scale: Scale = "typical",
-    progress: Progress = silent,
-    reply_only: bool = False,
-) -> list[str]:
+def write_texts(model: Model, rows: Sequence[Row], settings: Settings, progress: Progress = silent) -> list[str]:
     """Each row's finished text."""
-    for step, written in enumerate(stream_tokens(model, rows, tokens, sampling, scale, reply_only), 1):  # noqa: B007
-        progress("Writing", step, tokens)
+    for step, written in enumerate(stream_tokens(model, rows, settings), 1):  # noqa: B007
+        progress("Writing", step, settings.tokens)
     return [model.tokenizer.decode(new, after=row.prompt) for row, new in zip(rows, written, strict=True)]
-
-
-def _check_room(model: Model, rows: Sequence[Row], tokens: int) -> None:
-    if not isinstance(tokens, Integral) or not 1 <= int(tokens) <= limits.NEW_TOKENS:
-        raise SteeringError(f"The number of new tokens must be from 1 to {limits.NEW_TOKENS:,}, not {tokens}.")
-    longest = max(len(row.prompt) for row in rows)
-    if longest + tokens > model.context_length:
-        raise SteeringError(
-            f"The prompt is too long: its {longest:,} tokens and {tokens:,} new ones "
-            f"pass the {model.context_length:,} that {model.identity.short_name} can hold."
-        )

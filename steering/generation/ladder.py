@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -12,9 +12,12 @@ from steering import defaults, limits
 from steering.defaults import Scale
 from steering.errors import SteeringError
 from steering.generation.coherence import BROKEN_BELOW, READS_WELL, score_coherence
-from steering.generation.decoding import Row, check_alpha, prompt_tokens, stream_tokens, typical_norm
+from steering.generation.decoding import row_for, stream_tokens, typical_norm
 from steering.generation.sampling import Sampling
+from steering.generation.settings import Settings
+from steering.limits import check_alpha
 from steering.model.loading import Model
+from steering.model.prompt import Prompt
 from steering.progress import Progress, silent
 from steering.vectors.vector import Vector
 
@@ -104,7 +107,7 @@ class Ladder:
         return edge
 
 
-def default_reach(model: Model, vector: Vector, scale: Scale = "typical") -> float:
+def default_max_alpha(model: Model, vector: Vector, scale: Scale = "typical") -> float:
     """The strongest α of a default ladder."""
     vector.check_model(model.identity)
     unit = typical_norm(model, vector, vector.layer) if scale == "absolute" else 1
@@ -114,14 +117,45 @@ def default_reach(model: Model, vector: Vector, scale: Scale = "typical") -> flo
     return _tidy(round(step, decimals) * (defaults.RUNGS - 1))
 
 
-def spread_alphas(reach: float, both_ways: bool = False) -> list[float]:
-    """Twelve evenly spaced strengths that include 0 and end at `reach`, in rising order."""
-    check_alpha(reach)
-    if reach == 0:
+def spread_alphas(max_alpha: float, both_ways: bool = False) -> list[float]:
+    """Twelve evenly spaced strengths that include 0 and end at `max_alpha`, in rising order."""
+    check_alpha(max_alpha)
+    if max_alpha == 0:
         raise SteeringError("The strongest α cannot be 0.")
     first = 1 - defaults.RUNGS // 2 if both_ways else 0
     steps = range(first, first + defaults.RUNGS)
-    return sorted(_tidy(reach * step / steps[-1], digits=3) for step in steps)
+    return sorted(_tidy(max_alpha * step / steps[-1], digits=3) for step in steps)
+
+
+def write_ladder(
+    model: Model,
+    prompt: Prompt,
+    vector: Vector,
+    alphas: Iterable[float] | None,
+    settings: Settings,
+    judge: Callable[[], Model] | None,
+    progress: Progress = silent,
+) -> Iterator[Ladder]:
+    """The ladder after every decoding step, and last with its scores. The judge is asked for only then."""
+    vector.check_model(model.identity)
+    vector = settings.aimed(vector)
+    alphas = spread_alphas(default_max_alpha(model, vector, settings.scale)) if alphas is None else list(alphas)
+    if not 1 <= len(alphas) <= limits.RUNGS:
+        raise SteeringError(f"A ladder has 1 to {limits.RUNGS} rungs, not {len(alphas)}.")
+    baseline = row_for(model, prompt, settings.seed)
+    rows = [replace(baseline, vector=vector, alpha=alpha) for alpha in alphas]
+    progress("Reading the prompt", 0, 0)
+    for step, written in enumerate(stream_tokens(model, rows, settings), 1):
+        progress("Writing", step, settings.tokens)
+        rungs = [
+            Rung(float(alpha), model.tokenizer.decode(new, after=baseline.prompt), tokens=tuple(new))
+            for alpha, new in zip(alphas, written, strict=True)
+        ]
+        yield (ladder := Ladder(prompt.text, rungs, vector.name, model.name, vector.layers, settings.scale))
+    if judge:
+        progress("Scoring coherence", 0, 0)
+        scores = score_coherence(judge(), [rung.text for rung in rungs], model.tokenizer.plain_text(prompt), progress)
+        yield replace(ladder, rungs=[replace(r, coherence=s) for r, s in zip(rungs, scores, strict=True)])
 
 
 def stream_ladder(
@@ -140,30 +174,9 @@ def stream_ladder(
     reply_start: str = "",
 ) -> Iterator[Ladder]:
     """The unscored ladder after every decoding step. The arguments are those of `generate_ladder`."""
-    vector.check_model(model.identity)
-    vector = vector if layer is None else vector.at(layer)
-    strengths = spread_alphas(default_reach(model, vector, scale)) if alphas is None else list(alphas)
-    if not 1 <= len(strengths) <= limits.RUNGS:
-        raise SteeringError(f"A ladder has 1 to {limits.RUNGS} rungs, not {len(strengths)}.")
-    lead = prompt_tokens(model, prompt, system, reply_start)
-    rows = [Row(lead, vector, alpha, seed) for alpha in strengths]
-    for written in stream_tokens(model, rows, tokens, sampling or Sampling(), scale, reply_only):
-        rungs = [
-            Rung(float(alpha), model.tokenizer.decode(new, after=lead), tokens=tuple(new))
-            for alpha, new in zip(strengths, written, strict=True)
-        ]
-        yield Ladder(prompt, rungs, vector.name, model.name, vector.layers, scale)
-
-
-def score_ladder(judge: Model, ladder: Ladder, context: str, progress: Progress = silent) -> Ladder:
-    """The ladder with each rung's coherence, as text that follows `context`."""
-    scores = score_coherence(judge, [rung.text for rung in ladder.rungs], context, progress)
-    return replace(ladder, rungs=[replace(r, coherence=s) for r, s in zip(ladder.rungs, scores, strict=True)])
-
-
-def context_of(model: Model, prompt: str, reply_start: str = "") -> str:
-    """What a rung's text follows, as plain text that any judge can read."""
-    return (f"{prompt.rstrip()}\n\n" if model.tokenizer.is_chat else prompt.rstrip(" \t")) + reply_start
+    drawing = asdict(sampling or Sampling())
+    settings = Settings(tokens=tokens, seed=seed, layer=layer, scale=scale, reply_only=reply_only, **drawing)
+    yield from write_ladder(model, Prompt.of(prompt, system, reply_start), vector, alphas, settings, None)
 
 
 def generate_ladder(
@@ -187,24 +200,13 @@ def generate_ladder(
     """Continue a prompt at each α, and score each continuation's coherence.
 
     `alphas` defaults to twelve, from 0 to past the usual break. `temperature=0` is plain greedy.
-    `reply_only` leaves the prompt's tokens unsteered. `reply_start` is text that every rung goes on from.
+    `reply_only` steers from the prompt's last token on. `reply_start` is text that every rung goes on from.
     `judge` scores coherence in place of the model itself.
     """
-    steps = stream_ladder(
-        model,
-        prompt,
-        vector,
-        alphas,
-        tokens=tokens,
-        seed=seed,
-        sampling=Sampling(temperature, top_p, repetition_penalty),
-        layer=layer,
-        scale=scale,
-        system=system,
-        reply_only=reply_only,
-        reply_start=reply_start,
-    )
-    return score_ladder(judge or model, deque(steps, maxlen=1).pop(), context_of(model, prompt, reply_start))
+    drawing = asdict(Sampling(temperature, top_p, repetition_penalty))
+    settings = Settings(tokens=tokens, seed=seed, layer=layer, scale=scale, reply_only=reply_only, **drawing)
+    asked = Prompt.of(prompt, system, reply_start)
+    return deque(write_ladder(model, asked, vector, alphas, settings, lambda: judge or model), maxlen=1).pop()
 
 
 def _tidy(alpha: float, digits: int = 5) -> float:

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from numbers import Integral
 
 import numpy as np
 import torch
@@ -40,32 +39,28 @@ class Sampling:
         return defaults.REPETITION_PENALTY if self.temperature else 1.0
 
 
-def check_seed(seed: int) -> None:
-    if not isinstance(seed, Integral) or seed < 0:
-        raise SteeringError(f"The seed must be a whole number, 0 or more, not {seed}.")
-
-
 def choose_tokens(
-    logits: Tensor, sampling: Sampling, seen: Sequence[Tokens], seeds: Sequence[int], step: int
+    logits: Tensor, sampling: Sampling, seen: Sequence[Tokens], seeds: Sequence[int], step: int | Sequence[int]
 ) -> Tensor:
     """One token per row. `seen` holds each row's tokens so far, prompt included, for the penalty.
 
     Row by row in NumPy, the passes over the vocabulary stay in the processor's cache.
     """
     chosen = []
-    speeds: dict[int, Array] = {}
-    for scores, tokens, seed in zip(logits.cpu().numpy(), seen, seeds, strict=True):
+    speeds: dict[tuple[int, int], Array] = {}
+    draws = zip(seeds, np.broadcast_to(step, len(seeds)).tolist(), strict=True)
+    for scores, tokens, draw in zip(logits.cpu().numpy(), seen, draws, strict=True):
         scores = _penalised(scores, tokens, sampling.penalty)
         if not sampling.temperature:
             chosen.append(int(scores.argmax()))
             continue
-        if seed not in speeds:
-            speeds[seed] = _speeds(seed, step, len(scores))
+        if draw not in speeds:
+            speeds[draw] = _speeds(*draw, len(scores))
         scores -= scores.max()
         with np.errstate(over="ignore"):
             scores *= 1 / max(sampling.temperature, 1e-30)
         # Below the floor lie denormal numbers, on which processors are slow.
-        chosen.append(_race(np.exp(scores.clip(_FLOOR, 0, out=scores), out=scores), speeds[seed], sampling.top_p))
+        chosen.append(_race(np.exp(scores.clip(_FLOOR, 0, out=scores), out=scores), speeds[draw], sampling.top_p))
     return torch.tensor(chosen)
 
 

@@ -1,6 +1,5 @@
 """The fitted judges as plain arrays in one `.npz`."""
 
-import functools
 import io
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
@@ -14,10 +13,10 @@ from steering.judges import Judge
 from steering.judges.embedding import EmbeddingJudge
 from steering.judges.stylometric import StylometricJudge
 from steering.paths import results_folder
+from steering.storage import cached_by_file
 
 JUDGES_FILE = "judges.npz"
 
-_SHIPPED = results_folder(defaults.AUTHOR_MODEL) / JUDGES_FILE
 _KINDS: dict[str, Any] = {"embedding": EmbeddingJudge, "stylometric": StylometricJudge}
 
 
@@ -32,7 +31,11 @@ def judges_file_bytes(judges: Mapping[str, Any]) -> bytes:
     return buffer.getvalue()
 
 
-@functools.cache
-def shipped_judges(path: Path = _SHIPPED) -> dict[str, Judge]:
+def shipped_judges() -> dict[str, Judge]:
+    return read_judges(results_folder(defaults.AUTHOR_MODEL) / JUDGES_FILE)
+
+
+@cached_by_file
+def read_judges(path: Path) -> dict[str, Judge]:
     with np.load(path, allow_pickle=False) as arrays:
         return {name: kind(*(arrays[f"{name}.{f.name}"] for f in fields(kind))) for name, kind in _KINDS.items()}

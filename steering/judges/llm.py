@@ -10,8 +10,9 @@ import torch
 from huggingface_hub import InferenceClient
 
 from steering.judges import Scores
+from steering.model.intervention import UNSTEERED
 from steering.model.loading import Model
-from steering.model.network import NO_PUSH
+from steering.model.prompt import Prompt
 from steering.progress import Progress, silent
 
 KEY_VARIABLE = "STEERING_JUDGE_KEY"
@@ -51,13 +52,14 @@ class LocalJudge:
     def score(self, texts: Sequence[str], author: str, progress: Progress = silent) -> Scores:
         tokenizer = self.model.tokenizer
         digits = [tokenizer.encode(digit, opening=False)[-1] for digit in "12345"]
-        prompts = [tokenizer.encode_prompt(question(text, self.full_names[author]), None, "Rating: ") for text in texts]
+        asked = (Prompt.of(question(text, self.full_names[author]), reply_start="Rating: ") for text in texts)
+        prompts = list(map(tokenizer.encode_prompt, asked))
         order = np.argsort([len(prompt) for prompt in prompts], kind="stable")
         scores = np.full(len(texts), np.nan)
         for start in range(0, len(texts), _BATCH):
             progress("Rating", start, len(texts))
             batch = order[start : start + _BATCH]
-            logits = self.model.network.start([prompts[index] for index in batch], NO_PUSH, 1).logits
+            logits = self.model.network.prefill([prompts[index] for index in batch], UNSTEERED, 1).logits
             odds = logits.softmax(-1)[:, digits].cpu()
             # A model that would rather write something else has not answered.
             expected = torch.where(odds.sum(1) > 0.5, odds @ torch.arange(1.0, 6) / odds.sum(1), torch.nan)

@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from steering import limits
 from steering.errors import SteeringError
+from steering.limits import check_length
 from steering.model.loading import Model
 from steering.progress import Progress, silent
 
@@ -21,7 +21,7 @@ _HELD_TOKENS = 2048
 _WORTH_A_BATCH = 160
 _LOGIT_ROWS = 160
 # The length of a chat template, which is worth remembering from one call to the next.
-_FIXED_LEAD = range(16, 128)
+_REUSED_PREFIX = range(16, 128)
 
 
 @dataclass(frozen=True)
@@ -32,37 +32,28 @@ class Span:
     start: int = 1
 
 
-def check_length(text: str, what: str) -> None:
-    if not text.strip():
-        raise SteeringError(f"The {what} is empty.")
-    if len(text) > limits.TEXT_CHARACTERS:
-        raise SteeringError(
-            f"The {what} is too long: {len(text):,} characters, and the limit is {limits.TEXT_CHARACTERS:,}."
-        )
-
-
 def text_span(model: Model, text: str, what: str = "text") -> Span:
     """A plain text, less its first token, whose huge norm would dominate any mean."""
     check_length(text, what)
     tokens = model.tokenizer.encode(text.strip())
     if len(tokens) == 1:
         tokens = model.tokenizer.encode("\n") + tokens
-    return fitting(model, Span(tuple(tokens)), what)
+    return within_context(model, Span(tuple(tokens)), what)
 
 
 def reply_span(model: Model, prompt: str, reply: str) -> Span:
     """A reply in its place after a prompt, with no system prompt of ours."""
     check_length(reply, "reply")
-    lead = model.tokenizer.encode_prompt(prompt)
-    return fitting(model, Span((*lead, *model.tokenizer.encode(reply, opening=False)), len(lead)), "reply")
+    prefix = model.tokenizer.encode_prompt(prompt)
+    return within_context(model, Span((*prefix, *model.tokenizer.encode(reply, opening=False)), len(prefix)), "reply")
 
 
 def token_activations(model: Model, spans: Sequence[Span], layers: Sequence[int]) -> Iterator[tuple[int, Array]]:
     """In any order, each span's index and its measured activations as [token, layer, width]."""
     for batch in _batches(spans):
-        lead, *others = {spans[index].tokens[: spans[index].start] for index in batch}
-        fixed = not others and len(lead) in _FIXED_LEAD
-        outputs = model.network.read([spans[index].tokens for index in batch], layers, len(lead) * fixed)
+        prefix, *others = {spans[index].tokens[: spans[index].start] for index in batch}
+        fixed = not others and len(prefix) in _REUSED_PREFIX
+        outputs = model.network.read([spans[index].tokens for index in batch], layers, len(prefix) * fixed)
         for row, index in enumerate(batch):
             measured = slice(spans[index].start, len(spans[index].tokens))
             yield index, np.stack([outputs[layer][row, measured].numpy() for layer in layers], 1)
@@ -105,7 +96,7 @@ def _losses(logits: Array, token: int) -> tuple[float, float]:
     return math.log(total) - float(shifted[token]), math.log(total) - float(np.einsum("i,i", odds, shifted)) / total
 
 
-def fitting(model: Model, span: Span, what: str) -> Span:
+def within_context(model: Model, span: Span, what: str) -> Span:
     if len(span.tokens) > model.context_length:
         raise SteeringError(
             f"The {what} is too long: {len(span.tokens):,} tokens, "
@@ -115,16 +106,16 @@ def fitting(model: Model, span: Span, what: str) -> Span:
 
 
 def _batches(spans: Sequence[Span]) -> Iterator[list[int]]:
-    """Indices of spans, grouped so that little of a batch is padding, and a long common lead is read once."""
-    leads = [span.tokens[: span.start] for span in spans]
-    counts = Counter(leads)
+    """Indices of spans, grouped so that little of a batch is padding, and a long common prefix is read once."""
+    prefixes = [span.tokens[: span.start] for span in spans]
+    counts = Counter(prefixes)
     groups = defaultdict(list)
-    for index, lead in enumerate(leads):
-        groups[lead if len(lead) * (counts[lead] - 1) >= _WORTH_A_BATCH else ()].append(index)
-    for lead, group in groups.items():
+    for index, prefix in enumerate(prefixes):
+        groups[prefix if len(prefix) * (counts[prefix] - 1) >= _WORTH_A_BATCH else ()].append(index)
+    for prefix, group in groups.items():
         waiting = sorted(group, key=lambda index: -len(spans[index].tokens))
         while waiting:
             longest = len(spans[waiting[0]].tokens)
-            size = max(1, min(_BATCH_TOKENS // (longest - len(lead)), _HELD_TOKENS // longest))
+            size = max(1, min(_BATCH_TOKENS // (longest - len(prefix)), _HELD_TOKENS // longest))
             yield waiting[:size]
             waiting = waiting[size:]

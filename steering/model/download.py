@@ -13,7 +13,7 @@ from steering.progress import Progress, silent
 
 # No pickles, no code, and no second copy of the weights from a subfolder.
 _WANTED = ["*.json", "*.safetensors", "*.txt", "*.model", "*.jinja", "*.yaml"]
-_UNWANTED = ["*/*", "consolidated*"]
+_UNWANTED = ["*/*.safetensors", "*/*.txt", "*/*.model", "consolidated*"]
 
 
 def fetch(name: str, progress: Progress = silent, *, weights: bool = True) -> Path:

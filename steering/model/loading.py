@@ -10,19 +10,22 @@ from typing import Any, get_args
 
 import torch
 
+from nla.quiet import quiet_transformers
 from steering.defaults import Precision
 from steering.errors import SteeringError, first_line
+from steering.model.cpu import gpt2, llama
+from steering.model.cpu.kernels import fastest_packer, plain_float32
+from steering.model.cpu.network import CpuNetwork
 from steering.model.download import fetch
-from steering.model.families import has_lean_path, rearrange
+from steering.model.hooked import HookedNetwork
 from steering.model.identity import ModelIdentity
-from steering.model.lean import LeanNetwork
-from steering.model.linear import fastest_packer, plain_float32
-from steering.model.memory import keep_freed_memory
 from steering.model.network import Network
-from steering.model.stock import StockNetwork
 from steering.model.tokenizer import Tokenizer
 from steering.paths import ASSETS
 from steering.progress import Progress, silent
+
+# Each says which configs it computes exactly as transformers does, and empties the module block by block.
+CPU_FAMILIES = {"gpt2": gpt2, "llama": llama, "qwen2": llama}
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,6 +101,7 @@ def choose_device(device: str | None) -> str:
     return device or present
 
 
+@quiet_transformers()
 def read_checkpoint(folder: Path, name: str, device: str, precision: Precision) -> tuple[Any, Any]:
     """The transformers model and tokenizer in a folder, from safetensors and with no remote code."""
     if not (folder / "config.json").is_file():
@@ -106,9 +110,7 @@ def read_checkpoint(folder: Path, name: str, device: str, precision: Precision) 
         raise SteeringError(f"Could not load {name}: it has no .safetensors weights, and pickles are not read.")
     # Imported here because it takes seconds, and the page should not wait for it.
     from transformers import AutoModelForCausalLM, AutoTokenizer
-    from transformers.utils import logging as transformers_logging
 
-    transformers_logging.disable_progress_bar()
     # On the CPU the checkpoint is read as stored, and converted one block at a time.
     dtype = "auto" if device == "cpu" else torch.float32 if precision == "float32" else torch.bfloat16
     try:
@@ -135,13 +137,12 @@ def read_checkpoint(folder: Path, name: str, device: str, precision: Precision) 
 def _network(module: Any, device: str, precision: Precision) -> Network:
     if device != "cpu":
         # ZeroGPU lends no GPU at start-up, so one named device is filled only after the weights have been read.
-        return StockNetwork(module if device == "cuda" else module.to(device))
-    if not has_lean_path(module.config):
-        return StockNetwork(module.float())
+        return HookedNetwork(module if device == "cuda" else module.to(device))
+    family = CPU_FAMILIES.get(module.config.model_type)
+    if family is None or not family.supports(module.config):
+        return HookedNetwork(module.float())
     packer = plain_float32 if precision == "float32" else fastest_packer()
-    weights = rearrange(module, packer)
-    keep_freed_memory()
-    return LeanNetwork(weights, packer.__name__.replace("_", " "))
+    return CpuNetwork(family.rearrange(module, packer), packer.__name__.replace("_", " "))
 
 
 def _fingerprint(module: Any) -> str:

@@ -10,6 +10,7 @@ import numpy as np
 from jinja2 import TemplateError
 
 from steering.errors import SteeringError, first_line
+from steering.model.prompt import Prompt
 
 _ZERO_WIDTH_SPACE = "\u200b"
 
@@ -26,13 +27,26 @@ class Tokenizer:
         """Plain text. At the opening of a sequence it gets the model's start token, if there is one."""
         return self._ids(self._as_text(text), opening)
 
-    def encode_prompt(self, prompt: str, system: str | None = None, reply_start: str = "") -> list[int]:
-        """What the model reads before it writes: a chat turn, or the bare text for a base model."""
+    def encode_prompt(self, prompt: Prompt | str) -> list[int]:
+        # A chat template writes its own start token.
+        return self._ids(self.render(prompt), opening=not self.is_chat)
+
+    def render(self, prompt: Prompt | str) -> str:
+        """Chat turns, or the bare text for a base model."""
+        prompt = Prompt.of(prompt) if isinstance(prompt, str) else prompt
         if not self.is_chat:
-            # A space belongs to the word after it, so a trailing one makes a token seldom seen in training.
-            return self.encode(prompt.rstrip(" \t") + reply_start)
-        # The template writes its own start token.
-        return self._ids(self._chat(prompt, system) + self._as_text(reply_start), opening=False)
+            return self._as_text(self.plain_text(prompt))
+        messages = [{"role": role, "content": self._as_text(text)} for role, text in prompt.messages]
+        try:
+            turns = self._tokenizer.apply_chat_template(messages, tokenize=False, add_generation_prompt=True)
+        except TemplateError as error:
+            raise SteeringError(f"This model's chat template refuses the prompt: {first_line(error)}.") from error
+        return str(turns) + self._as_text(prompt.reply_start)
+
+    def plain_text(self, prompt: Prompt) -> str:
+        """What the new text follows, with no template, so that any judge can read it."""
+        # A space belongs to the word after it, so a trailing one makes a token seldom seen in training.
+        return (f"{prompt.text.rstrip()}\n\n" if self.is_chat else prompt.text.rstrip(" \t")) + prompt.reply_start
 
     def split(self, text: str) -> tuple[list[int], list[str]]:
         """Tokens with no start token, and the piece of the text that each one stands for."""
@@ -52,14 +66,6 @@ class Tokenizer:
                 for ids in (before, [*before, *tokens])
             )
         return str(whole.removeprefix(lead))
-
-    def _chat(self, prompt: str, system: str | None) -> str:
-        turns = [("system", system), ("user", prompt)]
-        messages = [{"role": role, "content": self._as_text(text)} for role, text in turns if text]
-        try:
-            return str(self._tokenizer.apply_chat_template(messages, tokenize=False, add_generation_prompt=True))
-        except TemplateError as error:
-            raise SteeringError(f"This model's chat template refuses the prompt: {first_line(error)}.") from error
 
     def _ids(self, text: str, opening: bool) -> list[int]:
         with self._lock:

@@ -5,6 +5,10 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from typing import TextIO
 
+from markdown_it import MarkdownIt
+
+from steering.errors import SteeringError
+
 _PASSAGE_WORDS = 50
 _LONGEST_WORDS = 100
 # For scripts written without spaces, and for runs that are not prose.
@@ -15,8 +19,9 @@ _HEADER_WITHIN_LINES = 600
 _SENTENCE_END = re.compile(r"""(?<!Mr)(?<!Mrs)(?<!Dr)(?<!St)[.!?。！？]["')]*$""")
 _GUTENBERG_START = re.compile(r"\*{3}\s*START OF (THE|THIS) PROJECT GUTENBERG", re.IGNORECASE)
 _GUTENBERG_END = re.compile(r"(\*{3}\s*)?END OF (THE |THIS )?PROJECT GUTENBERG", re.IGNORECASE)
-_MARKDOWN_SKIPPED = re.compile(r"#{1,6}\s|[-=*_ ]{3,}$|\||\[[^\]]+\]:\s")
-_MARKDOWN_MARKS = re.compile(r"^(>\s*)+|^([-*+]|\d+\.)\s+|!\[[^\[\]]*\]\([^()]*\)|\]\([^()]*\)|</?\w[^<>]*>|[*`\[]")
+_FRONT_MATTER = re.compile(r"\A---\n[\w-]+:.*?\n---\n", re.DOTALL)
+# Books indent their paragraphs, underline nothing, and may open a line with a tag.
+_MARKDOWN = MarkdownIt().enable("table").disable(["code", "lheading", "html_block"])
 _EMPHASIS = re.compile(r"(?<!\w)_+|_+(?!\w)")
 # Typography tells of the editor, not the author, yet it would dominate a vector.
 _TYPOGRAPHY = str.maketrans("“”„‘’", '"""\'\'', "\ufeff\u200b\u00ad\x1a")
@@ -83,11 +88,12 @@ def _book_lines(file: TextIO) -> Iterator[str]:
 
 
 def _without_markup(lines: Iterable[str]) -> Iterator[str]:
-    closing = None
-    for number, line in enumerate(lines):
-        if closing:
-            closing = None if line.startswith(closing) else closing
-        elif line.startswith(("```", "~~~")) or (number == 0 and line == "---"):
-            closing = line[:3]
-        elif not _MARKDOWN_SKIPPED.match(line):
-            yield _MARKDOWN_MARKS.sub("", line)
+    """The text of the paragraphs alone."""
+    text = _FRONT_MATTER.sub("", "\n".join(lines).strip() + "\n")
+    tokens = _MARKDOWN.parse(text)
+    for index, token in enumerate(tokens):
+        if token.type == "fence" and token.map and token.map[1] - token.map[0] < token.content.count("\n") + 2:
+            raise SteeringError(f"A code fence ({token.markup}) is never closed, so it hides the text after it.")
+        if index and tokens[index - 1].type == "paragraph_open":
+            parts = (part for part in token.children or () if part.type not in ("image", "html_inline"))
+            yield "".join(" " if part.type.endswith("break") else part.content for part in parts)

@@ -1,7 +1,7 @@
 """What every tab needs from the server: the models, the queue, and a way to follow a job."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -10,10 +10,11 @@ from pydantic import TypeAdapter, ValidationError
 
 from steering.errors import SteeringError
 from steering.progress import Progress
-from steering.workflows.jobs import JobQueue, Results, Update
-from steering.workflows.lab import Lab
+from steering.service.model_pool import ModelPool
+from steering.service.queue import JobQueue, Result, Update
 
 Parsed = TypeVar("Parsed")
+PoolJob = Callable[[ModelPool, Progress, Parsed], Iterator[Result]]
 
 # Handlers only wait on our own queue, so Gradio's must not hold them back, or a new run could not cancel the last.
 RUN: dict[str, Any] = {
@@ -36,15 +37,15 @@ _FRAME_SECONDS = 0.15
 
 @dataclass(frozen=True)
 class Backend:
-    lab: Lab
+    pool: ModelPool
     queue: JobQueue = field(default_factory=JobQueue)
-    elsewhere: Callable[[Callable[..., Results], Progress, Any], Results] | None = None
-    """Runs a job on other hardware than `lab`."""
+    elsewhere: Callable[[PoolJob[Any, Any], Progress, Any], Iterator[Any]] | None = None
+    """Runs a job on other hardware than `pool`."""
 
     async def follow(
-        self, visitor: gr.Request | str, job: Callable[..., Results], prepare: Callable[[], Any]
-    ) -> AsyncIterator[Update]:
-        """Run `job(lab, progress, prepare())`, and yield its state as it changes.
+        self, visitor: gr.Request | str, job: PoolJob[Parsed, Result], prepare: Callable[[], Parsed]
+    ) -> AsyncIterator[Update[Result]]:
+        """Run `job(pool, progress, prepare())`, and yield its state as it changes.
 
         `prepare` checks the input, so that a mistake is reported at once and waits in no queue.
         """
@@ -55,7 +56,7 @@ class Backend:
             self.queue.stop(name)
             yield Update.refusal(str(error))
             return
-        start = self.elsewhere or (lambda job, progress, argument: job(self.lab, progress, argument))
+        start = self.elsewhere or (lambda job, progress, argument: job(self.pool, progress, argument))
         run = self.queue.submit(name, lambda progress: start(job, progress, argument))
         shown = None
         try:

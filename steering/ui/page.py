@@ -7,17 +7,17 @@ import gradio as gr
 
 from steering import limits
 from steering.errors import SteeringError
-from steering.ui.authors_tab import authors_tab
+from steering.service.model_pool import ModelPool
 from steering.ui.backend import Backend
-from steering.ui.compile_tab import CompileTab
-from steering.ui.detect_tab import DetectTab
+from steering.ui.components.picker import browser_storage
+from steering.ui.components.subject_form import link
+from steering.ui.components.widgets import stylesheet
 from steering.ui.endpoints import add_endpoints
-from steering.ui.geometry_tab import GeometryTab
-from steering.ui.picker import browser_shelf
-from steering.ui.steer_tab import SteerTab
-from steering.ui.subject_form import link
-from steering.ui.web import stylesheet
-from steering.workflows.lab import Lab
+from steering.ui.tabs.authors import authors_tab
+from steering.ui.tabs.compile import CompileTab
+from steering.ui.tabs.detect import DetectTab
+from steering.ui.tabs.geometry import GeometryTab
+from steering.ui.tabs.steer import SteerTab
 
 _MASTHEAD = """<header class="masthead"><h1>Steering Lab <span aria-hidden="true">α</span></h1>
 <p>Add a vector to a language model's activations, and drag its strength until the text stops making sense.</p>
@@ -30,21 +30,21 @@ def build_page(backend: Backend) -> gr.Blocks:
     page = gr.Blocks(title="Steering Lab", analytics_enabled=False, delete_cache=(_HOUR // 6, _HOUR), fill_width=True)
     with page:
         gr.HTML(_MASTHEAD, js_on_load=None, apply_default_css=False)
-        if release := backend.lab.release:
+        if release := backend.pool.release:
             gr.HTML(f'<p class="note">{html.escape(release.notice())}</p>', js_on_load=None)
-        shelf = browser_shelf()
+        saved = browser_storage()
         with gr.Tabs() as tabs:
             with gr.Tab("Steer", id="steer"):
-                steer = SteerTab(backend, shelf)
+                steer = SteerTab(backend, saved)
             with gr.Tab("Compile", id="compile"):
-                compiling = CompileTab(backend, shelf)
+                compiling = CompileTab(backend, saved)
             with gr.Tab("Authors", id="authors") as tab:
-                for heatmap in authors_tab(backend, shelf, tab.select):
+                for heatmap in authors_tab(backend, saved, tab.select):
                     steer.opens_cells(heatmap, tabs)
             with gr.Tab("Geometry", id="geometry") as geometry_tab:
-                geometry = GeometryTab(backend, shelf)
+                geometry = GeometryTab(backend, saved)
             with gr.Tab("Detect", id="detect") as detect_tab:
-                detect = DetectTab(backend, shelf)
+                detect = DetectTab(backend, saved)
         geometry_picked, detect_picked = link([geometry.form, detect.form], compiling.compiled)
         geometry.listen(geometry_tab.select, geometry_picked.then)
         detect.listen(detect_tab.select, detect_picked.then)
@@ -54,13 +54,15 @@ def build_page(backend: Backend) -> gr.Blocks:
     return page
 
 
-def launch(lab: Lab | None = None, host: str | None = None, port: int | None = None, on_zero_gpu: bool = False) -> None:
+def launch(
+    pool: ModelPool | None = None, host: str | None = None, port: int | None = None, on_zero_gpu: bool = False
+) -> None:
     """Serve the page until interrupted. Gradio listens on loopback unless a host is given, or it runs in a Space."""
-    backend = Backend(lab or Lab())
+    backend = Backend(pool or ModelPool())
     if on_zero_gpu:
         from steering.ui.zero_gpu import prepare
 
-        backend = replace(backend, elsewhere=prepare(backend.lab))
+        backend = replace(backend, elsewhere=prepare(backend.pool))
     # System fonts, so that the page asks nothing of any other site.
     theme = gr.themes.Base(
         primary_hue="indigo",

@@ -9,28 +9,27 @@ import gradio as gr
 import spaces
 import torch
 
-from steering import defaults
 from steering.errors import SteeringError
+from steering.making.autoencoders import find_reconstructor, load_reconstructor, load_verbalizer
 from steering.progress import Progress
-from steering.vectors.autoencoders import find_reconstructor, load_reconstructor, load_verbalizer
-from steering.workflows.jobs import Results, Stopped
-from steering.workflows.lab import Lab
-from steering.workflows.ladders import LadderRequest
-from steering.workflows.travelling import export_job, upload_job
+from steering.service.file_jobs import export_job, upload_job
+from steering.service.ladder_jobs import LadderRequest
+from steering.service.model_pool import ModelPool
+from steering.service.queue import Stopped
 
-LabJob = Callable[..., Results]
+Job = Callable[..., Iterator[Any]]
 Event = tuple[str, Any]
 
-_lab: Lab
+_pool: ModelPool
 
 
-def _seconds(job: LabJob, argument: Any) -> int:
+def _seconds(job: Job, argument: Any) -> int:
     """A visitor's quota is checked against this, so a ladder asks for little."""
     return 15 + min(argument.tokens, 1024) // 12 if isinstance(argument, LadderRequest) else 60
 
 
 @spaces.GPU(duration=_seconds)  # type: ignore[untyped-decorator]
-def _in_worker(job: LabJob, argument: Any) -> Iterator[Event]:
+def _in_worker(job: Job, argument: Any) -> Iterator[Event]:
     """Progress and results as one stream, since only what is yielded can leave the worker."""
     events: queue.Queue[Event | None] = queue.Queue()
     left = threading.Event()
@@ -43,13 +42,13 @@ def _in_worker(job: LabJob, argument: Any) -> Iterator[Event]:
     def work() -> None:
         # The parent's OpenMP threads do not exist after a fork, and waiting for them would hang.
         torch.set_num_threads(1)
-        known = [cache.entries() for cache in _lab.caches]
+        known = [set(cache) for cache in _pool.caches]
         try:
-            for result in job(_lab, progress, argument):
+            for result in job(_pool, progress, argument):
                 events.put(("result", result))
             # What this worker has cached would die with it, and the next panel needs it.
-            for index, cache in enumerate(_lab.caches):
-                events.put(("cached", (index, {k: v for k, v in cache.entries().items() if k not in known[index]})))
+            for index, cache in enumerate(_pool.caches):
+                events.put(("cached", (index, {k: v for k, v in dict(cache).items() if k not in known[index]})))
         except (Exception, Stopped) as error:
             events.put(("refusal", str(error)) if isinstance(error, SteeringError) else ("failure", repr(error)))
         events.put(None)
@@ -61,21 +60,21 @@ def _in_worker(job: LabJob, argument: Any) -> Iterator[Event]:
         left.set()
 
 
-def prepare(lab: Lab) -> Callable[[LabJob, Progress, Any], Results]:
+def prepare(pool: ModelPool) -> Callable[[Job, Progress, Any], Iterator[Any]]:
     """Load every model now, as ZeroGPU requires, and return the way to run a job."""
-    global _lab
-    _lab = lab.on("cuda:0" if torch.cuda.is_available() else "cpu")
-    _lab.model("author")
-    chat = _lab.model("chat")
-    if lab.reconstructor:
-        load_reconstructor(chat, lab.reconstructor)
+    global _pool
+    _pool = pool.on("cuda:0" if torch.cuda.is_available() else "cpu")
+    _pool.model("author")
+    chat = _pool.model("chat")
+    if pool.reconstructor:
+        load_reconstructor(chat, pool.reconstructor)
     else:
         find_reconstructor(chat)
-    if lab.has_verbalizer:
-        load_verbalizer(chat, lab.verbalizer)
-    on_cpu = lab.on("cpu") if lab.names == defaults.MODELS else None
+    if pool.has_verbalizer:
+        load_verbalizer(chat, pool.verbalizer)
+    on_cpu = pool.on("cpu") if pool.has_default_models else None
 
-    def run(job: LabJob, progress: Progress, argument: Any) -> Results:
+    def run(job: Job, progress: Progress, argument: Any) -> Iterator[Any]:
         if on_cpu and job in (export_job, upload_job):
             yield from job(on_cpu, progress, argument)
             return
@@ -87,7 +86,7 @@ def prepare(lab: Lab) -> Callable[[LabJob, Progress, Any], Results]:
                 elif kind == "result":
                     yield content
                 elif kind == "cached":
-                    _lab.caches[content[0]].update(content[1])
+                    _pool.caches[content[0]].update(content[1])
                 else:
                     raise (SteeringError if kind == "refusal" else RuntimeError)(content)
         except gr.Error as error:  # How `spaces` says that the quota is spent, or that no GPU is free.

@@ -1,1 +1,1 @@
-"""The `Vector`, its files, and the ways to make one."""
+"""The `Vector`, its file, and other tools' formats."""

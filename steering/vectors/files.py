@@ -21,7 +21,7 @@ from steering.model.identity import ModelIdentity
 from steering.storage import write_atomically
 from steering.vectors.vector import Array, Vector, unit
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _META = "__meta__"
 _KEY = re.compile(r"(?P<name>.+)__layer-(?P<from_output>\d{1,6})", re.DOTALL)
@@ -48,7 +48,7 @@ def vector_file_bytes(vectors: Vector | Iterable[Vector]) -> bytes:
         for layer in vector.arrays:
             entries[f"{vector.name}__layer-{model.from_output(layer)}"] = vector.direction_at(layer)
     meta = {
-        "format_version": FORMAT_VERSION,
+        "format_version": max(map(version_needed, listed)),
         "model": dataclasses.asdict(model),
         "vectors": {vector.name: _describe(vector) for vector in listed},
     }
@@ -87,6 +87,11 @@ def unknown_model(path: Path) -> SteeringError:
     return SteeringError(f"{path.name} does not say which model it is for: give the model too.")
 
 
+def version_needed(vector: Vector) -> int:
+    """A reader of version 1 would ignore per-layer strengths. It can still open every other vector."""
+    return 2 if vector.strengths else 1
+
+
 def check_version(meta: dict[str, Any], path: Path) -> None:
     if meta["format_version"] > FORMAT_VERSION:
         raise SteeringError(f"{path.name} was written by a newer Steering Lab: upgrade to open it.")
@@ -105,6 +110,7 @@ def _describe(vector: Vector) -> dict[str, Any]:
         # A blend's arrays are not of unit length, and later sums depend on that.
         "lengths": {layer: round(float(np.linalg.norm(array)), 6) for layer, array in vector.arrays.items()},
         "provenance": dict(vector.provenance),
+        "strengths": dict(vector.strengths),
     }
 
 
@@ -121,6 +127,7 @@ def _restore(name: str, arrays: ByLayer, entry: dict[str, Any], model: ModelIden
         alpha=float(entry["alpha"]),
         typical_norms=norms,
         provenance=dict(entry["provenance"]),
+        strengths={int(layer): float(strength) for layer, strength in entry.get("strengths", {}).items()},
     )
 
 

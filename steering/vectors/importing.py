@@ -5,7 +5,6 @@ import math
 import re
 import zipfile
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -87,19 +86,26 @@ def _offsets(path: Path, tensors: dict[str, Any], meta: str | None, model: Model
             raise ValueError(f"the tensor {name[:40]!r} is not named direction.LAYER")
         offsets[int(found[1])] = _finite(tensor)
     arrays = {layer: unit(offset) for layer, offset in offsets.items()}
+    lengths = {layer: float(np.linalg.norm(offset.astype(float))) for layer, offset in offsets.items()}
     if meta is None:
         if model is None:
             raise unknown_model(path)
         # With each length as the layer's norm, α = 1 steers exactly as the file does elsewhere.
-        lengths = {layer: float(np.linalg.norm(offset.astype(float))) or 1.0 for layer, offset in offsets.items()}
-        return Vector(path.stem, arrays, tuple(sorted(arrays)), model, 1.0, lengths, {"method": "imported"})
+        norms = {layer: length or 1.0 for layer, length in lengths.items()}
+        return Vector(path.stem, arrays, tuple(sorted(arrays)), model, 1.0, norms, {"method": "imported"})
     ours = json.loads(meta)
     check_version(ours, path)
     norms = {int(layer): float(norm) for layer, norm in ours["typical_norms"].items()}
     if not all(0 < number < math.inf for number in (float(ours["alpha"]), *norms.values())):
         raise ValueError("its α or a norm is not a positive number")
-    vector = Vector(str(ours["name"]), arrays, tuple(map(int, ours["layers"])), identity_from(ours["model"]))
-    return replace(vector, alpha=float(ours["alpha"]), typical_norms=norms, provenance=dict(ours["provenance"]))
+    alpha, layers, units = float(ours["alpha"]), tuple(map(int, ours["layers"])), {}
+    if ours["scale"] != "token":
+        units = norms = dict.fromkeys(arrays, 1.0) | norms
+    # The tensors are what steers elsewhere, so their lengths say how hard each layer is pushed.
+    strengths = {k: length / (alpha * units.get(k, 1)) for k, length in lengths.items()}
+    strengths = {} if np.allclose(list(strengths.values()), 1, 1e-4) else strengths
+    owner = identity_from(ours["model"])
+    return Vector(str(ours["name"]), arrays, layers, owner, alpha, norms, dict(ours["provenance"]), strengths)
 
 
 def _persona(path: Path, model: ModelIdentity | None, layer: int | None) -> Vector:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from numbers import Real
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -25,12 +26,17 @@ def unit(array: NDArray[np.floating[Any]]) -> Array:
     return np.asarray(array / length if length else array, dtype=np.float32)
 
 
+def _sum(first: Array, second: Array) -> Array:
+    total = first + second
+    return np.zeros_like(total) if np.linalg.norm(total) <= _ROUNDING * np.linalg.norm(first) else total
+
+
 @dataclass(frozen=True, eq=False)
 class Vector:
     """One array per known layer, of which the active `layers` are steered.
 
     Steering normalises the arrays, so weights in a sum set the mix and α sets the strength.
-    `alpha` is a good strength on the `typical` scale.
+    `alpha` is a good strength on the `typical` scale. `strengths` multiplies it layer by layer, and defaults to 1.
     """
 
     name: str
@@ -40,6 +46,7 @@ class Vector:
     alpha: float = defaults.ALPHA
     typical_norms: Mapping[int, float] = field(default_factory=dict, repr=False)
     provenance: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    strengths: Mapping[int, float] = field(default_factory=dict, repr=False)
 
     # Makes NumPy scalars defer to __rmul__.
     __array_ufunc__ = None
@@ -49,6 +56,8 @@ class Vector:
             raise SteeringError(f"The vector {self.name!r} has no active layer.")
         for layer in self.layers:
             self._check_known(layer)
+        if not all(0 <= strength < math.inf for strength in self.strengths.values()):
+            raise SteeringError(f"The vector {self.name!r} has a per-layer strength that is negative or not finite.")
         for layer, array in self.arrays.items():
             self.model.check_layer(layer)
             if array.shape != (self.model.width,):
@@ -69,9 +78,22 @@ class Vector:
         """The unit direction at the default layer."""
         return self.direction_at(self.layer)
 
+    @property
+    def origin(self) -> str:
+        """How it was made, in a few words."""
+        method, named = self.provenance.get("method", "imported"), self.provenance.get("reconstructor")
+        if "pairs" in self.provenance:
+            return f"{method} compiler" + (f" ({Path(named).name})" if named else "")
+        return f"from {self.provenance['texts']}" if "texts" in self.provenance else str(method)
+
     def direction_at(self, layer: int) -> Array:
         self._check_known(layer)
         return unit(self.arrays[layer])
+
+    def offsets(self, alpha: float, norms: Mapping[int, float]) -> dict[int, Array]:
+        """What is added at each active layer: α × its norm × its strength, along its direction."""
+        sizes = {k: np.float32(alpha * norms.get(k, 1) * self.strengths.get(k, 1)) for k in self.layers}
+        return {layer: size * self.direction_at(layer) for layer, size in sizes.items()}
 
     def at(self, *layers: int) -> "Vector":
         """The same vector with other layers active."""
@@ -105,15 +127,30 @@ class Vector:
 
     def _combine(self, other: "Vector", sign: int, symbol: str) -> "Vector":
         other.check_model(self.model)
+        name = f"{self.name} {symbol} {other.name if sign > 0 else other._operand}"
+        if self.strengths or other.strengths:
+            return self._mix_offsets(other * sign, name, self._sources + other._sources)
         for layer in self.layers:
             other._check_known(layer)
-        arrays = {}
-        for layer in sorted(self.arrays.keys() & other.arrays.keys()):
-            total = self.arrays[layer] + np.float32(sign) * other.arrays[layer]
-            cancelled = np.linalg.norm(total) <= _ROUNDING * np.linalg.norm(self.arrays[layer])
-            arrays[layer] = np.zeros_like(total) if cancelled else total
-        name = f"{self.name} {symbol} {other.name if sign > 0 else other._operand}"
+        shared = sorted(self.arrays.keys() & other.arrays.keys())
+        arrays = {k: _sum(self.arrays[k], np.float32(sign) * other.arrays[k]) for k in shared}
         return self._derived(name, arrays, self._sources + other._sources)
+
+    def _mix_offsets(self, other: "Vector", name: str, sources: list[str]) -> "Vector":
+        """The weighted mean of what each adds at its own α, on the active layers of both."""
+        layers, norms = tuple(dict.fromkeys(self.layers + other.layers)), {**other.typical_norms, **self.typical_norms}
+        weights = [max(float(np.linalg.norm(v.arrays[k])) for k in v.layers) for v in (self, other)]
+        weight, sized = sum(weights) or 1.0, (self.alpha * weights[0], other.alpha * weights[1])
+        ours = self.offsets(sized[0], {})
+        theirs = other.offsets(sized[1], {k: norm / norms[k] for k, norm in other.typical_norms.items()})
+        zero = np.zeros(self.model.width, np.float32)
+        totals = {k: _sum(ours.get(k, zero), theirs.get(k, zero)) for k in layers}
+        strengths = {k: float(np.linalg.norm(total)) / (sum(sized) or 1) for k, total in totals.items()}
+        mixed = replace(
+            self, arrays=totals, layers=layers, alpha=sum(sized) / weight or self.alpha, typical_norms=norms
+        )
+        arrays = {k: np.float32(weight) * unit(total) for k, total in totals.items()}
+        return replace(mixed._derived(name, arrays, sources), strengths=strengths)
 
     def _derived(self, name: str, arrays: dict[int, Array], sources: list[str]) -> "Vector":
         provenance = {"method": "blend", "sources": list(dict.fromkeys(sources))}

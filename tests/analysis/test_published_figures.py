@@ -6,8 +6,7 @@ from sklearn.metrics import roc_auc_score
 
 from steering import SteeringError
 from steering.analysis.geometry import composition, cosines
-from steering.analysis.roc import aurocs, roc_curves
-from steering.workflows.detection import compare_directions
+from steering.analysis.roc import aurocs, compare_directions, roc_curves
 
 
 @pytest.fixture
@@ -23,7 +22,7 @@ def test_cosines_and_aurocs(qwen, name, angles, areas):
     assert cosines([directions["register"], directions["plain"]], directions["reference"]).round(3).tolist() == angles
     activations, labels = qwen[f"{name}.acts"], qwen[f"{name}.labels"]
     found = compare_directions(directions, activations[labels == 1], activations[labels == 0])
-    assert [result["auroc"] for result in found["kinds"].values()] == areas
+    assert [result.auroc for result in found.kinds.values()] == areas
 
 
 def test_composition(qwen):

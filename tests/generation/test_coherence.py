@@ -1,10 +1,10 @@
 import pytest
 
 from steering import score_coherence
+from steering.build.authors import read_real_passages
+from steering.build.coherence import calibrate
+from steering.catalogue.prompts import prompt_list
 from steering.progress import silent
-from steering.workflows.authors import read_real_passages
-from steering.workflows.calibration import calibrate
-from steering.workflows.catalogue import prompt_list
 
 BASIL = "Basil likes a sunny window and damp soil, so water the plant when the top feels dry and pinch off its flowers."
 TRAINS = "The railway reached the town in 1862, and within ten years the station was handling forty trains a day."

@@ -122,3 +122,19 @@ def test_a_vector_for_another_model_of_the_same_width_is_refused(tiny, tiny_fold
     other = steering.load_model(tiny_folder("llama", seed=1))
     with pytest.raises(SteeringError, match="was made for"):
         steering.generate_ladder(other, PROMPT, random_vector(tiny.identity))
+
+
+@pytest.mark.parametrize("options", [{"temperature": 0, "reply_only": True}, {"temperature": 1}])
+def test_continuing_keeps_reply_only_steering_and_draws_the_next_random_numbers(gpt2, options):
+    def write(**more):
+        ladder = steering.generate_ladder(gpt2, PROMPT, steering.load_vector("austen"), [0.6], **options, **more)
+        return ladder.rungs[0].text
+
+    start = write(tokens=8)
+    assert start + write(tokens=8, reply_start=start) == write(tokens=16)
+
+
+def test_reply_only_steering_changes_a_one_word_answer(tiny):
+    vector = random_vector(tiny.identity)
+    rungs = steering.generate_ladder(tiny, PROMPT, vector, [0, 3], tokens=1, temperature=0, reply_only=True).rungs
+    assert rungs[0].tokens != rungs[1].tokens

@@ -5,9 +5,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import numpy as np
 import pytest
 
+from steering.catalogue.authors import read_rewrites
 from steering.judges.files import shipped_judges
 from steering.judges.llm import KEY_VARIABLE, LocalJudge, RemoteJudge, read_rating
-from steering.workflows.authors import read_rewrites
 
 NAMES = {"austen": "Jane Austen"}
 

@@ -9,24 +9,25 @@ import torch
 
 import steering
 from steering.generation.decoding import Row, write_texts
-from steering.model import linear
+from steering.generation.settings import Settings
 from steering.model.activations import Span, mean_activations, token_losses
-from steering.model.families import rearrange
-from steering.model.lean import LeanNetwork
-from steering.model.network import NO_PUSH, Push
-from steering.model.stock import StockNetwork
+from steering.model.cpu import kernels
+from steering.model.cpu.network import CpuNetwork
+from steering.model.hooked import HookedNetwork
+from steering.model.intervention import UNSTEERED, Intervention, Interventions
+from steering.model.loading import CPU_FAMILIES
 from tests.support import FAMILIES, Reference, random_vector, tiny_module
 
-GREEDY = steering.Sampling(temperature=0)
+GREEDY = Settings(tokens=8, temperature=0, scale="token")
 PROMPT = "Tell me about the harbour at night"
 
 
-@pytest.fixture(scope="module", params=[*FAMILIES, "gpt2 stock", "llama stock"])
+@pytest.fixture(scope="module", params=[*FAMILIES, "gpt2 hooked", "llama hooked"])
 def pair(request, tiny_folder):
     folder = tiny_folder(request.param.split()[0])
     model = steering.load_model(folder, device="cpu", precision="float32")
-    if "stock" in request.param:  # The path that a GPU takes.
-        model = dataclasses.replace(model, network=StockNetwork(Reference(folder).module))
+    if "hooked" in request.param:  # The path that a GPU takes.
+        model = dataclasses.replace(model, network=HookedNetwork(Reference(folder).module))
     return model, Reference(folder)
 
 
@@ -49,7 +50,9 @@ def test_each_scale_equals_a_plain_hook(pair, case, layer):
             size = {"absolute": 1, "token": hidden.norm(dim=-1, keepdim=True)}.get(case, model.typical_norms[layer])
             if case == "token" and is_prompt:
                 size[:, 0] = 0
-            return hidden if case == "reply_only" and is_prompt else hidden + alpha * size * direction
+            if case == "reply_only":
+                size = size * (torch.arange(hidden.shape[1]) == hidden.shape[1] - 1)[:, None]
+            return hidden + alpha * size * direction
 
         assert rung.tokens == reference.generate(reference.ids(PROMPT), layer, edit, 8)
     assert len({rung.tokens for rung in ladder.rungs}) > 1
@@ -62,9 +65,7 @@ def test_prompts_of_unequal_length_equal_each_alone(pair, steered):
     prompts = [opening + end for end in ("it", "a much longer ending follows it here", "two words")]
     vectors = [random_vector(model.identity, seed, layer=seed) if steered else None for seed in range(3)]
     rows = [Row(model.tokenizer.encode_prompt(p), v, 0.8) for p, v in zip(prompts, vectors, strict=True)]
-    assert write_texts(model, rows, 8, GREEDY, "token") == [
-        write_texts(model, [r], 8, GREEDY, "token")[0] for r in rows
-    ]
+    assert write_texts(model, rows, GREEDY) == [write_texts(model, [r], GREEDY)[0] for r in rows]
 
 
 def test_each_row_stops_at_its_own_end_token(pair):
@@ -101,22 +102,24 @@ def test_threads_do_not_see_each_others_steering(pair):
 def test_no_hook_outlives_an_error():
     module = tiny_module("gemma3")
     with pytest.raises(RuntimeError):
-        StockNetwork(module).start([[5, 6]], Push({1: torch.ones(1, 7)}), 1)
+        HookedNetwork(module).prefill([[5, 6]], Interventions([Intervention({1: torch.ones(7)})]), 1)
     assert not any(block._forward_hooks for block in module.model.layers)
 
 
 @pytest.mark.parametrize("family", ["gpt2", "qwen2"])
-@pytest.mark.parametrize("packer", [linear.plain_float32, linear.prepacked_float16, linear.prepacked_bfloat16])
+@pytest.mark.parametrize("packer", [kernels.plain_float32, kernels.prepacked_float16, kernels.prepacked_bfloat16])
 def test_every_kind_of_product_gives_nearly_the_same_distribution(family, packer):
-    if not linear.works_here(packer):
+    if not kernels.works_here(packer):
         pytest.skip(f"this processor cannot run {packer.__name__}")
     ids = list(range(50, 70))
     expected = tiny_module(family)(torch.tensor([ids])).logits[:, -1].log_softmax(-1)
-    logits = LeanNetwork(rearrange(tiny_module(family), packer), "").start([ids], NO_PUSH, 1).logits
+    logits = (
+        CpuNetwork(CPU_FAMILIES[family].rearrange(tiny_module(family), packer), "").prefill([ids], UNSTEERED, 1).logits
+    )
     assert (expected.exp() * (expected - logits.log_softmax(-1))).sum() < 0.005
 
 
 def test_a_processor_without_avx_takes_the_plain_path(monkeypatch):
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"neon": True})
     monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: "DEFAULT")
-    assert linear.fastest_packer.__wrapped__() is linear.plain_float32
+    assert kernels.fastest_packer.__wrapped__() is kernels.plain_float32

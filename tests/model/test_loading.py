@@ -1,11 +1,15 @@
 import json
 import shutil
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 import torch
 
 import steering
 from steering import SteeringError, defaults
+from steering.model.prompt import Prompt
 from tests.support import Reference, tiny_module, tiny_tokenizer
 
 
@@ -59,7 +63,7 @@ def test_a_model_that_cannot_be_downloaded_is_named(monkeypatch):
 def test_the_chat_template_is_applied_once_with_the_system_prompt(tiny):
     messages = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Hello"}]
     expected = tiny_tokenizer().apply_chat_template(messages, add_generation_prompt=True)["input_ids"]
-    assert tiny.tokenizer.encode_prompt("Hello", "Be brief.") == expected
+    assert tiny.tokenizer.encode_prompt(Prompt.of("Hello", "Be brief.")) == expected
 
 
 def test_a_typed_control_token_stays_text(tiny):
@@ -68,3 +72,13 @@ def test_a_typed_control_token_stays_text(tiny):
 
 def test_a_trailing_space_or_crlf_changes_nothing(gpt2):
     assert gpt2.tokenizer.encode_prompt("One.\r\nShe saw ") == gpt2.tokenizer.encode_prompt("One.\nShe saw")
+
+
+def test_the_library_changes_nothing_in_the_process(tiny_folder):
+    code = f"""
+import os, sys, transformers, steering
+steering.load_model({str(tiny_folder("llama"))!r})
+assert "THP_MEM_ALLOC_ENABLE" not in os.environ and transformers.logging.is_progress_bar_enabled()
+assert "steering.cli.allocator" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", code], check=True, env={"HOME": str(Path.home())})

@@ -5,8 +5,11 @@ import torch
 
 import steering
 from steering import defaults
-from steering.generation.decoding import Row, push_for
-from steering.model import linear, loading
+from steering.generation.decoding import Row, intervention_for
+from steering.generation.settings import Settings
+from steering.model import loading
+from steering.model.cpu import kernels
+from steering.model.intervention import Interventions
 from steering.paths import ASSETS
 from tests.support import Reference
 
@@ -36,9 +39,9 @@ def test_greedy_rungs_equal_generate_with_a_hook_and_the_same_rung_alone(pair):
     assert alone.rungs[0].tokens == ladder.rungs[1].tokens
 
 
-@pytest.mark.parametrize("packer", [linear.prepacked_bfloat16, linear.prepacked_float16])
+@pytest.mark.parametrize("packer", [kernels.prepacked_bfloat16, kernels.prepacked_float16])
 def test_each_tuned_path_stays_within_a_mean_kl_of_0_005(pair, packer, monkeypatch):
-    if not linear.works_here(packer):
+    if not kernels.works_here(packer):
         pytest.skip("This processor cannot take that path")
     exact, reference = pair
     monkeypatch.setattr(loading, "fastest_packer", lambda: packer)
@@ -51,8 +54,8 @@ def test_each_tuned_path_stays_within_a_mean_kl_of_0_005(pair, packer, monkeypat
         " looked at the old man, who had not slept, and asked him what he wanted for breakfast."
     )
     rows = [Row(prompt, vector, alpha) for alpha in (0, 0.4)]
-    push = push_for(tuned, rows)
-    decoding = tuned.network.start([prompt] * 2, push, len(reply))
+    push = Interventions([intervention_for(tuned, row, Settings()) for row in rows])
+    decoding = tuned.network.prefill([prompt] * 2, push, len(reply))
     ours = []
     for token in reply:
         ours.append(decoding.logits)

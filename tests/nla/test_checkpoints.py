@@ -12,7 +12,7 @@ import steering
 from nla.checkpoint import read_sidecar
 from nla.releases import RELEASES
 from nla.verbalizer import explanation_in
-from steering.vectors import autoencoders
+from steering.making import autoencoders
 from steering.vectors.vector import unit
 from tests.nla.released import LAYER, MARK, TEMPLATES, WIDTH, write_checkpoint
 from tests.support import random_vector

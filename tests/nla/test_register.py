@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nla.register import ablate, hints, only_negates, texts_of
-from steering.workflows.behaviours import gallery
+from steering.catalogue.behaviours import gallery
 
 WEARY = 'A weary reply from a night nurse, trailing off: "I suppose so", "it\'s late". The last word is "so", and the next is likely "tired".'
 BRISK = 'A brisk, bright answer from a coach: "up you get", "no time to lose". Final token "go" expects "now".'

@@ -118,3 +118,13 @@ def test_any_text_gives_tidy_passages_or_a_message(read, suffix, pieces):
         texts = [text for texts in read(f"any{suffix}", "".join(pieces)).values() for text in texts]
         assert texts
         assert all(text and text == " ".join(text.split()) for text in texts)
+
+
+@pytest.mark.parametrize("text", ["---\nOne paragraph.\n\n---\nAnd another.", "If a < b and c > d, then stop."])
+def test_markdown_keeps_what_only_looks_like_markup(read, text):
+    assert read("keeper.md", text) == read("keeper.txt", text.replace("---", ""))
+
+
+def test_an_unclosed_fence_is_named(read):
+    with pytest.raises(SteeringError, match="never closed"):
+        read("keeper.md", "Before.\n\n```\ncode\n\nAfter.")

@@ -3,7 +3,7 @@ import re
 from playwright.sync_api import expect
 
 import steering
-from steering.workflows.authors import read_rewrites
+from steering.catalogue.authors import read_rewrites
 from tests.ui.driving import LadderView, choose, drawn, open_tab, set_option
 
 

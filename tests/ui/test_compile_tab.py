@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 import steering
 from nla.register import hints
-from steering.workflows.behaviours import gallery
+from steering.catalogue.behaviours import gallery
 from tests.nla.released import write_checkpoint
 from tests.ui.driving import LadderView, choose, requests_of, serve, set_option
 

@@ -10,13 +10,12 @@ from playwright.sync_api import expect
 
 import steering
 from steering.progress import silent
-from steering.workflows.auditor import Auditor, drafted
-from steering.workflows.detection import detection_job
-from steering.workflows.inspecting import VerbalizeRequest, verbalize_job
-from steering.workflows.lab import Lab
-from steering.workflows.ladders import LadderRequest
-from steering.workflows.recipes import Recipe
-from steering.workflows.travelling import ExportRequest, Upload, export_job, upload_job
+from steering.service.audit_jobs import detection_job, drafted
+from steering.service.compile_jobs import VerbalizeRequest, verbalize_job
+from steering.service.file_jobs import ExportRequest, Upload, export_job, upload_job
+from steering.service.ladder_jobs import LadderRequest
+from steering.service.model_pool import ModelPool
+from steering.service.recipes import Recipe
 from tests.nla.released import write_checkpoint
 from tests.ui.driving import LadderView, drawn, open_tab, serve_space, set_option
 from tests.ui.forking_space import forking
@@ -62,21 +61,21 @@ def prepare(tmp_path, monkeypatch):
 
 
 def test_a_reference_built_in_a_gpu_worker_outlives_it(prepare, tiny, tmp_path):
-    lab, subject = Lab.around(tiny), drafted(LOUD)
-    layer = dict(prepare(lab)(detection_job, silent, subject))["detection"]["layer"]
+    pool, request = ModelPool.around(tiny), drafted(LOUD)
+    layer = list(prepare(pool)(detection_job, silent, request))[-1].layer
     assert forks(tmp_path) == ["detection_job"]
-    assert Auditor(lab).reference(subject, layer, build=False).shape == (tiny.identity.width,)
+    assert pool.auditor("chat").reference(request.subject, layer, build=False).shape == (tiny.identity.width,)
 
 
 def test_released_checkpoints_verbalize_export_and_upload_in_gpu_workers(prepare, tiny_folder, tmp_path):
     for role in ("ar", "av"):
         write_checkpoint(tmp_path / role, "qwen2", role)
     model = str(tiny_folder("qwen2"))
-    run = prepare(Lab(model, model, reconstructor=str(tmp_path / "ar"), verbalizer=str(tmp_path / "av")))
-    assert -1 <= dict(run(verbalize_job, silent, VerbalizeRequest(LOUD)))["explanation"]["round_trip"] <= 1
-    file = dict(run(export_job, silent, ExportRequest(LadderRequest(LOUD, "Hello"), 0.3, "npz")))["file"]
-    (tmp_path / file["name"]).write_bytes(base64.b64decode(file["content"]))
-    (recipe,) = dict(run(upload_job, silent, Upload(tmp_path / file["name"], None, None)))["recipes"]
+    run = prepare(ModelPool(model, model, reconstructor=str(tmp_path / "ar"), verbalizer=str(tmp_path / "av")))
+    assert -1 <= list(run(verbalize_job, silent, VerbalizeRequest(LOUD)))[-1].round_trip <= 1
+    (file,) = run(export_job, silent, ExportRequest(LadderRequest(LOUD, "Hello"), 0.3, "npz"))
+    (tmp_path / file.name).write_bytes(base64.b64decode(file.content))
+    ((recipe,),) = run(upload_job, silent, Upload(tmp_path / file.name, None, None))
     assert (recipe.name, forks(tmp_path)) == ("loud", ["verbalize_job", "export_job", "upload_job"])
 
 

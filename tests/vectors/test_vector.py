@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -38,3 +40,13 @@ def test_what_cancels_is_exactly_zero():
 def test_impossible_arithmetic_names_its_cause(attempt, cause):
     with pytest.raises(SteeringError, match=cause):
         attempt()
+
+
+def test_a_blend_with_per_layer_strengths_is_the_weighted_mean_of_what_each_part_adds():
+    uneven = replace(A.at(0, 2), alpha=1.0, strengths={0: 0.1, 2: 0.3})
+    blend = 0.5 * uneven + 0.25 * B + 0.25 * uneven
+    ours, theirs = uneven.offsets(1, {}), B.offsets(B.alpha, {})
+    mixed = blend.offsets(blend.alpha, {})
+    np.testing.assert_allclose(mixed[0], 0.75 * ours[0], atol=1e-6)
+    np.testing.assert_allclose(mixed[2], 0.75 * ours[2] + 0.25 * theirs[2], atol=1e-6)
+    assert not (uneven - uneven).offsets(1, {})[2].any()

@@ -1,0 +1,1 @@
+"""Is a vector what it claims to be? Geometry, detection, controls and the verdict."""

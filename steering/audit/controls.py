@@ -1,0 +1,58 @@
+"""One rung beside its controls: other vectors of the same length, and simply asking."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from steering.generation.coherence import score_coherence
+from steering.generation.decoding import row_for, write_texts
+from steering.generation.settings import Settings
+from steering.model.loading import Model
+from steering.model.prompt import Prompt
+from steering.progress import Progress
+from steering.vectors.vector import Vector, unit
+
+
+@dataclass(frozen=True)
+class Control:
+    title: str
+    note: str
+    text: str
+    coherence: float
+
+
+def random_like(vector: Vector, seed: int) -> Vector:
+    draws = np.random.default_rng(abs(seed))
+    return replace(vector, arrays={layer: unit(draws.standard_normal(vector.model.width)) for layer in vector.layers})
+
+
+def asking(model: Model, prompt: Prompt, instruction: str) -> Prompt:
+    if not model.tokenizer.is_chat:
+        return Prompt.of(f"{instruction}\n\n{prompt.text}", reply_start=prompt.reply_start)
+    system = f"{dict(prompt.messages).get('system', '')}\n{instruction}"
+    return Prompt.of(prompt.text, system.strip(), prompt.reply_start)
+
+
+def write_controls(
+    model: Model,
+    judge: Model,
+    prompt: Prompt,
+    vectors: Mapping[str, Vector],
+    alpha: float,
+    instruction: str,
+    settings: Settings,
+    progress: Progress,
+) -> list[Control]:
+    """`vectors` holds the one under test and then its rivals, by title."""
+    vector, baseline = next(iter(vectors.values())), row_for(model, prompt, settings.seed)
+    # Only the directions differ, so that every offset is of exactly one length.
+    rivals = {(t, v.origin): v for t, v in vectors.items() if set(vector.layers) <= v.arrays.keys()}
+    rivals["Random vector", "of equal norm"] = random_like(vector, settings.seed)
+    rows = {key: replace(baseline, vector=replace(vector, arrays=v.arrays), alpha=alpha) for key, v in rivals.items()}
+    if instruction:
+        asked = row_for(model, asking(model, prompt, instruction), settings.seed)
+        rows["Plain prompting", f"no steering: “{instruction}”"] = asked
+    texts = write_texts(model, list(rows.values()), settings, progress)
+    scores = score_coherence(judge, texts, model.tokenizer.plain_text(prompt), progress)
+    return [Control(*key, text, score) for key, text, score in zip(rows, texts, scores, strict=True)]

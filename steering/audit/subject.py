@@ -1,0 +1,50 @@
+"""The texts that an audit needs beside a vector."""
+
+from dataclasses import dataclass
+
+from nla.register import ablate, texts_of
+from steering import limits
+from steering.catalogue.behaviours import Behaviour
+from steering.catalogue.prompts import prompt_list
+from steering.errors import SteeringError
+from steering.texts.descriptions import Pair
+
+
+@dataclass(frozen=True)
+class Subject:
+    """Any of the texts may be blank."""
+
+    title: str
+    pairs: tuple[Pair, ...] = ()
+    instruction: str = ""
+    opposite_instruction: str = ""
+    eliciting: str = ""
+    opposing: str = ""
+    prompts: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if len(self.prompts) > limits.VERDICT_PROMPTS:
+            raise SteeringError(f"Give at most {limits.VERDICT_PROMPTS} sample prompts.")
+        texts = (self.instruction, self.opposite_instruction, self.eliciting, self.opposing, *self.prompts)
+        if max(map(len, texts)) > limits.TEXT_CHARACTERS:
+            raise SteeringError(f"A field is past the limit of {limits.TEXT_CHARACTERS:,} characters.")
+
+
+def instruction_for(description: str) -> str:
+    return f"Write every reply to fit this description. {ablate(description, 'guess') or description}"
+
+
+def gallery_subject(b: Behaviour) -> Subject:
+    prompts = b.prompts + draft_subject("", (), "", chat=True).prompts[:3]
+    return Subject(b.label, b.pairs, b.instruction, b.opposite_instruction, b.eliciting, b.opposing, prompts)
+
+
+def draft_subject(title: str, pairs: tuple[Pair, ...], instruction: str, chat: bool) -> Subject:
+    """Drafts from the first pair."""
+    prompts = tuple(prompt_list("chat" if chat else "narrative")[-11::2])
+    if not pairs:
+        return Subject(title, prompts=prompts)
+    labels = (next(iter(texts_of(description, "label")), description) for description in pairs[0])
+    toward, away = (f"Write {label[0].lower()}{label[1:].rstrip('.')}." for label in labels)
+    eliciting, opposing = map(instruction_for, pairs[0])
+    return Subject(title, pairs, instruction.strip() or toward, away, eliciting, opposing, prompts)

@@ -1,0 +1,165 @@
+"""Time a ladder against what a user of transformers would write, interleaved in one run."""
+
+import functools
+import platform
+import statistics
+import sys
+from collections import defaultdict, deque
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, cast
+
+import torch
+
+from steering.bench.transformers_baseline import Transformers, timed
+from steering.catalogue.profiles import profile_of
+from steering.catalogue.prompts import worked_example
+from steering.generation.coherence import score_coherence
+from steering.generation.decoding import Row, row_for, stream_tokens
+from steering.generation.ladder import default_max_alpha, spread_alphas, write_ladder
+from steering.generation.settings import Settings
+from steering.judges.embedding import embed
+from steering.making.by_name import named_vector
+from steering.making.compiling import compile_vector
+from steering.model.cpu.network import CpuNetwork
+from steering.model.loading import Model
+from steering.model.prompt import Prompt
+from steering.progress import Progress
+from steering.sweeps.grid import Sweep, write_batch
+
+_RATIOS = (
+    ("one_at_a_time", "ladder"),
+    ("batched", "ladder"),
+    ("decoding", "floor"),
+    ("scoring", "ladder"),
+    ("compile", "two_bare_passes"),
+    ("tenfold_tokens", "ladder"),
+    ("tenfold_prompts", "sweep"),
+)
+_CHAT_PROMPT = "Describe a walk by the sea."
+_BASE_PROMPT = (
+    "The ferry had been delayed for most of the afternoon, and the passengers who were still waiting on the quay "
+    "had long since run out of things to say to one another, when"
+)
+
+
+def processor() -> str:
+    info = Path("/proc/cpuinfo")
+    lines = info.read_text().splitlines() if info.exists() else []
+    name = next((line.partition(":")[2].strip() for line in lines if line.startswith("model name")), platform.machine())
+    return f"{name}, {torch.backends.cpu.get_cpu_capability()}, {torch.get_num_threads()} threads"
+
+
+def peak_memory_gb() -> float | None:
+    if sys.platform == "win32":
+        return None
+    import resource
+
+    return round(
+        resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e9 if sys.platform == "darwin" else 1e9 / 1024), 2
+    )
+
+
+class Workload:
+    """Twelve rungs from a prompt of about 36 tokens. No row may end early, so every contender does the same work."""
+
+    def __init__(self, model: Model, judge: Model, tokens: int) -> None:
+        self.judge = judge
+        self.model = replace(model, end_tokens=frozenset())
+        self.settings = Settings(tokens=tokens)
+        self.pair = worked_example()["positive"], worked_example()["negative"]
+        self.prompt = _CHAT_PROMPT if model.tokenizer.is_chat else _BASE_PROMPT
+        self.vector = named_vector(model, "shakespeare")
+        self.alphas = spread_alphas(default_max_alpha(model, self.vector))
+        self.rows = [Row(row_for(model, self.prompt).prompt, self.vector, alpha) for alpha in self.alphas]
+
+    def first_text(self) -> None:
+        next(stream_tokens(self.model, self.rows, self.settings))
+
+    def generate(self) -> None:
+        steps = write_ladder(self.model, Prompt.of(self.prompt), self.vector, self.alphas, self.settings, None)
+        self.texts = [rung.text for rung in deque(steps, 1).pop().rungs]
+
+    def products(self) -> None:
+        """The floor: the matrix products of every step after the first, and nothing else."""
+        weights = cast(CpuNetwork, self.model.network).weights
+        linears = [part for b in weights.blocks for part in (b.qkv, b.attention_out, b.mlp_in, b.mlp_out)]
+        inputs = {part.width: torch.randn(len(self.rows), 1, part.width).to(part.dtype) for part in linears}
+        for _ in range(self.settings.tokens - 1):
+            for part in (*linears, weights.head):
+                part.multiply(inputs[part.width])
+
+    def sweep(self, prompts: int = 1) -> None:
+        """A grid of the paper's size on each prompt, with no scoring."""
+        layers = range(self.model.identity.depth)[-7:]
+        plan = Sweep([self.vector], layers, self.alphas, [self.prompt] * prompts, self.settings)
+        self.sweep_rows = sum(len(write_batch(self.model, plan, batch)) for batch in plan.batches()) // prompts
+
+    def compile(self) -> None:
+        self.compiled = compile_vector(self.model, *self.pair)
+
+    def bare_passes(self) -> None:
+        """Each description through the same blocks, and nothing else."""
+        for description in self.pair:
+            self.model.network.read([self.model.tokenizer.encode(description)], [max(self.compiled.arrays)])
+
+    def score(self) -> None:
+        score_coherence(self.judge, self.texts, self.model.tokenizer.plain_text(Prompt.of(self.prompt)))
+
+
+def benchmark(
+    models: list[Model], tokens: int, repeats: int, progress: Progress, tenfold: bool = False
+) -> dict[str, Any]:
+    """Median seconds per model. Memory is read before the rivals load their own copies of the weights."""
+    known = {profile: model for model in models if (profile := profile_of(model.identity))}
+    judges = {model: known.get(profile.judge or profile, model) for profile, model in known.items()}
+    workloads = [Workload(model, judges.get(model, model), tokens) for model in models]
+    for workload in workloads:
+        progress(f"Warming up {workload.model.name}", 0, 0)
+        workload.generate()
+        workload.score()
+        workload.compile()
+        embed(workload.texts)
+    memory = peak_memory_gb()
+    results = {work.model.name: _contest(work, repeats, tenfold, progress) for work in workloads}
+    return {"processor": processor(), "torch": torch.__version__, "peak_memory_gb": memory, "models": results}
+
+
+def _contest(work: Workload, repeats: int, tenfold: bool, progress: Progress) -> dict[str, Any]:
+    rival = Transformers(work.model, work.rows, work.settings.tokens)
+    dtypes = {"one_at_a_time": rival.choose_dtype(slice(1)), "batched": rival.choose_dtype(slice(None))}
+    ours = {"first_text": work.first_text, "ladder": work.generate, "scoring": work.score}
+    ours |= {"compile": work.compile, "two_bare_passes": work.bare_passes}
+    ours |= {"floor": work.products} if isinstance(work.model.network, CpuNetwork) else {}
+    ours |= {} if work.model.tokenizer.is_chat else {"sweep": work.sweep}
+    contenders = {name: functools.partial(timed, part) for name, part in ours.items()} | {
+        "one_at_a_time": functools.partial(
+            rival.time, dtypes["one_at_a_time"], [slice(i, i + 1) for i in range(len(work.rows))]
+        ),
+        "batched": functools.partial(rival.time, dtypes["batched"], [slice(None)]),
+    }
+    samples = defaultdict(list)
+    for repeat in range(repeats):
+        for name, contender in contenders.items():
+            progress(f"{work.model.identity.short_name}: {name.replace('_', ' ')}", repeat, repeats)
+            samples[name].append(contender())
+    seconds = {name: statistics.median(times) for name, times in samples.items()}
+    seconds["ladder_with_scoring"] = seconds["ladder"] + seconds["scoring"]
+    seconds["decoding"] = seconds["ladder"] - seconds["first_text"]
+    if tenfold:
+        progress("Ten times the size", 0, 0)
+        seconds["tenfold_tokens"] = timed(Workload(work.model, work.judge, 10 * work.settings.tokens).generate)
+        seconds |= {"tenfold_prompts": timed(lambda: work.sweep(10))} if "sweep" in seconds else {}
+    ratios = {f"{a} / {b}": seconds[a] / seconds[b] for a, b in _RATIOS if a in seconds and b in seconds}
+    if "sweep" in seconds:
+        ratios["sweep / ladder, in tokens a second"] = (
+            work.sweep_rows / len(work.rows) * seconds["ladder"] / seconds["sweep"]
+        )
+    return {
+        "path": work.model.network.path,
+        "judge": work.judge.name,
+        "prompt_tokens": len(work.rows[0].prompt),
+        "generate_dtype": {name: str(dtype).removeprefix("torch.") for name, dtype in dtypes.items()},
+        "seconds": {name: round(median, 3) for name, median in seconds.items()},
+        "ratios": {name: round(ratio, 2) for name, ratio in ratios.items()},
+    }

@@ -1,0 +1,1 @@
+"""Regenerate `precomputed_vectors/`."""

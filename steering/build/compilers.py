@@ -1,0 +1,52 @@
+"""Measure the compilers against reference vectors, on behaviours that training and tuning never saw."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from steering.catalogue.behaviours import Behaviour, pairs_with_no_trait
+from steering.making.autoencoders import Source, load_reconstructor
+from steering.making.compilers import Descriptions
+from steering.making.compilers.direct import DIRECT
+from steering.making.compilers.reconstructor import RECONSTRUCTOR
+from steering.making.references import REPLIES_A_SIDE, build_references
+from steering.model.loading import Model
+from steering.progress import Progress
+from steering.texts.descriptions import Pair
+
+
+def measure_compilers(
+    model: Model, behaviours: Sequence[Behaviour], progress: Progress, source: Source | None = None
+) -> dict[str, Any]:
+    """Cosines to each behaviour's reference, from one pair each, and their means."""
+    reconstructor = load_reconstructor(model, source, progress)
+    layer = reconstructor.layer
+
+    def direction(pair: Pair, direct: bool = False) -> Any:
+        compiler = DIRECT if direct else RECONSTRUCTOR
+        return compiler.compile(model, Descriptions([pair], "", layer, reconstructor), progress).direction
+
+    references = build_references(model, behaviours, [layer], progress, resumable=True)
+    traitless = np.stack([direction(pair) for pair in pairs_with_no_trait()])
+    rows = {}
+    for done, (behaviour, reference) in enumerate(zip(behaviours, references, strict=True)):
+        progress("Compiling", done, len(behaviours))
+        target, plain = reference.direction(layer), (behaviour.instruction, behaviour.opposite_instruction)
+        rows[behaviour.name] = {
+            "reconstructor": direction(behaviour.pairs[0]) @ target,
+            "direct": direction(behaviour.pairs[0], direct=True) @ target,
+            "plain": direction(plain) @ target,
+            "plain_direct": direction(plain, direct=True) @ target,
+            "no_trait": np.abs(traitless @ target).mean(),
+            "split_half": reference.agreement(layer),
+        }
+    means = {key: np.mean([row[key] for row in rows.values()]) for key in rows[behaviours[0].name]}
+    rounded = {name: {key: round(float(x), 3) for key, x in row.items()} for name, row in (rows | {"": means}).items()}
+    return {
+        "model": model.name,
+        "layer": layer,
+        "replies_a_side": REPLIES_A_SIDE,
+        "means": rounded.pop(""),
+        "behaviours": rounded,
+    }

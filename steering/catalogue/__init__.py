@@ -1,0 +1,1 @@
+"""What ships: authors, the gallery, prompts, vectors, stored ladders, and a profile for each known model."""

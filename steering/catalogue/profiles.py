@@ -1,0 +1,31 @@
+"""What is known of the models that vectors are shipped for."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from steering import defaults
+from steering.defaults import Role
+from steering.model.identity import ModelIdentity
+from steering.paths import results_folder
+
+
+@dataclass(frozen=True)
+class Profile:
+    identity: ModelIdentity
+    role: Role
+    judge: "Profile | None" = None
+    """A quicker model to score its coherence."""
+
+    @property
+    def folder(self) -> Path:
+        return results_folder(self.identity.name)
+
+
+GPT2 = Profile(ModelIdentity(defaults.AUTHOR_MODEL, "ad29147262a0579c", 12, 768), "author")
+SMOLLM2 = Profile(ModelIdentity(defaults.CHAT_MODEL, "199132d91f8e35ac", 32, 960), "chat", judge=GPT2)
+PROFILES: dict[Role, Profile] = {profile.role: profile for profile in (GPT2, SMOLLM2)}
+
+
+def profile_of(model: ModelIdentity | str) -> Profile | None:
+    """By fingerprint, so a local copy has it too. A model that is not loaded yet has only its name."""
+    return next((profile for profile in PROFILES.values() if model in (profile.identity, profile.identity.name)), None)

@@ -1,0 +1,28 @@
+"""The written prompts, and the worked example."""
+
+import functools
+import tomllib
+from typing import Any
+
+from steering.paths import ASSETS
+
+
+@functools.cache
+def read_table(name: str) -> dict[str, Any]:
+    return tomllib.loads((ASSETS / name).read_text(encoding="utf-8"))
+
+
+def example_prompts(chat: bool) -> list[str]:
+    return list(read_table("prompts/examples.toml")["chat" if chat else "base"])
+
+
+def worked_example() -> dict[str, str]:
+    return read_table("worked_example.toml")
+
+
+def drafting_material() -> dict[str, str]:
+    return read_table("drafting.toml")
+
+
+def prompt_list(name: str) -> list[str]:
+    return (ASSETS / "prompts" / f"{name}.txt").read_text(encoding="utf-8").splitlines()

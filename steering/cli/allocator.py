@@ -1,0 +1,16 @@
+"""Two settings that take a third off a decoding step on Linux. They change the process, so only commands make them."""
+
+import ctypes
+import os
+import platform
+
+_M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3
+
+
+def tune_allocator() -> None:
+    # A step streams every weight, and small pages make that miss the TLB. torch reads this when it first allocates.
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+    # By default glibc hands each large buffer back to the kernel, and the next step faults it in again.
+    if platform.libc_ver()[0] == "glibc":
+        for option, megabytes in ((_M_MMAP_THRESHOLD, 32), (_M_TRIM_THRESHOLD, 256), (_M_TOP_PAD, 64)):
+            ctypes.CDLL(None).mallopt(option, megabytes << 20)

@@ -1,0 +1,113 @@
+"""`steering compile` and `steering extract`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from steering import defaults
+from steering.cli import options
+from steering.cli.output import announce, note, print_json, printable, progress_bar
+from steering.errors import SteeringError
+from steering.storage import check_writable
+from steering.texts.descriptions import checked_pairs
+from steering.texts.hub import files_of
+from steering.texts.passages import MOST_PASSAGES, read_passages
+
+if TYPE_CHECKING:
+    from steering.vectors.vector import Vector
+
+Out = Annotated[Path, typer.Option(help="The .npz file to write.")]
+
+
+def compile_pair(
+    positive: Annotated[str, typer.Argument(help="A description of a passage that shows the behaviour.")],
+    negative: Annotated[str, typer.Argument(help="A description of a passage that shows its opposite.")],
+    out: Out,
+    name: Annotated[str | None, typer.Option(help="The vector's name. By default, the file's.")] = None,
+    model: options.ModelName = defaults.CHAT_MODEL,
+    compiler: Annotated[
+        str | None, typer.Option(help="reconstructor or direct. By default, the first if the model has one.")
+    ] = None,
+    reconstructor: options.Reconstructor = None,
+    layer: options.Layer = None,
+    device: options.Device = None,
+    precision: options.Precision = "auto",
+    force: options.Force = False,
+    as_json: options.AsJson = False,
+) -> None:
+    """Turn two descriptions into a steering vector."""
+    from steering.making.compiling import compile_vector
+    from steering.model.loading import load_model
+
+    checked_pairs(positive, negative)
+    check_writable(out, overwrite=force)
+    announce(model)
+    with progress_bar() as progress:
+        loaded = load_model(model, device, precision, progress)
+        vector = compile_vector(
+            loaded,
+            positive,
+            negative,
+            compiler,
+            name=name or out.stem,
+            layer=layer,
+            reconstructor=reconstructor,
+            progress=progress,
+        )
+    _save([vector], out, force, as_json)
+
+
+def extract(
+    files: Annotated[
+        list[Path], typer.Argument(help=".jsonl or .csv with author and text, .txt or .md, or a Hub data set.")
+    ],
+    out: Out,
+    contrast: Annotated[
+        list[Path] | None, typer.Option(help="Texts to subtract, in place of the mean of all authors.")
+    ] = None,
+    against: Annotated[
+        defaults.Against | None,
+        typer.Option(help="all authors (the default for several), neutral prose (for one), or the paired originals."),
+    ] = None,
+    name: Annotated[
+        str | None, typer.Option(help="The author of text that names none. By default, its file's name.")
+    ] = None,
+    most: Annotated[int, typer.Option(min=1, help="The most passages to read per author.")] = MOST_PASSAGES,
+    model: options.ModelName = defaults.AUTHOR_MODEL,
+    layer: options.Layer = None,
+    device: options.Device = None,
+    precision: options.Precision = "auto",
+    force: options.Force = False,
+    as_json: options.AsJson = False,
+) -> None:
+    """Make one vector per author from their passages."""
+    check_writable(out, overwrite=force)
+    if contrast and against:
+        raise SteeringError("Give --contrast or --against, not both.")
+    samples = read_passages(files_of(files), name, most)
+    texts = [text for sample in read_passages(files_of(contrast or []), most=most).values() for text in sample.texts]
+
+    from steering.making.authors import advice_on, check_samples, extract_authors
+    from steering.model.loading import load_model
+
+    check_samples(samples, texts or against)
+    with progress_bar() as progress:
+        loaded = load_model(model, device, precision, progress)
+        vectors = extract_authors(loaded, samples, texts or against, progress, layer)
+    for vector in vectors:
+        note(f"{vector.name}: {advice_on(vector)}")
+    _save(vectors, out, force, as_json)
+
+
+def _save(vectors: "Sequence[Vector]", out: Path, force: bool, as_json: bool) -> None:
+    from steering.vectors.files import save_vectors
+
+    save_vectors(vectors, out, overwrite=force)
+    if as_json:
+        described = [{"name": v.name, "layer": v.layer, "alpha": v.alpha, **v.provenance} for v in vectors]
+        return print_json({"file": str(out), "model": vectors[0].model.name, "vectors": described})
+    for vector in vectors:
+        made = f"{vector.provenance['method']}, layer {vector.layer} of {vector.model.short_name}"
+        print(printable(f"Wrote {vector.name} ({made}) to {out}"))

@@ -1,0 +1,1 @@
+"""Our own forward pass for the CPU: kernels, attention, and the weights of each family."""

@@ -1,0 +1,106 @@
+"""Attention over the keys and values so far: one cache for prefill, and one for decoding a token at a time.
+
+Queries, keys and values arrive as [row, token, head, head size].
+"""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+# Every step scores all the keys' slots, filled or not, so they grow by only this many at a time.
+_GROWTH = 32
+
+
+class PrefillCache:
+    """Keys and values of every block, as [row, kv head, slot, head size], and which slots are real."""
+
+    def __init__(self) -> None:
+        self.blocks: dict[int, tuple[Tensor, Tensor]] = {}
+        self.real = torch.zeros(1, 0, dtype=torch.bool)
+
+    def rows(self, rows: Tensor) -> "PrefillCache":
+        """A copy with these rows, which may repeat."""
+        chosen = PrefillCache()
+        chosen.blocks = {layer: (keys[rows], values[rows]) for layer, (keys, values) in self.blocks.items()}
+        chosen.real = self.real[rows]
+        chosen._mask = self._mask[rows]
+        return chosen
+
+    def extend(self, real: Tensor) -> None:
+        self.real = torch.cat([self.real.expand(len(real), -1), real], 1)
+        slots = torch.arange(self.real.shape[1])
+        newest = slots[-real.shape[1] :, None]
+        # Padding sees itself, so that no row of the softmax is empty.
+        visible = (self.real[:, None, None] & (slots <= newest)) | (slots == newest)
+        self._mask = torch.where(visible, 0.0, -torch.inf)
+
+    def attend(self, layer: int, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+        keys, values = keys.transpose(1, 2), values.transpose(1, 2)
+        if layer in self.blocks:
+            keys, values = (
+                torch.cat([old.expand(len(new), -1, -1, -1), new], 2)
+                for old, new in zip(self.blocks[layer], (keys, values), strict=True)
+            )
+        self.blocks[layer] = keys, values
+        mixed = F.scaled_dot_product_attention(queries.transpose(1, 2), keys, values, self._mask, enable_gqa=True)
+        return mixed.transpose(1, 2).flatten(2)
+
+
+class DecodeCache:
+    """For one query, both of attention's products are weighted sums of a table's rows, once the keys are transposed.
+
+    `embedding_bag` does those several times faster than a batch of tiny matrix products does.
+    Keys are [row, kv head, head size, slot], and values [row, kv head, slot, head size].
+    """
+
+    def __init__(self, prompt: PrefillCache, heads: int, new_tokens: int) -> None:
+        self.real = prompt.real
+        self._heads, self._new_tokens = heads, new_tokens
+        self.blocks = {layer: (keys.mT, values) for layer, (keys, values) in prompt.blocks.items()}
+
+    def keep(self, rows: Tensor) -> None:
+        self.real = self.real[rows]
+        for layer, (keys, values) in self.blocks.items():
+            self.blocks[layer] = keys[rows], values[rows]
+
+    def extend(self, real: Tensor) -> None:
+        self.real = torch.cat([self.real, real], 1)
+        rows, filled = self.real.shape
+        for layer, (keys, values) in self.blocks.items():
+            if filled > keys.shape[3]:
+                keys = F.pad(keys, (0, 1 + -filled % _GROWTH)).contiguous()
+            if filled > values.shape[2]:
+                values = F.pad(values, (0, 0, 0, self._new_tokens)).contiguous()
+            self.blocks[layer] = keys, values
+        _, kv_heads, slots, size = self.blocks[0][1].shape
+        # Heads that share keys name the same rows of the table, so no key is copied.
+        tables = torch.arange(rows * kv_heads, dtype=torch.int32).repeat_interleave(self._heads // kv_heads)
+        self._keys, self._values = _Bags(tables * size, size), _Bags(tables * slots, filled)
+        self._mask = torch.where(self.real, 0.0, -torch.inf)[:, None]
+
+    def attend(self, layer: int, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+        all_keys, all_values = self.blocks[layer]
+        rows, filled = self.real.shape
+        all_keys[..., filled - 1] = keys[:, 0]
+        all_values[:, :, filled - 1] = values[:, 0]
+        scores = self._keys.sum(all_keys, queries).view(rows, self._heads, -1)[..., :filled]
+        shares = torch.add(self._mask, scores, alpha=queries.shape[-1] ** -0.5).softmax(-1)
+        return self._values.sum(all_values, shares).view(rows, 1, -1)
+
+
+class _Bags:
+    """Runs of a table's rows, all of one length."""
+
+    def __init__(self, starts: Tensor, length: int) -> None:
+        self._members = (starts[:, None] + torch.arange(length, dtype=torch.int32)).flatten()
+        self._edges = torch.arange(0, len(self._members) + 1, length, dtype=torch.int32)
+
+    def sum(self, table: Tensor, weights: Tensor) -> Tensor:
+        return F.embedding_bag(
+            self._members,
+            table.flatten(0, -2),
+            self._edges,
+            mode="sum",
+            per_sample_weights=weights.flatten(),
+            include_last_offset=True,
+        )

@@ -1,0 +1,64 @@
+"""The weights of Llama and Qwen2."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from steering.model.cpu.kernels import Function, Linear, Packer
+from steering.model.cpu.weights import Block, Weights, owned
+
+
+def supports(config: Any) -> bool:
+    unusual = getattr(config, "use_sliding_window", False) or getattr(config, "quantization_config", None)
+    usual_rope = config.rope_parameters["rope_type"] in ("default", "linear", "llama3")
+    return config.hidden_act == "silu" and usual_rope and not unusual
+
+
+@torch.no_grad()
+def rearrange(module: Any, packer: Packer) -> Weights:
+    body, config = module.model, module.config
+    head_size = body.layers[0].self_attn.head_dim
+
+    def interleave(rows: Tensor) -> Tensor:
+        # With each rotary pair side by side, the rotation is one complex product.
+        return torch.unflatten(rows, 0, (-1, 2, head_size // 2)).transpose(1, 2).flatten(0, 2)
+
+    def fuse(*layers: Any, rotated: int = 0) -> Linear:
+        def join(parts: list[Tensor]) -> Tensor:
+            return torch.cat([*map(interleave, parts[:rotated]), *parts[rotated:]])
+
+        bias = None if layers[0].bias is None else join([layer.bias for layer in layers]).float()
+        return packer(join([layer.weight for layer in layers]), bias)
+
+    def norm(layer: Any) -> Function:
+        weight, eps = owned(layer.weight), layer.variance_epsilon
+        weight, floor = weight * len(weight) ** 0.5, torch.tensor(eps * len(weight)).sqrt()
+        # Equal to `rms_norm`, which takes twice as many operations on a CPU.
+        return lambda hidden: (hidden * weight).div_(torch.linalg.vector_norm(hidden, 2, -1, True).hypot_(floor))
+
+    blocks = []
+    while len(body.layers):
+        block = body.layers.pop(0)
+        attention = block.self_attn
+        blocks.append(
+            Block(
+                attention_norm=norm(block.input_layernorm),
+                qkv=fuse(attention.q_proj, attention.k_proj, attention.v_proj, rotated=2),
+                attention_out=fuse(attention.o_proj),
+                mlp_norm=norm(block.post_attention_layernorm),
+                mlp_in=fuse(block.mlp.gate_proj, block.mlp.up_proj),
+                activation=Linear.swiglu,
+                mlp_out=fuse(block.mlp.down_proj),
+            )
+        )
+    return Weights(
+        token_embeddings=body.embed_tokens.weight.detach().clone(),
+        rotary_frequencies=owned(body.rotary_emb.inv_freq),
+        blocks=blocks,
+        final_norm=norm(body.norm),
+        head=fuse(module.lm_head),
+        heads=config.num_attention_heads,
+        kv_heads=config.num_key_value_heads,
+        head_size=head_size,
+    )

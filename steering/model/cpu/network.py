@@ -1,0 +1,151 @@
+"""Our own forward pass for the CPU: fused products, attention suited to one token, and no work done twice."""
+
+import functools
+from collections.abc import Sequence
+from itertools import takewhile
+
+import torch
+from torch import Tensor
+
+from steering.model.cpu.attention import DecodeCache, PrefillCache
+from steering.model.cpu.weights import Weights
+from steering.model.intervention import UNSTEERED, Interventions
+from steering.model.network import Tokens, pad, positions_of
+
+# A pass for a shared prefix reads every weight once more, which costs as much as this many tokens.
+_WORTH_SHARING = 24
+_REMEMBERED_PREFIXES = 2
+
+Cache = PrefillCache | DecodeCache
+
+
+class CpuNetwork:
+    def __init__(self, weights: Weights, path: str) -> None:
+        self.weights = weights
+        self.path = path
+        self.depth = len(weights.blocks)
+        self._cached_prefix = functools.lru_cache(_REMEMBERED_PREFIXES)(self._read_prefix)
+
+    @torch.inference_mode()
+    def read(self, texts: Sequence[Tokens], layers: Sequence[int], prefix: int = 0) -> dict[int, Tensor]:
+        blocks = range(max(layers) + 1)
+        cache = PrefillCache()
+        common = tuple(texts[0][:prefix]) or _common_prefix(texts)
+        if shared := len(common):
+            known, prefix_outputs = (self._cached_prefix if prefix else self._read_prefix)(
+                common, blocks, tuple(layers)
+            )
+            cache = known.rows(torch.tensor([0]))  # A copy, since a prefix is remembered.
+        hidden = self._embed(*pad([text[shared:] for text in texts], left=False), cache)
+        outputs = self._run(hidden, cache, blocks, UNSTEERED, layers, remember=False)
+        if not shared:
+            return outputs
+        return {k: torch.cat([prefix_outputs[k].expand(len(texts), -1, -1), outputs[k]], 1) for k in layers}
+
+    @torch.inference_mode()
+    def unembed(self, hidden: Tensor) -> Tensor:
+        normed = self.weights.final_norm(hidden)
+        logits, mean = self.weights.head(normed), self.weights.head_mean
+        return logits if mean is None else logits.add_((normed * mean).sum(-1, keepdim=True))
+
+    @torch.inference_mode()
+    def prefill(self, prompts: Sequence[Tokens], interventions: Interventions, new_tokens: int) -> "CpuDecoding":
+        distinct = list(dict.fromkeys(map(tuple, prompts)))
+        rows = torch.tensor([distinct.index(tuple(prompt)) for prompt in prompts])
+        fork = min(interventions.offsets, default=self.depth - 1)
+        start = min((row.start for row in interventions.rows if row.offsets), default=None)
+
+        cache = PrefillCache()
+        common = _common_prefix(distinct if start is None else [prompt[: start + 1] for prompt in prompts])
+        if shared := len(common):
+            cache = self._read_prefix(common, range(self.depth), ())[0]
+        hidden = self._embed(*pad([prompt[shared:] for prompt in distinct], left=True), cache)
+        # Up to the first steered block, rows with the same prompt are the same row.
+        hidden = self._run(hidden, cache, range(fork + 1), UNSTEERED, [fork])[fork][rows]
+        cache = cache.rows(rows)
+        hidden = interventions.apply(fork, hidden, positions_of(cache.real)[:, shared:])
+        logits = self._finish(hidden, cache, fork + 1, interventions)
+        return CpuDecoding(self, DecodeCache(cache, self.weights.heads, new_tokens), interventions, logits)
+
+    @torch.inference_mode()
+    def decode_one_token(self, tokens: Tensor, cache: DecodeCache, interventions: Interventions) -> Tensor:
+        hidden = self._embed(tokens[:, None], torch.ones(len(tokens), 1, dtype=torch.bool), cache)
+        return self._finish(hidden, cache, 0, interventions)
+
+    def _finish(self, hidden: Tensor, cache: Cache, first: int, interventions: Interventions) -> Tensor:
+        last = self.depth - 1
+        hidden = self._run(hidden, cache, range(first, self.depth), interventions, [last]).get(last, hidden)
+        return self.unembed(hidden[:, -1])
+
+    def _read_prefix(
+        self, common: Tokens, blocks: range, layers: Sequence[int]
+    ) -> tuple[PrefillCache, dict[int, Tensor]]:
+        cache = PrefillCache()
+        hidden = self._embed(*pad([common], left=False), cache)
+        return cache, self._run(hidden, cache, blocks, UNSTEERED, layers)
+
+    def _embed(self, ids: Tensor, real: Tensor, cache: Cache) -> Tensor:
+        cache.extend(real)
+        hidden = self.weights.token_embeddings[ids].float()
+        if self.weights.position_embeddings is not None:
+            hidden += self.weights.position_embeddings[positions_of(cache.real)[:, -ids.shape[1] :]]
+        return hidden
+
+    def _run(
+        self,
+        hidden: Tensor,
+        cache: Cache,
+        blocks: range,
+        interventions: Interventions,
+        wanted: Sequence[int],
+        remember: bool = True,
+    ) -> dict[int, Tensor]:
+        """Take the newest tokens through some blocks, and return the outputs of the wanted ones."""
+        count = hidden.shape[1]
+        positions = positions_of(cache.real)[:, -count:]
+        rotation = None
+        if self.weights.rotary_frequencies is not None:
+            angles = positions[:, :, None, None] * self.weights.rotary_frequencies
+            rotation = torch.complex(angles.cos(), angles.sin())
+
+        outputs = {}
+        for layer in blocks:
+            block = self.weights.blocks[layer]
+            qkv = block.qkv(block.attention_norm(hidden))
+            hidden = block.attention_out(self._attend(qkv, rotation, cache, layer)).add_(hidden)
+            hidden = block.mlp_out(block.activation(block.mlp_in, block.mlp_norm(hidden))).add_(hidden)
+            hidden = interventions.apply(layer, hidden, positions)
+            if layer in wanted:
+                outputs[layer] = hidden
+            if not remember:
+                del cache.blocks[layer]
+        return outputs
+
+    def _attend(self, qkv: Tensor, rotation: Tensor | None, cache: Cache, layer: int) -> Tensor:
+        heads, kv_heads, size = self.weights.heads, self.weights.kv_heads, self.weights.head_size
+        rows, count, _ = qkv.shape
+        if rotation is not None:
+            torch.view_as_complex(qkv.view(rows, count, -1, size // 2, 2))[:, :, :-kv_heads].mul_(rotation)
+        return cache.attend(layer, *qkv.view(rows, count, -1, size).split_with_sizes([heads, kv_heads, kv_heads], 2))
+
+
+def _common_prefix(texts: Sequence[Tokens]) -> tuple[int, ...]:
+    """The tokens that all texts open with, such as a system prompt, if it pays to process them once."""
+    columns = zip(*(text[:-1] for text in texts), strict=False)
+    common = tuple(column[0] for column in takewhile(lambda column: len(set(column)) == 1, columns))
+    return common if len(common) * (len(texts) - 1) >= _WORTH_SHARING else ()
+
+
+class CpuDecoding:
+    def __init__(self, network: CpuNetwork, cache: DecodeCache, interventions: Interventions, logits: Tensor) -> None:
+        self._network, self._cache, self._interventions = network, cache, interventions
+        self.logits = logits
+
+    def advance(self, tokens: Tensor) -> None:
+        self.logits = self._network.decode_one_token(tokens, self._cache, self._interventions)
+
+    @torch.inference_mode()
+    def keep(self, rows: Tensor) -> None:
+        self._cache.keep(rows)
+        self._interventions = self._interventions.select(rows)
+        self.logits = self.logits[rows]

@@ -1,0 +1,40 @@
+"""A model's weights, as every family's file rearranges them for `CpuNetwork`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from steering.model.cpu.kernels import Function, Linear
+
+
+@dataclass(frozen=True)
+class Block:
+    attention_norm: Function
+    qkv: Linear
+    attention_out: Linear
+    mlp_norm: Function
+    mlp_in: Linear
+    activation: Callable[[Linear, Tensor], Tensor]
+    mlp_out: Linear
+
+
+@dataclass(frozen=True)
+class Weights:
+    token_embeddings: Tensor
+    blocks: list[Block]
+    final_norm: Function
+    head: Linear
+    heads: int
+    kv_heads: int
+    head_size: int
+    position_embeddings: Tensor | None = None
+    rotary_frequencies: Tensor | None = None
+    head_mean: Tensor | None = None
+    """Left out of the head, and added in float32: GPT-2's logits lie near -100, where bfloat16 steps by 0.5."""
+
+
+def owned(parameter: Tensor) -> Tensor:
+    """A float32 copy. A view would keep the whole checkpoint mapped in memory."""
+    return parameter.detach().to(torch.float32, copy=True)

@@ -1,0 +1,120 @@
+"""Any causal model of transformers, on any device, steered and read through forward hooks."""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from steering.errors import SteeringError
+from steering.model.intervention import Interventions
+from steering.model.network import Tokens, pad, positions_of
+
+_FINAL_NORMS = ("norm", "ln_f", "final_layer_norm", "final_layernorm")
+
+
+class _ReadEnough(Exception):
+    """Ends a forward pass once the last wanted block has run."""
+
+
+def find_blocks(module: Any) -> tuple[nn.Module, nn.ModuleList]:
+    """The text decoder and its blocks. A multimodal model has a vision tower with blocks of its own."""
+    depth = module.config.get_text_config().num_hidden_layers
+    for name, child in module.named_modules():
+        if isinstance(child, nn.ModuleList) and len(child) == depth and "vision" not in name:
+            return module.get_submodule(name.rpartition(".")[0]), child
+    raise SteeringError(f"Found no stack of transformer blocks in this {type(module).__name__}.")
+
+
+class HookedNetwork:
+    def __init__(self, module: Any) -> None:
+        self.module = module
+        self.path = f"transformers, {str(module.dtype).removeprefix('torch.')} on {module.device.type}"
+        self._decoder, self._blocks = find_blocks(module)
+        # Hooks belong to the module, so one caller's steering would reach another's forward pass.
+        self._lock = threading.Lock()
+
+    @torch.inference_mode()
+    def read(self, texts: Sequence[Tokens], layers: Sequence[int], prefix: int = 0) -> dict[int, Tensor]:
+        outputs = {}
+
+        def record(layer: int, hidden: Tensor) -> Tensor:
+            outputs[layer] = hidden.float().cpu()
+            if layer == max(layers):
+                raise _ReadEnough
+            return hidden
+
+        ids, _ = pad(texts, left=False)
+        with self._hooked(layers, record), suppress(_ReadEnough):
+            self.module(input_ids=ids.to(self.module.device), use_cache=False)
+        return outputs
+
+    @torch.inference_mode()
+    def unembed(self, hidden: Tensor) -> Tensor:
+        hidden = hidden.to(self.module.device, self.module.dtype)
+        for name in _FINAL_NORMS:
+            if norm := getattr(self._decoder, name, None):
+                hidden = norm(hidden)
+        logits: Tensor = self.module.get_output_embeddings()(hidden).float()
+        cap = getattr(self.module.config.get_text_config(), "final_logit_softcapping", None)
+        return torch.tanh(logits / cap) * cap if cap else logits
+
+    def prefill(self, prompts: Sequence[Tokens], interventions: Interventions, new_tokens: int) -> "HookedDecoding":
+        return HookedDecoding(self, prompts, interventions)
+
+    @torch.inference_mode()
+    def forward(self, ids: Tensor, real: Tensor, cache: Any, interventions: Interventions) -> tuple[Tensor, Any]:
+        """The next token's logits, and the grown cache."""
+        positions = positions_of(real)[:, -ids.shape[1] :]
+        with self._hooked(
+            list(interventions.offsets), lambda layer, hidden: interventions.apply(layer, hidden, positions)
+        ):
+            output = self.module(
+                input_ids=ids,
+                attention_mask=real.long(),
+                position_ids=positions,
+                cache=cache,
+                use_cache=True,
+                logits_to_keep=1,
+            )
+        return output.logits[:, -1].float(), output.cache
+
+    @contextmanager
+    def _hooked(self, layers: Sequence[int], edit: Callable[[int, Tensor], Tensor]) -> Iterator[None]:
+        def hook_for(layer: int) -> Callable[..., Any]:
+            def hook(block: nn.Module, inputs: Any, output: Any) -> Any:
+                if isinstance(output, tuple):
+                    return (edit(layer, output[0]), *output[1:])
+                return edit(layer, output)
+
+            return hook
+
+        with self._lock, ExitStack() as hooks:
+            for layer in layers:
+                hooks.enter_context(self._blocks[layer].register_forward_hook(hook_for(layer)))
+            yield
+
+
+class HookedDecoding:
+    def __init__(self, network: HookedNetwork, prompts: Sequence[Tokens], interventions: Interventions) -> None:
+        self._network, self._device = network, network.module.device
+        self._interventions = Interventions(interventions.rows, self._device)
+        ids, self._real = (part.to(self._device) for part in pad(prompts, left=True))
+        self.logits, self._cache = network.forward(ids, self._real, None, self._interventions)
+
+    def advance(self, tokens: Tensor) -> None:
+        self._real = torch.cat([self._real, torch.ones_like(self._real[:, :1])], 1)
+        ids = tokens[:, None].to(self._device)
+        self.logits, self._cache = self._network.forward(ids, self._real, self._cache, self._interventions)
+
+    @torch.inference_mode()
+    def keep(self, rows: Tensor) -> None:
+        rows = rows.to(self._device)
+        self._cache.reorder_cache(rows)
+        self._real, self._interventions, self.logits = (
+            self._real[rows],
+            self._interventions.select(rows),
+            self.logits[rows],
+        )

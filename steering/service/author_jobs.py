@@ -1,0 +1,71 @@
+"""The jobs of the Authors tab: a visitor's own author, and a live sweep."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass
+
+import pandas as pd
+
+from steering import defaults, limits
+from steering.analysis.sweeps import paired_rows
+from steering.catalogue.authors import neutral_passages
+from steering.catalogue.prompts import prompt_list
+from steering.errors import SteeringError
+from steering.generation.settings import Settings
+from steering.making.authors import extract_authors
+from steering.progress import Progress
+from steering.service.model_pool import ModelPool
+from steering.service.recipes import Recipe, packed_recipe
+from steering.sweeps.study import heatmap_of
+from steering.texts.passages import Sample
+from steering.vectors.vector import Vector
+
+_EXEMPLARS = 32
+_NEUTRAL_PASSAGES = 100
+
+
+def extract_job(
+    pool: ModelPool, progress: Progress, samples: Mapping[str, Sample]
+) -> Iterator[list[tuple[Vector, Recipe]]]:
+    vectors = extract_authors(pool.model("author", progress), samples, None, progress)
+    yield [(v, packed_recipe(v, "author", tuple(samples[v.name].texts[:_EXEMPLARS]))) for v in vectors]
+
+
+@dataclass(frozen=True)
+class LiveSweep:
+    recipe: Recipe
+    layers: tuple[int, ...]
+    alphas: tuple[float, ...]
+    prompts: int
+
+    def __post_init__(self) -> None:
+        if not 1 <= len(self.layers) * len(self.alphas) * self.prompts <= limits.LIVE_SWEEP_TEXTS or self.prompts > 100:
+            raise SteeringError(
+                f"A live sweep writes 1 to {limits.LIVE_SWEEP_TEXTS} texts (layers × strengths × prompts), "
+                "on up to 100 prompts: use `steering sweep` for more."
+            )
+
+
+def live_sweep_job(pool: ModelPool, progress: Progress, request: LiveSweep) -> Iterator[object]:
+    # scikit-learn takes a second to import, and the page should not wait for it.
+    from steering.judges.files import fit_judges, shipped_judges
+    from steering.sweeps.grid import Sweep, author_of, run_batch
+
+    recipe = request.recipe
+    vector = pool.vector(recipe, progress)
+    prompts = prompt_list("narrative")[: request.prompts]
+    sweep = Sweep([vector], request.layers, request.alphas, prompts, Settings(tokens=defaults.SWEEP_TOKENS))
+    progress("Preparing the judges", 0, 0)
+    if recipe.exemplars:
+        judges = fit_judges({author_of(vector.name): recipe.exemplars}, neutral_passages(_NEUTRAL_PASSAGES))
+    elif recipe.has_exemplars:
+        judges = shipped_judges()
+    else:
+        raise SteeringError("This vector has no exemplar texts to judge by: choose an author, or make your own.")
+    rows, batches = [], list(sweep.batches())
+    for done, batch in enumerate(batches, 1):
+
+        def report(label: str, step: float, steps: float, done: int = done) -> None:
+            progress(f"Batch {done} of {len(batches)}: {label.lower()}", step, steps)
+
+        rows += run_batch(pool.model(recipe.role, progress), judges, sweep, batch, report)
+        yield heatmap_of(paired_rows(pd.DataFrame(rows)), asdict(recipe), "stylometric")

@@ -1,0 +1,67 @@
+"""Vectors into the page and out of it."""
+
+import base64
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import get_args
+
+from steering import limits
+from steering.defaults import ExportFormat, Role
+from steering.errors import SteeringError
+from steering.progress import Progress
+from steering.service.ladder_jobs import RungRequest
+from steering.service.model_pool import ModelPool
+from steering.service.recipes import Recipe, packed_recipe
+from steering.storage import file_name
+from steering.vectors.exporting import SUFFIXES, Export
+from steering.vectors.importing import read_any
+
+
+@dataclass(frozen=True)
+class ExportRequest(RungRequest):
+    format: ExportFormat
+
+
+@dataclass(frozen=True)
+class ExportedFile:
+    name: str
+    content: str
+    """In base64."""
+
+
+def export_job(pool: ModelPool, progress: Progress, request: ExportRequest) -> Iterator[ExportedFile]:
+    ladder = request.ladder
+    if request.format == "snippet" and ladder.reply_start:
+        raise SteeringError("The snippet cannot express a continued ladder: generate a new one first.")
+    vector = ladder.aimed(pool.vector(ladder.recipe, progress))
+    if not set(vector.layers) <= vector.typical_norms.keys():
+        vector = replace(vector, typical_norms=pool.model(ladder.recipe.role, progress).typical_norms)
+    export = Export(vector, request.alpha, ladder.scale, ladder.reply_only, ladder.prompt, ladder.system, ladder.tokens)
+    content = base64.b64encode(export.file_bytes(request.format)).decode()
+    yield ExportedFile(file_name(vector.name, SUFFIXES[request.format]), content)
+
+
+@dataclass(frozen=True)
+class Upload:
+    path: Path
+    role: Role | None
+    layer: int | None
+
+
+def upload_job(pool: ModelPool, progress: Progress, upload: Upload) -> Iterator[list[Recipe]]:
+    vectors = read_any(upload.path, pool.model(upload.role, progress).identity if upload.role else None, upload.layer)
+    if len(vectors) > limits.OWN_VECTORS:
+        raise SteeringError(f"{upload.path.name} holds more than the {limits.OWN_VECTORS} vectors that your list can.")
+    first = next(iter(vectors.values()))
+    bare = upload.path.suffix.lower() == ".npz" and not first.typical_norms and len(first.arrays) > 1
+    if bare and upload.layer is None and first.provenance.get("method") == "imported":
+        raise SteeringError(
+            f"{upload.path.name} does not say which layer to steer: give one of {sorted(first.arrays)}."
+        )
+    for role in get_args(Role):
+        if pool.loaded_identity(role, progress) == first.model:
+            named = (replace(vector, name=vector.name[: limits.NAME_CHARACTERS]) for vector in vectors.values())
+            yield [packed_recipe(vector, role) for vector in named]
+            return
+    raise SteeringError(f"{upload.path.name} was made for {first.model.name}, which this app does not run.")

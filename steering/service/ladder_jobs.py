@@ -1,0 +1,137 @@
+"""A ladder from a request, as the page shows it: streamed, scored, and described."""
+
+import functools
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from steering import limits
+from steering.catalogue.authors import authors
+from steering.errors import SteeringError
+from steering.generation.coherence import BROKEN_BELOW, READS_WELL
+from steering.generation.decoding import row_for
+from steering.generation.ladder import Ladder, Rung, default_max_alpha, spread_alphas, write_ladder
+from steering.generation.settings import Settings
+from steering.limits import check_length
+from steering.model.loading import Model
+from steering.model.prompt import Prompt
+from steering.progress import Progress
+from steering.service.model_pool import ModelPool
+from steering.service.recipes import Recipe
+from steering.vectors.vector import Vector
+
+Direction = Literal["toward", "both", "away"]
+
+
+@dataclass(frozen=True)
+class LadderRequest(Settings):
+    """Links hold these fields by name."""
+
+    recipe: Recipe
+    prompt: str
+    direction: Direction = "toward"
+    reach: float | None = None
+    """The strongest α."""
+    alphas: tuple[float, ...] | None = None
+    """These strengths, in place of twelve that `direction` and `reach` spread out."""
+    system: str = ""
+    reply_start: str = ""
+    through: float | None = None
+    """A strength that takes the place of the nearest of those twelve."""
+    kept: tuple[Rung, ...] = ()
+    """Rungs that the caller already has, and that need not be written again."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_length(self.prompt, "prompt")
+        if len(self.alphas or ()) > limits.RUNGS:
+            raise SteeringError(f"A ladder has at most {limits.RUNGS} rungs: generate a new one to add more.")
+
+    @property
+    def asked(self) -> Prompt:
+        return Prompt.of(self.prompt, self.system, self.reply_start)
+
+
+@dataclass(frozen=True)
+class RungRequest:
+    ladder: LadderRequest
+    alpha: float
+
+
+@dataclass(frozen=True)
+class LadderView:
+    """What `assets/web/ladder.js` draws. The marks are there once the rungs are scored."""
+
+    title: str
+    caption: str
+    lead: str
+    rungs: list[Rung]
+    usual_alpha: float
+    request: LadderRequest
+    styles: dict[str, list[float]] | None = None
+    breaks_at: float | None = None
+    breaks_below: float | None = None
+    recommended: float | None = None
+    zoom: list[float] | None = None
+    verdict: str = ""
+    broken_below: float = BROKEN_BELOW
+    reads_well: float = READS_WELL
+    stored: bool = False
+
+
+def ladder_views(pool: ModelPool, vector: Vector, request: LadderRequest, progress: Progress) -> Iterator[LadderView]:
+    """The ladder after each token, and last with its scores."""
+    model, vector = pool.model(request.recipe.role, progress), request.aimed(vector)
+    alphas = request.alphas or _spread(model, vector, request)
+    kept = {rung.alpha: rung for rung in request.kept if rung.alpha in alphas}
+    held = len(alphas) * (len(row_for(model, request.asked).prompt) + request.tokens)
+    if held > limits.LADDER_TOKENS_IN_PAGE:
+        raise SteeringError(
+            f"This ladder is too large: its rungs hold {held:,} tokens, prompt included, "
+            f"and the limit is {limits.LADDER_TOKENS_IN_PAGE:,}."
+        )
+    judge = functools.partial(pool.judge, request.recipe.role, progress)
+    for ladder in write_ladder(
+        model, request.asked, vector, [a for a in alphas if a not in kept], request, judge, progress
+    ):
+        rungs = sorted([*ladder.rungs, *kept.values()], key=lambda rung: rung.alpha)
+        yield _view(model, vector, request, replace(ladder, rungs=[replace(rung, tokens=()) for rung in rungs]))
+
+
+def vector_job(pool: ModelPool, progress: Progress, recipe: Recipe) -> Iterator[Vector]:
+    yield pool.vector(recipe, progress)
+
+
+def ladder_job(pool: ModelPool, progress: Progress, request: LadderRequest) -> Iterator[LadderView]:
+    yield from ladder_views(pool, pool.vector(request.recipe, progress), request, progress)
+
+
+def _styles(ladder: Ladder) -> dict[str, list[float]]:
+    """The stylometric judge's score of each rung, by author."""
+    from steering.judges.files import shipped_judges  # scikit-learn takes a second to import.
+
+    judge, texts = shipped_judges()["stylometric"], [rung.text for rung in ladder.rungs]
+    return {author.label: judge.score(texts, name).round(2).tolist() for name, author in authors().items()}
+
+
+def _spread(model: Model, vector: Vector, request: LadderRequest) -> list[float]:
+    reach = default_max_alpha(model, vector, request.scale) if request.reach is None else request.reach
+    if (through := request.through) and not 1 / 8 <= through / reach <= 1:
+        reach = through * 11 / 5
+    alphas = spread_alphas(-abs(reach) if request.direction == "away" else reach, request.direction == "both")
+    if through:
+        alphas[alphas.index(min(filter(None, alphas), key=lambda alpha: abs(alpha - through)))] = through
+    return sorted(alphas)
+
+
+def _view(model: Model, vector: Vector, request: LadderRequest, ladder: Ladder) -> LadderView:
+    layers = ", ".join(f"{k} ({model.identity.from_output(k)} from the output)" for k in vector.layers)
+    decoding = f"seed {request.seed}" if request.temperature else "greedy"
+    facts = [model.identity.short_name, vector.origin, f"layer {layers}", f"{request.scale} scale", decoding]
+    lead, usual = model.tokenizer.plain_text(request.asked), max((r.alpha for r in ladder.rungs), key=abs) * 0.4
+    view = LadderView(request.recipe.title, " · ".join(facts), lead, ladder.rungs, usual, replace(request, kept=()))
+    if any(rung.coherence is None for rung in ladder.rungs):
+        return view
+    view = replace(view, breaks_at=ladder.breaks_at, breaks_below=ladder.breaks_below, recommended=ladder.recommended)
+    styles = _styles(ladder) if request.recipe.parts else None
+    return replace(view, styles=styles, zoom=ladder.zoom_alphas(), verdict=ladder.verdict())

@@ -1,0 +1,96 @@
+"""A sweep's JSON Lines log, from which a killed sweep goes on with no row lost or doubled."""
+
+import json
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from steering.analysis.sweeps import CELL, headline_rows, paired_rows
+from steering.errors import SteeringError
+from steering.judges import Judge
+from steering.model.loading import Model
+from steering.progress import Progress, silent
+from steering.storage import write_atomically
+from steering.sweeps.grid import Logged, Sweep, add_scores, run_batch
+
+Runner = Callable[[list[list[Logged]]], Iterable[list[Logged]]]
+"""Runs batches, here or on a cluster, and yields their finished rows in any order."""
+
+_RATED_AT_ONCE = 96
+_OPENING = b'{"vector": '
+
+
+def local_runner(model: Model, judges: Mapping[str, Judge], sweep: Sweep) -> Runner:
+    return lambda batches: (run_batch(model, judges, sweep, batch) for batch in batches)
+
+
+def log_bytes(rows: Iterable[Logged]) -> bytes:
+    return "".join(json.dumps(row, allow_nan=False) + "\n" for row in rows).encode()
+
+
+def run_sweep(sweep: Sweep, path: Path, runner: Runner, progress: Progress) -> list[Logged]:
+    """Append the rows that the log lacks, and return all of the sweep's rows in their own order."""
+    batches = list(sweep.batches())
+    wanted = {_key(row): row for batch in batches for row in batch}
+    rows, whole_bytes = _read_log(path, wanted)
+    done = {_key(row): row for row in rows}
+    progress("Sweeping", len(done), len(wanted))
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        log = path.open("ab")
+    except OSError as error:
+        raise SteeringError(f"Could not write {path}: {error.strerror}.") from error
+    with log:
+        log.truncate(whole_bytes)
+        # A half-logged batch is run again whole, so that its rows come out as they would have.
+        for batch in runner([batch for batch in batches if any(_key(row) not in done for row in batch)]):
+            new = {_key(row): row for row in batch if _key(row) not in done}
+            log.write(log_bytes(new.values()))
+            log.flush()
+            os.fsync(log.fileno())
+            done |= new
+            progress("Sweeping", len(done), len(wanted))
+    return [done[key] for key in wanted]
+
+
+def rate_rows(rows: list[Logged], path: Path, judge: Judge, progress: Progress, *, everything: bool = False) -> None:
+    """Add the LLM judge's scores to the headline cells and their baselines. Missing ones are asked for again."""
+    chosen = rows
+    if not everything:
+        best = headline_rows(paired_rows(pd.DataFrame(rows)))[[*CELL, "prompt_index"]].itertuples(index=False)
+        keys = {key for name, layer, alpha, i in best for key in ((name, layer, alpha, i), (name, None, 0, i))}
+        chosen = [row for row in rows if _key(row) in keys]
+    waiting = sorted((row for row in chosen if row.get("llm") is None), key=lambda row: (row["author"], row["text"]))
+    for start in range(0, len(waiting), _RATED_AT_ONCE):
+        progress("Rating", start, len(waiting))
+        add_scores(waiting[start : start + _RATED_AT_ONCE], "llm", judge, silent)
+        write_atomically(path, log_bytes(rows), overwrite=True)
+
+
+def _key(row: Logged) -> tuple[Any, ...]:
+    return row["vector"], row["layer"], row["alpha"], row["prompt_index"]
+
+
+def _read_log(path: Path, wanted: dict[tuple[Any, ...], Logged]) -> tuple[Sequence[Logged], int]:
+    """The whole rows, and how many bytes they take. A kill can leave half a line after them."""
+    content = path.read_bytes() if path.is_file() else b""
+    *lines, rest = content.split(b"\n")
+    if not _OPENING.startswith(rest[: len(_OPENING)]):
+        lines.append(rest)
+    rows = []
+    for number, line in enumerate(lines, 1):
+        try:
+            row = json.loads(line)
+            changed = [name for name, value in wanted[_key(row)].items() if row[name] != value]
+        except (ValueError, KeyError, TypeError):
+            changed = ["grid"]
+        if changed:
+            raise SteeringError(
+                f"{path.name}, line {number}: this is not a row of this sweep (its {changed[0]} differs), "
+                "so choose another file."
+            )
+        rows.append(row)
+    return rows, len(content) - len(rest)

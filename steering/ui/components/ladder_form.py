@@ -1,0 +1,83 @@
+"""The fields that say what ladder to write, shared by the tabs that write one."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any
+
+import gradio as gr
+from gradio.components import Component
+
+from steering import defaults, limits
+from steering.service.ladder_jobs import LadderRequest
+from steering.service.recipes import Recipe
+from steering.ui.backend import INSTANT, Backend, parse
+
+Values = Mapping[Component, Any]
+
+_OPTIONAL_NUMBERS = ("layer", "reach", "repetition_penalty")
+
+
+class LadderForm:
+    """A prompt with examples, the buttons, and the folded options."""
+
+    def __init__(self, backend: Backend, examples: list[str], action: str, prefix: str, chat: bool) -> None:
+        self.prompt = gr.Textbox(examples[0], label="Prompt", lines=2, max_lines=8, elem_id=f"{prefix}-prompt")
+        with gr.Row(elem_classes="buttons"):
+            self.start = gr.Button(action, variant="primary", min_width=110, scale=3, elem_id=f"{prefix}-start")
+            self.reseed = gr.Button("New seed", min_width=96, scale=2, elem_id=f"{prefix}-reseed")
+            stop = gr.Button("Stop", min_width=64, scale=1, elem_id=f"{prefix}-stop")
+        with gr.Column(elem_classes="examples"):
+            self.examples = [gr.Button(example, size="sm") for example in examples]
+        with gr.Accordion("Strength and decoding", open=False):
+            self.fields: dict[str, Component] = {"prompt": self.prompt, **_strength_fields(), **_decoding_fields()}
+        with gr.Accordion("System prompt", open=False, visible=chat) as self.system_panel:
+            self.fields["system"] = gr.Textbox(label="System prompt", lines=2, placeholder="The model's own")
+
+        for example in self.examples:
+            example.click(None, example, self.prompt, js="(text) => text")
+        stop.click(backend.stop, **INSTANT)
+        self._reseeded = self.reseed.click(None, None, self.fields["seed"], js="() => Math.floor(Math.random() * 1e6)")
+
+    def on_start(self, handler: Any, inputs: set[Component], outputs: list[Any], **options: Any) -> None:
+        inputs = inputs | set(self.fields.values())
+        gr.on([self.start.click, self.prompt.submit], handler, inputs, outputs, **options)
+        self._reseeded.then(handler, inputs, outputs, **options)
+
+    def filled(self, request: LadderRequest) -> dict[Component, Any]:
+        """The fields as they would be for this request."""
+        values = {name: getattr(request, name) for name in self.fields}
+        typed = {
+            name: "" if values[name] is None else str(values[name]) for name in _OPTIONAL_NUMBERS if name in values
+        }
+        return {self.fields[name]: value for name, value in (values | typed).items()}
+
+    def request(self, values: Values, recipe: Recipe, **more: Any) -> LadderRequest:
+        data = {name: values[field] for name, field in self.fields.items()} | more
+        # A text box that was never typed in holds None.
+        data["system"] = data["system"] or ""
+        for name in _OPTIONAL_NUMBERS:
+            if isinstance(typed := data.get(name), str):
+                data[name] = typed.strip().replace("−", "-").replace(",", ".") or None
+        return parse(LadderRequest, data | {"recipe": asdict(recipe)})
+
+
+def _strength_fields() -> dict[str, Component]:
+    directions = [("Toward", "toward"), ("Both ways", "both"), ("Away (negative α)", "away")]
+    scales = [("Typical norm", "typical"), ("Each token's norm", "token"), ("Absolute", "absolute")]
+    return {
+        "direction": gr.Radio(directions, value="toward", label="Direction"),
+        "reach": gr.Textbox(label="Strongest α", placeholder="Just past the usual break", max_lines=1),
+        "scale": gr.Radio(scales, value="typical", label="Scale", info="The length that α multiplies."),
+        "reply_only": gr.Checkbox(label="Steer the reply only, not the prompt"),
+    }
+
+
+def _decoding_fields() -> dict[str, Component]:
+    usual = f"{defaults.REPETITION_PENALTY}, or none if greedy"
+    return {
+        "tokens": gr.Number(defaults.TOKENS, label="New tokens", info=f"Up to {limits.NEW_TOKENS:,}."),
+        "temperature": gr.Slider(0, 2, defaults.TEMPERATURE, step=0.05, label="Temperature", info="0 is greedy."),
+        "top_p": gr.Slider(0.05, 1, defaults.TOP_P, step=0.05, label="Top-p"),
+        "repetition_penalty": gr.Textbox(label="Repetition penalty", placeholder=usual, max_lines=1),
+        "seed": gr.Number(0, label="Seed"),
+    }

@@ -1,0 +1,141 @@
+"""The editor of description pairs, with its hints, its starting points and its drafts."""
+
+import html
+import itertools
+import re
+from collections.abc import AsyncIterator, Sequence
+from typing import Any
+
+import gradio as gr
+from gradio.components import Component
+
+from nla.register import hints
+from steering import limits
+from steering.catalogue.behaviours import gallery
+from steering.catalogue.prompts import worked_example
+from steering.making.drafting import check_sentence, label_for
+from steering.service.compile_jobs import draft_job
+from steering.service.recipes import Recipe, described
+from steering.texts.descriptions import Pair, checked_pairs
+from steering.ui.backend import INSTANT, RUN, Backend
+from steering.ui.components.ladder_form import Values
+from steering.ui.components.picker import Choices, SavedVectors, own_recipes, recipe_for
+from steering.ui.components.widgets import frame, widget
+
+_ROWS = 6
+_GUIDE = """<p class="note">A vector is the difference between two passages. Describe each: <b>name its voice</b>,
+<b>quote a few phrases</b> from it, and <b>guess its next word</b>. Or let the model draft both for you.</p>"""
+
+Changes = dict[Any, Any]
+
+
+class PairEditor:
+    def __init__(self, backend: Backend, saved: gr.BrowserState) -> None:
+        self._backend, example = backend, worked_example()
+        self._seeds = itertools.count()
+        gr.HTML(_GUIDE, js_on_load=None)
+        with gr.Row(equal_height=True):
+            self.sentence = gr.Textbox(
+                label="Say it in one sentence",
+                placeholder="talk like a weary lighthouse keeper",
+                max_lines=1,
+                scale=4,
+                min_width=260,
+                elem_id="sentence",
+            )
+            draft = gr.Button("Draft from one sentence", scale=2, min_width=200, elem_id="draft")
+            start = gr.Dropdown(
+                _starts(None), value=None, label="Or start from", scale=3, min_width=220, elem_id="start"
+            )
+        self.status = widget("status", None, "draft-status")
+        self.rows: list[gr.Row] = []
+        self.boxes: list[gr.Textbox] = []
+        for index in range(_ROWS):
+            suffix, number = (f"-{index + 1}", f" ({index + 1})") if index else ("", "")
+            with gr.Row(visible=not index) as row:
+                for side, label in (("positive", "Steer toward"), ("negative", "Steer away from")):
+                    text = "" if index else example[side]
+                    self.boxes.append(
+                        gr.Textbox(text, label=label + number, lines=3, min_width=280, elem_id=side + suffix)
+                    )
+            self.rows.append(row)
+        self.hints = gr.HTML(_hints_html(example["positive"], example["negative"]), js_on_load=None, elem_id="hints")
+        with gr.Row(elem_classes="pair-buttons"):
+            self.add = gr.Button("Add a pair to average", size="sm", scale=0, min_width=170)
+            self.remove = gr.Button("Remove the last pair", size="sm", scale=0, min_width=170, visible=False)
+        self._shown = gr.Number(1, precision=0, visible="hidden")
+        self.name = gr.Textbox(
+            example["name"],
+            label="Name",
+            info="Kept in this browser, in place of any vector of the same name.",
+            max_lines=1,
+            elem_id="compile-name",
+            render=False,
+        )
+
+        self.inputs: set[Component] = {*self.boxes, self.name, self.sentence}
+        layout = [*self.rows, *self.boxes, self.add, self.remove, self._shown]
+        self.add.click(lambda shown: self._show(shown + 1), self._shown, layout, **INSTANT)
+        self.remove.click(lambda shown: self._show(shown - 1), self._shown, layout, **INSTANT)
+        start.input(self._start_from, [start, saved], [*layout, self.name, self.sentence], **INSTANT)
+        saved.change(lambda kept: gr.update(choices=_starts(kept)), saved, start, **INSTANT)
+        gr.on([box.change for box in self.boxes], _hints_html, self.boxes, self.hints, **INSTANT)
+        gr.on([draft.click, self.sentence.submit], self._draft, self.sentence, [*layout, self.name, self.status], **RUN)
+
+    def recipe(self, values: Values, compiler: str | None) -> Recipe:
+        pairs = _pairs([values[box] for box in self.boxes])
+        # A row that was added and left blank is no mistake.
+        filled = [pair for pair in pairs if "".join(pair).strip()] or pairs[:1]
+        name = " ".join((values[self.name] or "").split()) or "compiled"
+        checked = checked_pairs(*zip(*filled, strict=True))
+        return Recipe(name, "chat", tuple(checked), compiler, values[self.sentence] or "")
+
+    def _show(self, count: int, pairs: Sequence[Pair] = ()) -> Changes:
+        """Show this many rows, empty the others, and put these pairs in the first."""
+        count = max(1, min(count, _ROWS))
+        changes: Changes = {row: gr.update(visible=index < count) for index, row in enumerate(self.rows)}
+        changes |= dict.fromkeys(self.boxes[2 * count :], "")
+        changes |= dict(zip(self.boxes, itertools.chain(*pairs), strict=False))
+        buttons = {self.add: gr.update(visible=count < _ROWS), self.remove: gr.update(visible=count > 1)}
+        return changes | buttons | {self._shown: count}
+
+    def _start_from(self, key: str | None, saved: SavedVectors) -> Any:
+        if not key:
+            return gr.skip()
+        chosen = recipe_for(key, saved)
+        recipe = described(chosen)
+        name = recipe.name if chosen.pairs else f"my {recipe.name}"
+        return self._show(len(recipe.pairs), recipe.pairs) | {self.name: name, self.sentence: recipe.instruction}
+
+    async def _draft(self, sentence: str | None, visitor: gr.Request) -> AsyncIterator[Changes]:
+        def request() -> tuple[str, int]:
+            check_sentence(sentence or "")
+            return sentence or "", next(self._seeds)
+
+        async for update in self._backend.follow(visitor, draft_job, request):
+            changes: Changes = {self.status: frame(update)}
+            if update.result:
+                name = " ".join(re.findall(r"[\w'-]+", label_for(sentence or ""))[-2:])[: limits.NAME_CHARACTERS]
+                changes |= self._show(1, [update.result]) | {self.name: name.removeprefix("a ").removeprefix("is ")}
+            yield changes
+
+
+def _starts(saved: SavedVectors) -> Choices:
+    own = [(f"{recipe.name} · yours", key) for key, recipe in own_recipes(saved).items() if recipe.pairs]
+    return own + [(behaviour.label, f"chat:{name}") for name, behaviour in gallery().items()]
+
+
+def _pairs(texts: Sequence[str | None]) -> list[Pair]:
+    return [(positive or "", negative or "") for positive, negative in zip(texts[0::2], texts[1::2], strict=True)]
+
+
+def _hints_html(*texts: str | None) -> str:
+    pairs = [pair for pair in _pairs(texts) if "".join(pair).strip()]
+    if any(len(text) > limits.TEXT_CHARACTERS for pair in pairs for text in pair):
+        found = [f"A description is past the limit of {limits.TEXT_CHARACTERS:,} characters."]
+    else:
+        place = "Pair {}: " if len(pairs) > 1 else ""
+        found = [place.format(number) + hint for number, pair in enumerate(pairs, 1) for hint in hints(*pair)]
+    if found or not pairs or not all(text.strip() for pair in pairs for text in pair):
+        return f'<ul class="hints">{"".join(f"<li>{html.escape(hint)}</li>" for hint in found)}</ul>'
+    return '<p class="hints fine">Each description has a label, quoted phrases and a final-token guess.</p>'

@@ -1,0 +1,64 @@
+"""The shipped author study. Every figure is computed here from the logged rows."""
+
+from dataclasses import asdict
+from typing import Any
+
+import gradio as gr
+
+from steering.analysis.claims import check_claims
+from steering.analysis.sweeps import cell_means, headline_rows, headlines
+from steering.catalogue.authors import VARIANTS, authors
+from steering.figures import study as figures
+from steering.figures.markup import heading, note, table
+from steering.service.recipes import Recipe
+from steering.sweeps.study import heatmap_of, shipped_judge_check, shipped_pairs
+from steering.ui.backend import INSTANT
+from steering.ui.components.widgets import markup, plot_panel, still, widget
+
+_GRIDS = [("Our scale", "ours"), ("The paper's", "paper")]
+
+
+class StudyPanel:
+    def __init__(self, opened: Any) -> None:
+        markup(
+            note("Stored results of GPT-2 on 100 prompts. Even prompts pick the best cell, and odd ones report on it.")
+        )
+        with gr.Row():
+            writers = [(entry.label, name) for name, entry in authors().items()]
+            judges = [(label, name) for name, label in figures.JUDGE_NAMES.items()]
+            choices = [
+                gr.Radio(options, value=options[0][1], label=label, min_width=280)
+                for label, options in (("Grid", _GRIDS), ("Author", writers), ("Judge", judges))
+            ]
+        markup(
+            heading("Layer × strength", "Each cell is the judge's mean gain over the baseline. Choose one to read it.")
+        )
+        self.heatmap = widget("heatmap", None, "study-heatmap")
+        with gr.Row():
+            bars = plot_panel("bars", "Baseline against steered", "Mean scores at each best cell, with 95% intervals.")
+            lengths = plot_panel("lengths", "Output length", "Words in 24 tokens. A gain from length would show here.")
+        tables = markup(elem_id="study-tables")
+        gr.on([opened, *(c.input for c in choices)], _show, choices, [self.heatmap, bars, lengths, tables], **INSTANT)
+
+
+def _show(grid: str, author: str, judge: str) -> list[Any]:
+    pairs = shipped_pairs(grid)
+    mine, best = pairs[pairs["author"] == author], headlines(pairs)
+    heatmap = heatmap_of(mine, asdict(Recipe(mine["vector"].iloc[0], "author")), judge)
+    claims = [(claim, "Held" if held else "Did not hold", why) for claim, held, why in check_claims(pairs, judge)]
+    methods = {variant: f"{texts}, minus {minus}" for variant, (texts, minus) in VARIANTS.items()}
+    tables = (
+        heading(
+            "The best cells", "Closeness is the MiniLM cosine to the baseline, and r the correlation of two judges."
+        )
+        + figures.cells_table(best)
+        + heading("Paired tests", "The paper used another LLM as its judge, so compare the signs and not the sizes.")
+        + figures.statistics_table(best)
+        + heading("The paper's claims", "Tested on this grid, with the chosen judge.")
+        + table(["Claim", "Verdict", "Figures"], claims)
+        + heading("Can the judges be trusted?", "AUROC on real works that they were not fitted on. 0.5 is chance.")
+        + figures.judges_table(shipped_judge_check())
+        + heading("Ways to make the vector", "The share given to the author, and mean coherence, at layer 7 and α 0.4.")
+        + figures.variants_table(cell_means(shipped_pairs("variants")), methods)
+    )
+    return [still(heatmap), figures.score_bars(best, judge), figures.length_boxes(headline_rows(pairs)), str(tables)]

@@ -1,0 +1,126 @@
+"""Tab Authors: the study, a visitor's own author, blends, and a live sweep."""
+
+import functools
+from collections.abc import AsyncIterator
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import gradio as gr
+
+from steering import limits
+from steering.catalogue.prompts import example_prompts
+from steering.errors import SteeringError
+from steering.figures.markup import note, table
+from steering.making.authors import advice_on, check_samples
+from steering.service.author_jobs import LiveSweep, extract_job, live_sweep_job
+from steering.service.ladder_jobs import LadderRequest, ladder_job
+from steering.service.recipes import Recipe, blend_of
+from steering.texts.lists import parse_layers, parse_numbers
+from steering.texts.passages import SUFFIXES, Sample, paste_passages, read_passages
+from steering.ui.backend import RUN, Backend, parse
+from steering.ui.components.ladder_form import LadderForm, Values
+from steering.ui.components.ladder_view import ladder_view
+from steering.ui.components.picker import recipe_for, vector_picker, with_saved
+from steering.ui.components.runner import Changes, Runner
+from steering.ui.components.study_panel import StudyPanel
+from steering.ui.components.widgets import download, frame, markup, still, widget
+from steering.vectors.files import vector_file_bytes
+from steering.vectors.vector import Vector
+
+_BLEND = (("author:austen", 0.7), ("author:hemingway", 0.3), ("author:shakespeare", 0.0), ("author:austen-paired", 0.0))
+
+
+def authors_tab(backend: Backend, saved: gr.BrowserState, opened: Any) -> list[gr.HTML]:
+    """Returns the heatmaps, whose cells open in Steer."""
+    with gr.Tabs():
+        with gr.Tab("The study"):
+            study = StudyPanel(opened)
+        with gr.Tab("Your own"):
+            _own_author(backend, saved)
+        with gr.Tab("Blend"):
+            _blend(backend, saved)
+        with gr.Tab("Live sweep"):
+            live = _live_sweep(backend, saved)
+    return [study.heatmap, live]
+
+
+def _own_author(backend: Backend, saved: gr.BrowserState) -> None:
+    markup(
+        note("Give a thousand words or more. One author is set against plain prose, and several against each other.")
+    )
+    with gr.Row():
+        text = gr.Textbox(label="Paste text", lines=8, max_lines=8, scale=3, min_width=280, elem_id="own-text")
+        label = f"Or upload .txt, .md, .csv or .jsonl, up to {limits.TEXT_FILE_BYTES >> 20} MB"
+        file = gr.File(label=label, file_types=list(SUFFIXES), scale=2, min_width=280, elem_id="own-file")
+    name = gr.Textbox(label="Author's name", placeholder="The file's name, or its author column", elem_id="own-name")
+    runner = Runner(backend, "Make the vector", "own")
+    result, button = markup(elem_id="own-result"), gr.DownloadButton("Download", visible=False, elem_id="own-download")
+
+    def request(values: Values) -> dict[str, Sample]:
+        pasted, author = (values[text] or "").strip(), (values[name] or "").strip()[: limits.NAME_CHARACTERS]
+        if pasted and values[file]:
+            raise SteeringError("There is both pasted text and a file: clear one of them.")
+        path = values[file] and Path(values[file])
+        samples = read_passages([path], author or None) if path else paste_passages(pasted, author or "mine")
+        check_samples(samples, None)
+        return samples
+
+    def show(extracted: list[tuple[Vector, Recipe]], values: Values) -> Changes:
+        vectors, recipes = zip(*extracted, strict=True)
+        rows = [(vector.name, vector.provenance["method"], advice_on(vector)) for vector in vectors]
+        found = table(["Vector", "Method", "Text"], rows) + note(
+            "It is now in the lists of Steer, Blend and Live sweep."
+        )
+        path = download(vector_file_bytes(vectors), vectors[0].name, ".npz")
+        kept = functools.reduce(with_saved, recipes, values[saved])
+        return {result: str(found), button: gr.update(value=path, visible=True), saved: kept}
+
+    runner.runs(extract_job, request, show, {text, file, name, saved}, [result, button, saved])
+
+
+def _blend(backend: Backend, saved: gr.BrowserState) -> None:
+    markup(note("Weights set the mix, and α the strength. The heaviest vector gives the layer."))
+    slots = []
+    with gr.Row():
+        for number, (key, weight) in enumerate(_BLEND, 1):
+            with gr.Column(min_width=240):
+                picker = vector_picker(backend.pool, saved, key, f"blend-{number}", f"Vector {number}")
+                slots.append((picker, gr.Slider(-1, 1, weight, step=0.05, label=f"Weight {number}")))
+    with gr.Row():
+        with gr.Column(scale=1, min_width=300):
+            form = LadderForm(backend, example_prompts(chat=False), "Blend", "blend", chat=False)
+        with gr.Column(scale=3, min_width=320):
+            view = ladder_view(backend, "blend-ladder")
+
+    async def generate(values: Values, visitor: gr.Request) -> AsyncIterator[dict[str, Any]]:
+        def request() -> LadderRequest:
+            parts = [
+                (values[weight], recipe_for(values[key], values[saved])) for key, weight in slots if values[weight]
+            ]
+            return form.request(values, blend_of(parts))
+
+        async for update in backend.follow(visitor, ladder_job, request):
+            yield frame(update, result=update.result)
+
+    form.on_start(generate, {saved, *(part for slot in slots for part in slot)}, [view], **RUN)
+
+
+def _live_sweep(backend: Backend, saved: gr.BrowserState) -> gr.HTML:
+    markup(note("Each cell is the stylometric judge's mean gain. For your own author it is fitted on your passages."))
+    with gr.Row():
+        vector = vector_picker(backend.pool, saved, "author:austen", "sweep-vector", wanted=lambda r: r.has_exemplars)
+        layers = gr.Textbox("5, 7, 9", label="Layers", elem_id="sweep-layers")
+        alphas = gr.Textbox("0.2, 0.4, 0.8", label="Strengths", elem_id="sweep-alphas")
+        prompts = gr.Number(6, label="Prompts", elem_id="sweep-prompts")
+    runner = Runner(backend, "Sweep", "sweep")
+    heatmap = widget("heatmap", None, "sweep-heatmap")
+
+    def request(values: Values) -> LiveSweep:
+        grid = {"layers": parse_layers([values[layers] or ""]), "alphas": parse_numbers([values[alphas] or ""], "α")}
+        recipe = asdict(recipe_for(values[vector], values[saved]))
+        return parse(LiveSweep, grid | {"recipe": recipe, "prompts": values[prompts]})
+
+    inputs = {vector, layers, alphas, prompts, saved}
+    runner.runs(live_sweep_job, request, lambda cells, _: {heatmap: still(cells)}, inputs, [heatmap])
+    return heatmap

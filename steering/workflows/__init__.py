@@ -1,1 +1,0 @@
-"""Whole jobs that the page and the command line share."""

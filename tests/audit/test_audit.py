@@ -1,0 +1,98 @@
+import csv
+import json
+
+import numpy as np
+import pytest
+
+import steering
+from steering.analysis.audits import Trial
+from steering.audit import auditor
+from steering.audit.detection import stored_detection_rows
+from steering.audit.geometry import flat
+from steering.audit.verdict import best_trial
+from steering.catalogue.behaviours import gallery
+from steering.figures.report import report_bytes
+from steering.making.references import reference_prompts
+from steering.progress import silent
+from steering.service.audit_jobs import drafted, verdict_job
+from steering.service.model_pool import ModelPool
+from steering.service.recipes import Recipe
+from steering.texts.replies import read_reply_file
+from tests.support import random_vector
+
+MARKUP = "<img src=x onerror=alert(1)>"
+
+
+def test_the_stored_results_are_this_models_and_keep_fitting_apart_from_scoring(chat):
+    stored, descriptions = auditor.Auditor(), flat(gallery()["pirate"].pairs)
+    live = steering.load_reconstructor(chat).reconstruct(descriptions)
+    assert np.linalg.norm(live - stored.reconstruct(descriptions)) < 0.02 * np.linalg.norm(live)
+    scored = stored.replies(gallery()["pirate"].eliciting, 21)
+    assert len(scored.texts) == 40
+    assert not set(scored.prompts) & set(reference_prompts())
+    assert len(stored_detection_rows()) == len(gallery())
+
+
+@pytest.mark.parametrize(("yes", "no"), [("1", "0"), ("TRUE", "false"), ("Yes", " No "), ("1.0", "0.0")])
+def test_labels_are_read_as_people_write_them(tmp_path, yes, no):
+    (tmp_path / "r.csv").write_text(f"Reply;Label\r\nOne;{yes}\r\n\r\nTwo;{no}\r\nThree;\r\n", encoding="utf-8-sig")
+    assert [reply.label for reply in read_reply_file(tmp_path / "r.csv")] == [True, False, None]
+
+
+@pytest.mark.parametrize(
+    ("rows", "cause"),
+    [("a,maybe", "line 2: the label 'maybe'"), ("a,1\n,0", "line 3: the reply is empty"), ("", "has none")],
+)
+def test_a_bad_file_of_replies_names_its_fault(tmp_path, rows, cause):
+    (tmp_path / "r.csv").write_text(f"text,label\n{rows}\n")
+    with pytest.raises(steering.SteeringError, match=cause):
+        read_reply_file(tmp_path / "r.csv")
+
+
+def test_detect_separates_labelled_replies(cli, tmp_path):
+    rows = [
+        ("Arr, matey, ye be sailin' rough seas!", 1),
+        ("Ahoy, ye scurvy dog, hoist the sails!", 1),
+        ("Please complete the attached form.", 0),
+        ("=SUM(A1:A3) adds three cells.", 0),
+    ]
+    (tmp_path / "r.jsonl").write_text("\n".join(json.dumps({"text": text, "label": label}) for text, label in rows))
+    status, out, _ = cli("detect", tmp_path / "r.jsonl", "--vector", "pirate", "--json", "--out", tmp_path / "s.csv")
+    assert (status, json.loads(out)["auroc"]) == (0, 1)
+    with (tmp_path / "s.csv").open(encoding="utf-8-sig") as file:
+        assert list(csv.DictReader(file))[-1]["text"] == "'=SUM(A1:A3) adds three cells."
+
+
+def test_a_word_processors_typography_does_not_move_a_score(cli, tmp_path):
+    typed = ['It\'s "late" at the caf\u00e9.', "It\u2019s \u201clate\u201d at\u00a0the cafe\u0301."]
+    (tmp_path / "r.txt").write_text("\n".join(typed), encoding="utf-8")
+    plain, curly = json.loads(cli("detect", tmp_path / "r.txt", "--vector", "pirate", "--json")[1])["replies"]
+    assert (curly["score"], curly["text"]) == (pytest.approx(plain["score"], abs=0.01), typed[1])
+
+
+def test_one_class_and_a_zero_vector_get_a_message(cli, tiny, tmp_path):
+    (tmp_path / "r.csv").write_text("text,label\nOne,1\nTwo,1\n")
+    vector = random_vector(tiny.identity)
+    for weight, expected, cause in ((1, 0, "all of one class"), (0, 2, "is zero")):
+        steering.save_vectors(weight * vector, tmp_path / "v.npz", overwrite=True)
+        status, out, notes = cli("detect", tmp_path / "r.csv", "--vector", tmp_path / "v.npz")
+        assert (status, cause in notes, "nan" in out.lower()) == (expected, True, False)
+
+
+def test_a_verdict_on_a_visitors_vector_is_one_inert_file_and_reuses_replies(tiny, monkeypatch):
+    pool = ModelPool.around(tiny)
+    request = drafted(Recipe(MARKUP, pairs=((f"A loud reply {MARKUP}", "A soft reply"),)))
+    verdict = next(verdict_job(pool, silent, request))
+    assert list(verdict.detection.comparison.kinds) == ["compiled", "plain", "direct", "reference"]
+    assert verdict.trials[-1].alpha == verdict.best.alpha > 0
+    report = report_bytes(verdict).decode()
+    assert MARKUP not in report
+    assert "Verdict on &lt;img" in report
+    assert "<script src" not in report.replace("  ", " ")
+    monkeypatch.setattr(auditor, "read_replies", lambda *_, **__: pytest.fail("the replies were read again"))
+    assert len(pool.auditor("chat").replies(request.subject.eliciting, verdict.detection.layer).means) == 40
+
+
+@pytest.mark.parametrize(("shares", "alpha"), [((0.3, 0.8, 1, 0.3), 3), ((0.5, 1, 1, 0), 2), ((None,) * 4, 1)])
+def test_a_verdict_reports_the_gentlest_strength_that_elicits_most(shares, alpha):
+    assert best_trial([Trial("", a, 1, share, []) for a, share in enumerate(shares, 1)]).alpha == alpha

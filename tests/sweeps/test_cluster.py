@@ -1,0 +1,48 @@
+import json
+import os
+import signal
+from pathlib import Path
+
+import pytest
+import ray
+
+from steering.catalogue.prompts import prompt_list
+from steering.generation.settings import Settings
+from steering.progress import silent
+from steering.sweeps.cluster import ray_runner
+from steering.sweeps.grid import Sweep
+from steering.sweeps.log import local_runner, run_sweep
+from tests.support import random_vector
+
+
+@pytest.fixture
+def cluster(monkeypatch):
+    monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+    yield ray.init(
+        "local", num_cpus=2, include_dashboard=False, _node_ip_address="127.0.0.1", object_store_memory=10**8
+    )
+    ray.shutdown()
+
+
+def test_two_workers_give_one_processs_rows_though_one_is_killed(tiny, cluster, tmp_path):
+    alphas = [step / 8 for step in range(1, 26)]
+    sweep = Sweep(
+        [random_vector(tiny.identity)], [1, 2], alphas, prompt_list("narrative")[:8], Settings(tokens=3, temperature=0)
+    )
+    alone = run_sweep(sweep, tmp_path / "alone.jsonl", local_runner(tiny, {}, sweep), silent)
+    killed = []
+
+    def kill_a_worker(label, done, total):
+        if done and not killed:
+            workers = [actor["Pid"] for actor in ray._private.state.actors().values()]
+            assert len(workers) == 2
+            killed.append(workers[0])
+            os.kill(workers[0], signal.SIGKILL)
+
+    spread = run_sweep(
+        sweep, tmp_path / "ray.jsonl", ray_runner("local", 2, tiny.name, "float32", {}, sweep), kill_a_worker
+    )
+    assert killed
+    assert [row["text"] for row in spread] == [row["text"] for row in alone]
+    assert spread == [pytest.approx(row, abs=0.002) for row in alone]
+    assert len([json.loads(line) for line in Path(tmp_path / "ray.jsonl").read_bytes().splitlines()]) == len(alone)

@@ -1,0 +1,48 @@
+import json
+
+import pytest
+
+import steering
+from steering.analysis.sweeps import headlines
+from steering.sweeps.study import shipped_pairs
+from tests.support import random_vector
+
+
+@pytest.fixture
+def command(tiny, tmp_path):
+    steering.save_vectors(random_vector(tiny.identity, name="austen"), tmp_path / "v.npz")
+    grid = ["--layers", "1-2", "--alphas", "0.5,2", "--limit", 30, "--tokens", 3, "--temperature", 0]
+    return ["sweep", "--vector", tmp_path / "v.npz", "--precision", "float32", *grid, "--out", tmp_path / "log.jsonl"]
+
+
+def test_a_sweep_cut_in_mid_line_resumes_to_the_same_rows(cli, command, tiny):
+    assert cli(*command)[0] == 0
+    whole = command[-1].read_bytes()
+    rows = [json.loads(line) for line in whole.splitlines()]
+    assert len(rows) == 30 * 5
+    row, vector = rows[-1], random_vector(tiny.identity)
+    alone = steering.generate_ladder(tiny, row["prompt"], vector, [row["alpha"]], layer=2, tokens=3, temperature=0)
+    assert row["text"] == alone.rungs[0].text
+
+    command[-1].write_bytes(whole[: len(whole) * 3 // 4])
+    assert cli(*command)[0] == 0
+    assert command[-1].read_bytes() == whole
+
+    status, _, error = cli(*command, "--seed", 1)
+    assert (status, command[-1].read_bytes()) == (2, whole)
+    assert "its seed differs" in error
+
+
+def test_a_file_that_is_no_log_is_left_alone(cli, command):
+    command[-1].write_text("my notes")
+    assert cli(*command)[0] == 2
+    assert command[-1].read_text() == "my notes"
+
+
+def test_the_shipped_grids_are_whole_and_the_defaults_are_their_best_cells():
+    assert (len(shipped_pairs("paper")), len(shipped_pairs("ours"))) == (3 * 7 * 4 * 100, 3 * 3 * 4 * 100)
+    for best in headlines(shipped_pairs("ours")):
+        vector = steering.load_vector(best["vector"])
+        assert (vector.layer, vector.alpha) == (best["layer"], best["alpha"])
+        assert best["attributed"] >= (0.6 if vector.name == "hemingway" else 0.85)
+        assert best["coherent"] >= 0.9
