@@ -9,8 +9,8 @@ import torch
 from torch import Tensor, nn
 
 from steering.errors import SteeringError
-from steering.model.intervention import Interventions
-from steering.model.network import Tokens, pad, positions_of
+from steering.model.intervention import Intervention, Interventions
+from steering.model.network import Forward, Tokens, pad, positions_of
 
 _FINAL_NORMS = ("norm", "ln_f", "final_layer_norm", "final_layernorm")
 
@@ -30,7 +30,7 @@ def find_blocks(module: Any) -> tuple[nn.Module, nn.ModuleList]:
 
 class HookedNetwork:
     def __init__(self, module: Any) -> None:
-        self.module = module
+        self.module = module.requires_grad_(False)
         self.path = f"transformers, {str(module.dtype).removeprefix('torch.')} on {module.device.type}"
         self._decoder, self._blocks = find_blocks(module)
         # Hooks belong to the module, so one caller's steering would reach another's forward pass.
@@ -60,6 +60,17 @@ class HookedNetwork:
         logits: Tensor = self.module.get_output_embeddings()(hidden).float()
         cap = getattr(self.module.config.get_text_config(), "final_logit_softcapping", None)
         return torch.tanh(logits / cap) * cap if cap else logits
+
+    def differentiable(self) -> Forward:
+        def forward(texts: Sequence[Tokens], starts: Sequence[int], intervention: Intervention) -> Tensor:
+            ids, real = (part.to(self.module.device) for part in pad(texts, left=False))
+            steered, positions = Interventions([intervention], self.module.device), positions_of(real)
+            with self._hooked(list(steered.offsets), lambda layer, hidden: steered.apply(layer, hidden, positions)):
+                logits = self.module(input_ids=ids, use_cache=False).logits
+            wanted = zip(logits, starts, texts, strict=True)
+            return torch.cat([row[start : len(text)] for row, start, text in wanted]).float()
+
+        return forward
 
     def prefill(self, prompts: Sequence[Tokens], interventions: Interventions, new_tokens: int) -> "HookedDecoding":
         return HookedDecoding(self, prompts, interventions)

@@ -41,7 +41,7 @@ class Model:
     precision: Precision = "auto"
     config: Mapping[str, Any] = field(default_factory=dict, repr=False)
     companions: dict[tuple[str, str], Any] = field(default_factory=dict, repr=False)
-    """Released checkpoints that were loaded for this model, and are freed with it."""
+    """Released checkpoints and writers that were loaded for this model, and are freed with it."""
 
     @property
     def name(self) -> str:

@@ -1,14 +1,16 @@
 """What the rest of the code needs from a transformer, whichever way it is run."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
 import torch
 from torch import Tensor
 
-from steering.model.intervention import Interventions
+from steering.model.intervention import Intervention, Interventions
 
 Tokens = Sequence[int]
+Forward = Callable[[Sequence[Tokens], Sequence[int], Intervention], Tensor]
+"""The logits after every token of some texts, from each one's given position on, as [token, vocabulary]."""
 
 
 class Decoding(Protocol):
@@ -39,6 +41,9 @@ class Network(Protocol):
 
     def prefill(self, prompts: Sequence[Tokens], interventions: Interventions, new_tokens: int) -> Decoding:
         """Process one prompt per row, leaving room for this many more tokens."""
+
+    def differentiable(self) -> Forward:
+        """A forward pass through which gradients reach the intervention's offsets."""
 
 
 def pad(texts: Sequence[Tokens], *, left: bool) -> tuple[Tensor, Tensor]:

@@ -20,6 +20,7 @@ class Tokenizer:
         self._tokenizer = tokenizer
         self._lock = threading.Lock()
         self.is_chat = bool(tokenizer.chat_template)
+        self.end_of_reply: list[int] = [tokenizer.eos_token_id] * (tokenizer.eos_token_id is not None)
         markers = [token.content for token in tokenizer.added_tokens_decoder.values() if token.special]
         self._markers = re.compile("|".join(re.escape(marker) for marker in markers if len(marker) > 1) or "$^")
 

@@ -68,6 +68,15 @@ def test_prompts_of_unequal_length_equal_each_alone(pair, steered):
     assert write_texts(model, rows, GREEDY) == [write_texts(model, [r], GREEDY)[0] for r in rows]
 
 
+@pytest.mark.parametrize("reply_only", [True, False])
+def test_a_long_prefix_that_is_held_once_changes_no_text(pair, reply_only):
+    model, _ = pair
+    vector, settings = random_vector(model.identity), dataclasses.replace(GREEDY, reply_only=reply_only)
+    rows = [Row([*range(100, 230), *range(40, 40 + n)], vector if reply_only else None, 0.8) for n in (1, 7, 3)]
+    alone = [write_texts(model, [row], settings)[0] for row in rows]
+    assert write_texts(model, rows, settings) == write_texts(model, rows, settings) == alone
+
+
 def test_each_row_stops_at_its_own_end_token(pair):
     model, _ = pair
     vector = random_vector(model.identity)

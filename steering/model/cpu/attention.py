@@ -16,13 +16,20 @@ class PrefillCache:
 
     def __init__(self) -> None:
         self.blocks: dict[int, tuple[Tensor, Tensor]] = {}
+        self.prefix: dict[int, tuple[Tensor, Tensor]] = {}
+        """Earlier slots that all rows share, held once."""
         self.real = torch.zeros(1, 0, dtype=torch.bool)
+
+    def as_prefix(self) -> "PrefillCache":
+        following = PrefillCache()
+        following.prefix, following.real = self.blocks, self.real
+        return following
 
     def rows(self, rows: Tensor) -> "PrefillCache":
         """A copy with these rows, which may repeat."""
         chosen = PrefillCache()
         chosen.blocks = {layer: (keys[rows], values[rows]) for layer, (keys, values) in self.blocks.items()}
-        chosen.real = self.real[rows]
+        chosen.prefix, chosen.real = self.prefix, self.real[rows]
         chosen._mask = self._mask[rows]
         return chosen
 
@@ -35,15 +42,17 @@ class PrefillCache:
         self._mask = torch.where(visible, 0.0, -torch.inf)
 
     def attend(self, layer: int, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
-        keys, values = keys.transpose(1, 2), values.transpose(1, 2)
-        if layer in self.blocks:
-            keys, values = (
-                torch.cat([old.expand(len(new), -1, -1, -1), new], 2)
-                for old, new in zip(self.blocks[layer], (keys, values), strict=True)
-            )
-        self.blocks[layer] = keys, values
+        self.blocks[layer] = _after(self.blocks.get(layer), keys.transpose(1, 2), values.transpose(1, 2))
+        keys, values = _after(self.prefix.get(layer), *self.blocks[layer])
         mixed = F.scaled_dot_product_attention(queries.transpose(1, 2), keys, values, self._mask, enable_gqa=True)
         return mixed.transpose(1, 2).flatten(2)
+
+
+def _after(earlier: tuple[Tensor, Tensor] | None, keys: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
+    if earlier is None:
+        return keys, values
+    old_keys, old_values = (old.expand(len(keys), -1, -1, -1) for old in earlier)
+    return torch.cat([old_keys, keys], 2), torch.cat([old_values, values], 2)
 
 
 class DecodeCache:
@@ -56,6 +65,7 @@ class DecodeCache:
     def __init__(self, prompt: PrefillCache, heads: int, new_tokens: int) -> None:
         self.real = prompt.real
         self._heads, self._new_tokens = heads, new_tokens
+        self._prefix, self._shared = prompt.prefix, prompt.prefix[0][0].shape[2] if prompt.prefix else 0
         self.blocks = {layer: (keys.mT, values) for layer, (keys, values) in prompt.blocks.items()}
 
     def keep(self, rows: Tensor) -> None:
@@ -65,7 +75,7 @@ class DecodeCache:
 
     def extend(self, real: Tensor) -> None:
         self.real = torch.cat([self.real, real], 1)
-        rows, filled = self.real.shape
+        rows, filled = self.real[:, self._shared :].shape
         for layer, (keys, values) in self.blocks.items():
             if filled > keys.shape[3]:
                 keys = F.pad(keys, (0, 1 + -filled % _GROWTH)).contiguous()
@@ -80,12 +90,20 @@ class DecodeCache:
 
     def attend(self, layer: int, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
         all_keys, all_values = self.blocks[layer]
-        rows, filled = self.real.shape
+        rows, filled = self.real[:, self._shared :].shape
         all_keys[..., filled - 1] = keys[:, 0]
         all_values[:, :, filled - 1] = values[:, 0]
         scores = self._keys.sum(all_keys, queries).view(rows, self._heads, -1)[..., :filled]
+        if self._shared:
+            shared_keys, shared_values = (part[0] for part in self._prefix[layer])
+            grouped = queries.reshape(rows, len(shared_keys), -1, queries.shape[-1])
+            scores = torch.cat([torch.einsum("rkgd,ksd->rkgs", grouped, shared_keys).flatten(1, 2), scores], -1)
         shares = torch.add(self._mask, scores, alpha=queries.shape[-1] ** -0.5).softmax(-1)
-        return self._values.sum(all_values, shares).view(rows, 1, -1)
+        mixed = self._values.sum(all_values, shares[..., self._shared :]).view(rows, 1, -1)
+        if self._shared:
+            grouped = shares[..., : self._shared].reshape(rows, len(shared_keys), -1, self._shared)
+            mixed += torch.einsum("rkgs,ksd->rkgd", grouped, shared_values).reshape(rows, 1, -1)
+        return mixed
 
 
 class _Bags:

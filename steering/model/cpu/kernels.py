@@ -23,6 +23,8 @@ class Linear:
     multiply: Function
     """The bare product, which takes and gives `dtype`."""
     width: int
+    unpack: Callable[[], Tensor]
+    """The weight as a plain [out, in] tensor, which gradients need."""
     dtype: torch.dtype = torch.float32
     bias: Tensor | None = None
     """Added afterwards, where the product would round it."""
@@ -45,7 +47,8 @@ Packer = Callable[[Tensor, Tensor | None], Linear]
 
 
 def plain_float32(weight: Tensor, bias: Tensor | None) -> Linear:
-    return Linear(functools.partial(F.linear, weight=weight.float().contiguous(), bias=bias), weight.shape[1])
+    plain = weight.float().contiguous()
+    return Linear(functools.partial(F.linear, weight=plain, bias=bias), weight.shape[1], lambda: plain)
 
 
 def prepacked_bfloat16(weight: Tensor, bias: Tensor | None) -> Linear:
@@ -55,6 +58,7 @@ def prepacked_bfloat16(weight: Tensor, bias: Tensor | None) -> Linear:
     return Linear(
         lambda inputs: multiply(inputs, packed, None, "none", [], ""),
         weight.shape[1],
+        packed.to_dense,
         torch.bfloat16,
         bias,
         lambda inputs: multiply(inputs, packed, bias, "gelu", [], "tanh"),
@@ -65,7 +69,8 @@ def prepacked_float16(weight: Tensor, bias: Tensor | None) -> Linear:
     """FBGEMM, for AVX2: weights are stored in float16 and multiplied in float32."""
     packed = torch.ops.quantized.linear_prepack_fp16(weight.float().contiguous(), bias)
     multiply = torch.ops.quantized.linear_dynamic_fp16.default
-    return Linear(lambda inputs: multiply(inputs, packed), weight.shape[1])
+    unpack = torch.ops.quantized.linear_unpack_fp16
+    return Linear(lambda inputs: multiply(inputs, packed), weight.shape[1], lambda: unpack(packed)[0])
 
 
 def works_here(packer: Packer) -> bool:

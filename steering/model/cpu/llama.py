@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from steering.model.cpu.kernels import Function, Linear, Packer
-from steering.model.cpu.weights import Block, Weights, owned
+from steering.model.cpu.weights import Block, Weights, owned, page_out
 
 
 def supports(config: Any) -> bool:
@@ -35,7 +35,7 @@ def rearrange(module: Any, packer: Packer) -> Weights:
         weight, eps = owned(layer.weight), layer.variance_epsilon
         weight, floor = weight * len(weight) ** 0.5, torch.tensor(eps * len(weight)).sqrt()
         # Equal to `rms_norm`, which takes twice as many operations on a CPU.
-        return lambda hidden: (hidden * weight).div_(torch.linalg.vector_norm(hidden, 2, -1, True).hypot_(floor))
+        return lambda hidden: (hidden * weight).div_(torch.linalg.vector_norm(hidden, 2, -1, True).hypot(floor))
 
     blocks = []
     while len(body.layers):
@@ -52,6 +52,7 @@ def rearrange(module: Any, packer: Packer) -> Weights:
                 mlp_out=fuse(block.mlp.down_proj),
             )
         )
+        page_out(block.parameters())
     return Weights(
         token_embeddings=body.embed_tokens.weight.detach().clone(),
         rotary_frequencies=owned(body.rotary_emb.inv_freq),

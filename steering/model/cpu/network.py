@@ -1,22 +1,27 @@
 """Our own forward pass for the CPU: fused products, attention suited to one token, and no work done twice."""
 
-import functools
+import threading
 from collections.abc import Sequence
 from itertools import takewhile
 
 import torch
 from torch import Tensor
 
+from steering import storage
 from steering.model.cpu.attention import DecodeCache, PrefillCache
+from steering.model.cpu.gradients import with_gradients
 from steering.model.cpu.weights import Weights
-from steering.model.intervention import UNSTEERED, Interventions
-from steering.model.network import Tokens, pad, positions_of
+from steering.model.intervention import UNSTEERED, Intervention, Interventions
+from steering.model.network import Forward, Tokens, pad, positions_of
 
 # A pass for a shared prefix reads every weight once more, which costs as much as this many tokens.
 _WORTH_SHARING = 24
 _REMEMBERED_PREFIXES = 2
+# The length of a few-shot prompt, which the next call will open with too. Its keys take 0.4 MB a token.
+_WORTH_REMEMBERING = range(128, 320)
 
 Cache = PrefillCache | DecodeCache
+_Prefix = tuple[PrefillCache, dict[int, Tensor]]
 
 
 class CpuNetwork:
@@ -24,7 +29,8 @@ class CpuNetwork:
         self.weights = weights
         self.path = path
         self.depth = len(weights.blocks)
-        self._cached_prefix = functools.lru_cache(_REMEMBERED_PREFIXES)(self._read_prefix)
+        self._prefixes: storage.Cache[_Prefix] = storage.Cache(_REMEMBERED_PREFIXES)
+        self._lock = threading.Lock()
 
     @torch.inference_mode()
     def read(self, texts: Sequence[Tokens], layers: Sequence[int], prefix: int = 0) -> dict[int, Tensor]:
@@ -44,6 +50,22 @@ class CpuNetwork:
 
     @torch.inference_mode()
     def unembed(self, hidden: Tensor) -> Tensor:
+        return self._logits(hidden)
+
+    def differentiable(self) -> Forward:
+        return CpuNetwork(with_gradients(self.weights), self.path)._forward
+
+    def _forward(self, texts: Sequence[Tokens], starts: Sequence[int], intervention: Intervention) -> Tensor:
+        cache, steered, blocks = PrefillCache(), Interventions([intervention]), range(self.depth)
+        # All rows are steered alike, so they can share even a steered prefix.
+        if shared := len(common := _common_prefix([text[: min(starts) + 1] for text in texts])):
+            self._run(self._embed(*pad([common], left=False), cache), cache, blocks, steered, [])
+        hidden = self._embed(*pad([text[shared:] for text in texts], left=False), cache)
+        rows = self._run(hidden, cache, blocks, steered, blocks[-1:])[blocks[-1]]
+        wanted = zip(rows, starts, texts, strict=True)
+        return self._logits(torch.cat([row[start - shared : len(text) - shared] for row, start, text in wanted]))
+
+    def _logits(self, hidden: Tensor) -> Tensor:
         normed = self.weights.final_norm(hidden)
         logits, mean = self.weights.head(normed), self.weights.head_mean
         return logits if mean is None else logits.add_((normed * mean).sum(-1, keepdim=True))
@@ -58,11 +80,14 @@ class CpuNetwork:
         cache = PrefillCache()
         common = _common_prefix(distinct if start is None else [prompt[: start + 1] for prompt in prompts])
         if shared := len(common):
-            cache = self._read_prefix(common, range(self.depth), ())[0]
+            if shared in _WORTH_REMEMBERING:
+                cache = self._cached_prefix(common, range(self.depth), ())[0].as_prefix()
+            else:
+                cache = self._read_prefix(common, range(self.depth), ())[0]
         hidden = self._embed(*pad([prompt[shared:] for prompt in distinct], left=True), cache)
         # Up to the first steered block, rows with the same prompt are the same row.
         hidden = self._run(hidden, cache, range(fork + 1), UNSTEERED, [fork])[fork][rows]
-        cache = cache.rows(rows)
+        cache = cache.rows(rows) if len(distinct) < len(prompts) else cache
         hidden = interventions.apply(fork, hidden, positions_of(cache.real)[:, shared:])
         logits = self._finish(hidden, cache, fork + 1, interventions)
         return CpuDecoding(self, DecodeCache(cache, self.weights.heads, new_tokens), interventions, logits)
@@ -77,9 +102,11 @@ class CpuNetwork:
         hidden = self._run(hidden, cache, range(first, self.depth), interventions, [last]).get(last, hidden)
         return self.unembed(hidden[:, -1])
 
-    def _read_prefix(
-        self, common: Tokens, blocks: range, layers: Sequence[int]
-    ) -> tuple[PrefillCache, dict[int, Tensor]]:
+    def _cached_prefix(self, common: Tokens, blocks: range, layers: Sequence[int]) -> _Prefix:
+        with self._lock:
+            return self._prefixes.computed((common, blocks, layers), lambda: self._read_prefix(common, blocks, layers))
+
+    def _read_prefix(self, common: Tokens, blocks: range, layers: Sequence[int]) -> _Prefix:
         cache = PrefillCache()
         hidden = self._embed(*pad([common], left=False), cache)
         return cache, self._run(hidden, cache, blocks, UNSTEERED, layers)

@@ -1,12 +1,19 @@
 """A model's weights, as every family's file rearranges them for `CpuNetwork`."""
 
-from collections.abc import Callable
+import ctypes
+import mmap
+import sys
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
 from steering.model.cpu.kernels import Function, Linear
+
+_MADV_PAGEOUT = 21
+# Smaller weights are better left in the page cache, for the next load.
+_LARGE_BYTES = 8 << 20
 
 
 @dataclass(frozen=True)
@@ -38,3 +45,11 @@ class Weights:
 def owned(parameter: Tensor) -> Tensor:
     """A float32 copy. A view would keep the whole checkpoint mapped in memory."""
     return parameter.detach().to(torch.float32, copy=True)
+
+
+def page_out(parameters: Iterable[Tensor]) -> None:
+    """Tell Linux that these have been copied. The checkpoint stays mapped to the end, and would double the peak."""
+    for parameter in parameters:
+        if sys.platform == "linux" and parameter.nbytes >= _LARGE_BYTES:
+            start = parameter.data_ptr() // mmap.PAGESIZE * mmap.PAGESIZE
+            ctypes.CDLL(None).madvise(ctypes.c_void_p(start), ctypes.c_size_t(parameter.nbytes), _MADV_PAGEOUT)
