@@ -9,15 +9,19 @@ from steering.limits import check_length
 Pair = tuple[str, str]
 
 
-def checked_pairs(positive: str | Sequence[str], negative: str | Sequence[str]) -> list[Pair]:
+def checked_pairs(
+    positive: str | Sequence[str], negative: str | Sequence[str], needs_negative: bool = True
+) -> list[Pair]:
     positives, negatives = ([side] if isinstance(side, str) else list(side) for side in (positive, negative))
+    negatives = [""] * len(positives) if negative == "" else negatives
     if len(positives) != len(negatives) or not 1 <= len(positives) <= limits.PAIRS:
         raise SteeringError(f"Give 1 to {limits.PAIRS} pairs, with as many negative descriptions as positive ones.")
     pairs = list(zip(positives, negatives, strict=True))
     for number, (toward, away) in enumerate(pairs, 1):
         place = f" of pair {number}" if len(pairs) > 1 else ""
         check_length(toward, f"positive description{place}")
-        check_length(away, f"negative description{place}")
+        if needs_negative or away.strip():
+            check_length(away, f"negative description{place}")
         if toward.split() == away.split():
             raise SteeringError(f"The two descriptions{place} are identical, so they give no direction.")
     return [(toward.strip(), away.strip()) for toward, away in pairs]

@@ -17,7 +17,7 @@ PROSE_SUFFIXES = (".txt", ".md", ".markdown")
 SUFFIXES = (*PROSE_SUFFIXES, *CSV_SUFFIXES, *JSONL_SUFFIXES)
 MOST_PASSAGES = 500
 
-_TEXT_COLUMNS = ("converted_text", "text", "passage")
+TEXT_COLUMNS = ("converted_text", "text", "passage")
 _AUTHOR_COLUMNS = ("author", "author_name", "writer", "label")
 # "not formal" must not be taken for a first name and the surname "formal".
 _NOT_FIRST_NAMES = {"not", "no", "non", "anti", "very", "less", "more", "early", "late", "the"}
@@ -88,10 +88,10 @@ def _prose(path: Path, author: str) -> Iterator[Passage]:
 
 
 def _table(path: Path, unnamed: str) -> Iterator[Passage]:
-    for record in read_records(path, _TEXT_COLUMNS):
+    for record in read_records(path, TEXT_COLUMNS):
         has_authors = any(column in record.fields for column in _AUTHOR_COLUMNS)
         author = record.pick(_AUTHOR_COLUMNS) if has_authors else unnamed
-        text = " ".join(words_of(record.pick(_TEXT_COLUMNS)))
+        text = " ".join(words_of(record.pick(TEXT_COLUMNS)))
         if not author or not text:
             raise SteeringError(f"{record.place}: the {'text' if author else 'author'} is empty.")
         original = " ".join(words_of(record.pick(["original_text"])))

@@ -25,6 +25,7 @@ _MARKDOWN = MarkdownIt().enable("table").disable(["code", "lheading", "html_bloc
 _EMPHASIS = re.compile(r"(?<!\w)_+|_+(?!\w)")
 # Typography tells of the editor, not the author, yet it would dominate a vector.
 _TYPOGRAPHY = str.maketrans("“”„‘’", '"""\'\'', "\ufeff\u200b\u00ad\x1a")
+_COMMONEST = {"the", "and", "to", "you", "your", "it", "that", "with", "are", "for", "my", "have", "not", "this"}
 
 
 def plainly_typed(text: str) -> str:
@@ -97,3 +98,9 @@ def _without_markup(lines: Iterable[str]) -> Iterator[str]:
         if index and tokens[index - 1].type == "paragraph_open":
             parts = (part for part in token.children or () if part.type not in ("image", "html_inline"))
             yield "".join(" " if part.type.endswith("break") else part.content for part in parts)
+
+
+def is_english(text: str) -> bool:
+    """By its commonest words, which are about a fifth of English prose."""
+    words = re.findall(r"\w+", text.lower())
+    return sum(word in _COMMONEST for word in words) >= 0.07 * len(words) > 0

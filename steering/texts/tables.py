@@ -1,4 +1,4 @@
-"""Records from CSV and JSON Lines files, read as a stream."""
+"""Records from CSV, JSON and JSON Lines files."""
 
 import csv
 import io
@@ -6,7 +6,7 @@ import json
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO
@@ -20,12 +20,18 @@ JSONL_SUFFIXES = (".jsonl", ".ndjson")
 _HEADER_WITHIN_LINES = 20
 
 
+class NoTextColumn(SteeringError):
+    """The file may still be a table of another kind."""
+
+
 @dataclass(frozen=True)
 class Record:
     place: str
     """The file and line, to begin a message with."""
     fields: dict[str, str]
     """Values by lower-case column name, trimmed."""
+    nested: dict[str, Any] = field(default_factory=dict)
+    """The values that were JSON lists or objects."""
 
     def pick(self, names: Collection[str]) -> str:
         """The value of the first of these columns that the record has."""
@@ -53,11 +59,19 @@ def open_text(path: Path) -> Iterator[TextIO]:
         raise SteeringError(f"Could not read {path}: {error.strerror}.") from error
 
 
-def read_records(path: Path, text_columns: Collection[str]) -> Iterator[Record]:
+def read_records(path: Path, text_columns: Collection[str], nested: bool = False) -> Iterator[Record]:
     """Each non-blank row. One of `text_columns` must exist, which is also how a CSV's header is found."""
     with open_text(path) as file:
-        reader = _csv_records if path.suffix.lower() in CSV_SUFFIXES else _jsonl_records
-        yield from reader(file, path.name, text_columns)
+        if path.suffix.lower() in CSV_SUFFIXES:
+            yield from _csv_records(file, path.name, text_columns)
+            return
+        for place, row in (_json_rows if path.suffix.lower() == ".json" else _jsonl_rows)(file, path.name):
+            record = _record(place, list(map(_column, row)), list(row.values()))
+            if not any(column in record.fields for column in text_columns):
+                raise NoTextColumn(f"{place}: there is no field named {' or '.join(text_columns)}.")
+            if not nested and any(column in record.nested for column in text_columns):
+                raise SteeringError(f"{place}: the text must be a string, not a list or an object.")
+            yield record
 
 
 def _column(name: str) -> str:
@@ -68,10 +82,24 @@ def _record(place: str, names: list[str], values: list[Any]) -> Record:
     if repeated := {name for name in names if name and names.count(name) > 1}:
         raise SteeringError(f"{place}: there are two columns named {min(repeated)!r}, so rename one.")
     texts = ["" if value is None else value if isinstance(value, str) else json.dumps(value) for value in values]
-    return Record(place, {name: text.strip() for name, text in zip(names, texts, strict=True)})
+    nested = {name: value for name, value in zip(names, values, strict=True) if isinstance(value, list | dict)}
+    return Record(place, {name: text.strip() for name, text in zip(names, texts, strict=True)}, nested)
 
 
-def _jsonl_records(file: TextIO, name: str, text_columns: Collection[str]) -> Iterator[Record]:
+def _json_rows(file: TextIO, name: str) -> Iterator[tuple[str, dict[str, Any]]]:
+    try:
+        rows = json.loads(file.read())
+    except json.JSONDecodeError as error:
+        advice = "if each line is an object, end the file's name in .jsonl" if "Extra" in error.msg else error.msg
+        raise SteeringError(f"{name}, line {error.lineno}: this is not valid JSON ({advice}).") from error
+    except RecursionError:
+        rows = None
+    if not isinstance(rows, list) or not all(isinstance(row, dict) for row in rows):
+        raise SteeringError(f"{name} must hold one list of JSON objects.")
+    yield from ((f"{name}, item {number}", row) for number, row in enumerate(rows, 1))
+
+
+def _jsonl_rows(file: TextIO, name: str) -> Iterator[tuple[str, dict[str, Any]]]:
     for number, line in enumerate(file, 1):
         place = f"{name}, line {number}"
         # Files joined with `cat` have a byte-order mark at each seam.
@@ -83,12 +111,7 @@ def _jsonl_records(file: TextIO, name: str, text_columns: Collection[str]) -> It
             row = None
         if not isinstance(row, dict):
             raise SteeringError(f"{place}: this is not a JSON object, and each line must hold a whole one.")
-        names = [_column(key) for key in row]
-        if not any(column in names for column in text_columns):
-            raise SteeringError(f"{place}: there is no field named {' or '.join(text_columns)}.")
-        if any(isinstance(value, list | dict) for key, value in row.items() if _column(key) in text_columns):
-            raise SteeringError(f"{place}: the text must be a string, not a list or an object.")
-        yield _record(place, names, list(row.values()))
+        yield place, row
 
 
 def _csv_records(file: TextIO, name: str, text_columns: Collection[str]) -> Iterator[Record]:
@@ -125,7 +148,7 @@ def _find_header(file: TextIO, name: str, text_columns: Collection[str]) -> tupl
             names = [_column(cell) for cell in cells]
             if any(column in names for column in text_columns):
                 return number, delimiter, names
-    raise SteeringError(f"{name} has no header row with a column named {' or '.join(text_columns)}.")
+    raise NoTextColumn(f"{name} has no header row with a column named {' or '.join(text_columns)}.")
 
 
 def csv_bytes(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
