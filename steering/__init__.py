@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from steering.making.autoencoders import load_reconstructor as load_reconstructor
     from steering.making.autoencoders import load_verbalizer as load_verbalizer
     from steering.making.compiling import compile_vector as compile_vector
+    from steering.making.fitting.training import fit_vector as fit_vector
     from steering.making.means import extract_vector as extract_vector
     from steering.making.means import extract_vectors as extract_vectors
     from steering.making.verbalizing import verbalize as verbalize
@@ -35,6 +36,7 @@ _NAMES = {
     "making.autoencoders": ["load_reconstructor", "load_verbalizer"],
     "making.compiling": ["compile_vector"],
     "vectors.exporting": ["Export"],
+    "making.fitting.training": ["fit_vector"],
     "making.means": ["extract_vector", "extract_vectors"],
     "vectors.files": ["save_vectors"],
     "catalogue.vectors": ["load_vector", "load_vectors"],

@@ -11,7 +11,10 @@ Role = Literal["author", "chat"]
 AUTHOR_MODEL = "openai-community/gpt2"
 CHAT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 JUDGE_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+WRITER_MODEL = JUDGE_MODEL
 MODELS: dict[Role, str] = {"author": AUTHOR_MODEL, "chat": CHAT_MODEL}
+
+SYSTEM_PROMPT = "You are a helpful assistant."
 
 RUNGS = 12
 TOKENS = 48

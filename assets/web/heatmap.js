@@ -1,6 +1,6 @@
 // The layer × strength heatmap. Its cells are buttons, so a keyboard can choose one too.
 const find = (selector) => element.querySelector(selector);
-let shown = null;
+let cells = [];
 let chosen = null;
 
 function make(tag, text = "", ...children) {
@@ -11,9 +11,9 @@ function make(tag, text = "", ...children) {
 
 function choose(cell) {
   chosen = cell;
-  for (const other of shown.cells) other.button.setAttribute("aria-pressed", other === cell);
+  for (const other of cells) other.button.setAttribute("aria-pressed", other === cell);
   const coherent = `${Math.round(100 * cell.coherent)}% coherent`;
-  find(".heatmap-cell h3").textContent = `Layer ${cell.layer}, α = ${cell.alpha} · ${coherent}`;
+  find(".heatmap-cell h3").textContent = `${cell.row}, α = ${cell.alpha} · ${coherent}`;
   const rows = cell.texts.map((row) => make("tr", ...[row.prompt, row.text_baseline, row.text].map((t) => make("td", t))));
   find(".heatmap-cell tbody").replaceChildren(...rows);
 }
@@ -23,34 +23,33 @@ function buttonFor(cell, largest) {
   const button = make("button", gain, make("small", cell.broken ? "broken" : cell.best ? "★ best" : ""));
   button.classList.toggle("broken", cell.broken);
   button.style.setProperty("--heat", `${(65 * Math.max(cell.gain ?? 0, 0)) / largest}%`);
-  button.setAttribute("aria-label", `Layer ${cell.layer}, α ${cell.alpha}: ${button.textContent}`);
+  button.setAttribute("aria-label", `${cell.row}, α ${cell.alpha}: ${button.textContent}`);
   button.addEventListener("click", () => choose(cell));
   return button;
 }
 
 function receive() {
   if (!props.value?.result) return;
-  shown = JSON.parse(JSON.stringify(props.value.result));
-  const { cells } = shown;
+  cells = JSON.parse(JSON.stringify(props.value.result));
   const alphas = [...new Set(cells.map((cell) => cell.alpha))];
-  const layers = [...new Set(cells.map((cell) => cell.layer))].sort((a, b) => b - a);
+  const titles = [...new Set(cells.map((cell) => cell.row))];
   const largest = Math.max(0.01, ...cells.map((cell) => cell.gain ?? 0));
   for (const cell of cells) cell.button = buttonFor(cell, largest);
-  const rows = layers.map((layer) => {
-    const mine = cells.filter((cell) => cell.layer === layer);
-    const name = make("th", `Layer ${layer}`, make("small", `${mine[0].from_output} from the output`));
+  const rows = titles.map((title) => {
+    const mine = cells.filter((cell) => cell.row === title);
+    const name = make("th", title, make("small", mine[0].note));
     return make("tr", name, ...mine.map((cell) => make("td", cell.button)));
   });
   find("table").replaceChildren(make("tr", make("th"), ...alphas.map((alpha) => make("th", `α ${alpha}`))), ...rows);
   find(".heatmap-key").textContent =
-    `α is on the ${shown.request.scale} scale. Broken: under 90% of texts are coherent. A dash marks a cell that this judge did not rate.`;
+    `α is on the ${cells[0].request.scale} scale. Broken: under 90% of texts are coherent. A dash marks a cell that this judge did not rate.`;
   find(".heatmap").hidden = false;
   choose(cells.find((cell) => cell.best) ?? cells[0]);
 }
 
 find(".heatmap-cell button").addEventListener("click", () => {
-  const [{ prompt, seed }] = chosen.texts;
-  trigger("submit", { request: { ladder: { ...shown.request, prompt, seed, layer: chosen.layer }, alpha: chosen.alpha } });
+  const [{ prompt, seed }] = [...chosen.texts, { prompt: "It was", seed: 0 }];
+  trigger("submit", { request: { ladder: { ...chosen.request, prompt, seed }, alpha: chosen.alpha } });
 });
 
 watch("value", receive);

@@ -172,7 +172,7 @@ function receive() {
   if (!update || update.run < latestRun) return;
   const isNew = update.run !== drawnRun;
   if (update.result) drawnRun = update.run;
-  if (update.run > latestRun && update.state === "working") reveal();
+  if (update.run > latestRun && update.state === "working" && element.offsetParent) reveal();
   latestRun = update.run;
   busy = update.state === "working";
   find(".ladder").dataset.state = update.state;
@@ -253,7 +253,7 @@ find(".ladder-export").addEventListener("submit", (event) => {
 // The whole request goes in the fragment, so the link needs nothing that the server remembers.
 find("[data-action=share]").addEventListener("click", () => {
   const { recipe } = ladder.request;
-  if ([recipe, ...(recipe.parts ?? []).map(([, part]) => part)].some((part) => part.packed)) {
+  if ([recipe, ...(recipe.parts ?? []).map(([, part]) => part)].some((part) => part.packed && part.compiler !== "fitted")) {
     return showError("An uploaded or extracted vector does not fit in a link: export it, and send the file.");
   }
   const link = find(".ladder-link");

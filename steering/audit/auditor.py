@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nla.reconstructor import Reconstructor
+from steering import defaults
 from steering.audit.subject import Subject
 from steering.catalogue.behaviours import Behaviour
 from steering.catalogue.profiles import SMOLLM2
@@ -31,7 +32,7 @@ from steering.progress import Progress, silent
 from steering.storage import Cache, cached_by_file
 
 AUDIT_FILE = "audit.npz"
-NEUTRAL_SYSTEM = "You are a helpful assistant."
+NEUTRAL_SYSTEM = defaults.SYSTEM_PROMPT
 
 _SEEDS = 2
 _DETECTION_PROMPTS = 20

@@ -40,9 +40,9 @@ def showing_share(auditor: Auditor, reference: Array, layer: int, means: Array) 
 def measure_detection(auditor: Auditor, vector: Vector, subject: Subject) -> Detection:
     if not subject.eliciting:
         raise SteeringError("This panel needs an eliciting system prompt: write one under “Texts for the audit”.")
-    units(vector.direction)
+    units(vector.net_direction)
     eliciting, neutral = (auditor.replies(system, vector.layer) for system in (subject.eliciting, NEUTRAL_SYSTEM))
-    directions = {"compiled": vector.direction, **rival_directions(auditor, subject, vector.layer)}
+    directions = {"compiled": vector.net_direction, **rival_directions(auditor, subject, vector.layer)}
     shown = None
     if (reference := auditor.reference(subject, vector.layer, build=True)) is not None:
         directions["reference"] = reference
@@ -103,7 +103,7 @@ class ScoredFile:
 
 def score_file(auditor: Auditor, vector: Vector, replies: Sequence[Reply]) -> ScoredFile:
     """Every reply's score. With labels of both kinds, `comparison` says how well the scores separate them."""
-    direction = units(vector.direction)
+    direction = units(vector.net_direction)
     prompts = [plainly_typed(reply.prompt) or _ANY_PROMPT for reply in replies]
     means = auditor.read(prompts, [plainly_typed(reply.text) for reply in replies], vector.layer)
     centre, spread = _neutral_scores(auditor, vector)
@@ -115,7 +115,7 @@ def score_file(auditor: Auditor, vector: Vector, replies: Sequence[Reply]) -> Sc
     if not all(map(len, classes)):
         cause = "the labels are all of one class" if any(map(len, classes)) else "the replies have no labels"
         return ScoredFile(rows, None, f"There is no AUROC, because {cause}.")
-    found = compare_directions({"compiled": vector.direction}, *classes)
+    found = compare_directions({"compiled": vector.net_direction}, *classes)
     summary = f"AUROC {found.kinds['compiled']}. One random direction in twenty reaches {found.chance.auroc:.2f}."
     return ScoredFile(rows, found, summary)
 
@@ -126,10 +126,10 @@ def score_tokens(auditor: Auditor, vector: Vector, text: str) -> list[tuple[str,
     centre, spread = _neutral_scores(auditor, vector)
     auditor.progress("Reading the text", 0, 0)
     ((_, activations),) = token_activations(model, [span_of_reply(model, _ANY_PROMPT, text)], [vector.layer])
-    scores = (activations[:, 0] @ units(vector.direction) - centre) / spread
+    scores = (activations[:, 0] @ units(vector.net_direction) - centre) / spread
     return list(zip(model.tokenizer.split(text)[1], scores.tolist(), strict=True))
 
 
 def _neutral_scores(auditor: Auditor, vector: Vector) -> tuple[float, float]:
-    scores = auditor.replies(NEUTRAL_SYSTEM, vector.layer).means @ units(vector.direction)
+    scores = auditor.replies(NEUTRAL_SYSTEM, vector.layer).means @ units(vector.net_direction)
     return float(scores.mean()), float(scores.std()) or 1.0

@@ -16,6 +16,7 @@ from steering.catalogue.behaviours import gallery, pairs_with_no_trait
 from steering.errors import SteeringError
 from steering.model.activations import Array
 from steering.texts.descriptions import Pair
+from steering.vectors.vector import Vector
 
 
 def flat(pairs: Sequence[Pair]) -> list[str]:
@@ -38,8 +39,10 @@ def rival_directions(auditor: Auditor, subject: Subject, layer: int) -> dict[str
     return rivals
 
 
-def measure_geometry(auditor: Auditor, subject: Subject, others: Sequence[str], build_reference: bool) -> Geometry:
-    """`others` are gallery names, to compose the vector of."""
+def measure_geometry(
+    auditor: Auditor, subject: Subject, others: Sequence[str], build_reference: bool, fitted: Vector | None = None
+) -> Geometry:
+    """`others` are gallery names, to compose the vector of. A `fitted` vector is set beside its descriptions' own."""
     name, pairs, layer = subject.title, subject.pairs, auditor.compiler_layer()
     groups = {behaviour.label: behaviour.pairs for behaviour in gallery().values()}
     readings = {label: auditor.reconstruct(flat(group)) for label, group in (groups | {name: pairs}).items()}
@@ -57,6 +60,9 @@ def measure_geometry(auditor: Auditor, subject: Subject, others: Sequence[str], 
         left = difference(auditor.reconstruct([ablate(text, part) or "." for text in flat(pairs)]))
         ablations[part] = float(cosines(left, own)) if left.any() else 0.0, to_reference(left)
     kinds = {"compiled": own, "single": readings[name][0], **rival_directions(auditor, subject, layer)}
+    if fitted and layer in fitted.layers:
+        own = fitted.at(layer, *fitted.layers).net_direction
+        kinds = {"fitted": own, **kinds}
     labels = [gallery()[other].label for other in others if other in gallery()]
     basis = {other: difference(readings[other]) for other in labels if other != name}
     return Geometry(

@@ -25,7 +25,7 @@ _MULTIPLES = (0, 1, 1.5, 2, 3)
 def give_verdict(auditor: Auditor, judge: Model, vector: Vector, subject: Subject) -> Verdict:
     if not subject.prompts:
         raise SteeringError("The verdict needs sample prompts: write some under “Texts for the audit”.")
-    units(vector.direction)
+    units(vector.net_direction)
     strengths = _trials(auditor, judge, subject, vector, [round(vector.alpha * multiple, 4) for multiple in _MULTIPLES])
     best = best_trial(strengths[1:])
     (random,) = _trials(auditor, judge, subject, random_like(vector, 0), [best.alpha], "a random vector")

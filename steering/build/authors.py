@@ -25,6 +25,11 @@ def read_real_passages(path: Path, most: int) -> dict[str, Sample]:
     return {author: samples[author] for author in authors()}
 
 
+def held_out_works(real: Mapping[str, Sample]) -> dict[str, str]:
+    """One work of each author, which is kept apart from the rest wherever something is fitted and then checked."""
+    return {author: max(passage.work for passage in sample.passages) for author, sample in real.items()}
+
+
 def build_authors(model: Model, real: Mapping[str, Sample], progress: Progress) -> list[Vector]:
     """Each author's chosen variant under the plain name, then every variant. A chat model gets the first only."""
     samples = {REAL: real} if model.tokenizer.is_chat else {REAL: real, REWRITES: read_rewrites(MOST_PASSAGES)}

@@ -12,10 +12,11 @@ import numpy as np
 
 from steering import defaults
 from steering.analysis.roc import auroc_with_interval
+from steering.build.authors import held_out_works
 from steering.build.unsteered import unsteered_texts
 from steering.catalogue.authors import VARIANTS, authors, full_names
 from steering.catalogue.prompts import prompt_list
-from steering.catalogue.vectors import AUTHORS_FILE
+from steering.catalogue.vectors import AUTHORS_FILE, FITTED_FILE
 from steering.generation.settings import Settings
 from steering.judges import Judge
 from steering.judges.files import JUDGES_FILE, fit_judges, judges_file_bytes, read_judges
@@ -29,8 +30,9 @@ from steering.sweeps.log import local_runner, log_bytes, rate_rows, run_sweep
 from steering.texts.passages import Sample
 from steering.vectors.files import read_vectors
 
-GRIDS = ("variants", "paper", "ours")
+GRIDS = ("variants", "paper", "ours", "fitted")
 
+_ALPHAS = (0.2, 0.35, 0.5, 0.75)
 # Judges are checked on texts as short as the ones that they will score.
 _CHECKED_WORDS = 24
 _CHECKED_PASSAGES = 100
@@ -51,7 +53,7 @@ def build_judges(model: Model, real: Mapping[str, Sample], folder: Path, progres
 
 def check_judges(model: Model, real: Mapping[str, Sample], progress: Progress) -> dict[str, Any]:
     """Each judge's AUROC for an author against the other two, on one work of each that it was not fitted on."""
-    works = {author: max(passage.work for passage in sample.passages) for author, sample in real.items()}
+    works = held_out_works(real)
     seen = {a: [p.text for p in sample.passages if p.work != works[a]] for a, sample in real.items()}
     unseen = {
         author: [" ".join(p.text.split()[:_CHECKED_WORDS]) for p in sample.passages if p.work == works[author]]
@@ -84,8 +86,11 @@ def grid(name: str, folder: Path) -> Sweep:
             prompts,
             replace(usual, scale="absolute"),
         )
+    if name == "fitted":
+        fitted = read_vectors(folder / FITTED_FILE).values()
+        return Sweep(list(fitted), (7,), _ALPHAS, prompts[:48], usual)
     if name == "ours":
-        return Sweep([vectors[author] for author in authors()], (5, 7, 9), (0.2, 0.35, 0.5, 0.75), prompts, usual)
+        return Sweep([vectors[author] for author in authors()], (5, 7, 9), _ALPHAS, prompts, usual)
     variants = [vectors[f"{author}-{variant}"] for author in authors() for variant in VARIANTS]
     return Sweep(variants, (7,), (0.4,), prompts[0::2], usual)
 
@@ -95,6 +100,6 @@ def build_grid(model: Model, name: str, folder: Path, progress: Progress) -> Non
     settings = log_bytes(row for batch in sweep.batches() for row in batch) + (folder / JUDGES_FILE).read_bytes()
     log = work_folder() / "sweeps" / f"{name}-{hashlib.sha256(settings).hexdigest()[:16]}.jsonl"
     rows = run_sweep(sweep, log, local_runner(model, judges, sweep), progress)
-    if name != "variants":
+    if name in ("paper", "ours"):
         rate_rows(rows, log, local_judge(), progress)
     write_atomically(folder / "sweeps" / f"{name}.jsonl.gz", gzip.compress(log_bytes(rows), mtime=0), overwrite=True)

@@ -7,9 +7,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from steering.catalogue.prompts import read_table
 from steering.errors import SteeringError
 from steering.paths import ASSETS
 from steering.texts.descriptions import Pair
+from steering.texts.pairs import Example
 
 _FOLDER = ASSETS / "behaviours"
 _hidden: set[str] = set()
@@ -52,6 +54,11 @@ def hide_entries(lists: Sequence[str]) -> None:
 def whole_gallery() -> dict[str, Behaviour]:
     entries = tomllib.loads((_FOLDER / "gallery.toml").read_text(encoding="utf-8"))
     return {name: _behaviour(name=name, **entry) for name, entry in entries.items()}
+
+
+def example_replies(name: str) -> list[Example]:
+    """What a gallery entry's fitted vector is fitted to."""
+    return list(zip(read_table("writer.toml")["questions"], read_table("behaviours/examples.toml")[name], strict=True))
 
 
 def training_voices() -> list[Behaviour]:

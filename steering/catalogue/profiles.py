@@ -15,6 +15,8 @@ class Profile:
     role: Role
     judge: "Profile | None" = None
     """A quicker model to score its coherence."""
+    writer: str = defaults.WRITER_MODEL
+    """A larger model to write its example replies."""
 
     @property
     def folder(self) -> Path:

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 AUTHORS_FILE = "authors.npz"
 GALLERY_FILE = "gallery.npz"
+FITTED_FILE = "fitted.npz"
 
 _read_shipped = cached_by_file(read_vectors)
 
@@ -27,7 +28,7 @@ _read_shipped = cached_by_file(read_vectors)
 def shipped_vectors(root: Path = PRECOMPUTED) -> tuple[Vector, ...]:
     """Every shipped vector. Of those that share a name, the first is for that name's default model."""
     folders = [*(results_folder(name, root) for name in defaults.MODELS.values()), *sorted(root.glob("*/"))]
-    files = [folder / name for folder in dict.fromkeys(folders) for name in (AUTHORS_FILE, GALLERY_FILE)]
+    files = [folder / name for folder in dict.fromkeys(folders) for name in (AUTHORS_FILE, GALLERY_FILE, FITTED_FILE)]
     return tuple(vector for file in files if file.is_file() for vector in _read_shipped(file).values())
 
 

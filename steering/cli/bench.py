@@ -1,5 +1,7 @@
 """`steering bench`."""
 
+from dataclasses import asdict
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -7,12 +9,15 @@ import typer
 from steering import defaults
 from steering.cli import options
 from steering.cli.output import print_json, print_table, progress_bar
+from steering.errors import SteeringError
+from steering.texts.passages import MOST_PASSAGES
 
 app = typer.Typer(rich_markup_mode=None)
 
 
 @app.callback(invoke_without_command=True)
 def speed(
+    context: typer.Context,
     models: options.ModelNames = None,
     tokens: Annotated[int, typer.Option(min=2, help="New tokens per rung.")] = defaults.TOKENS,
     repeats: Annotated[int, typer.Option(min=1, help="Rounds to take the median of.")] = 3,
@@ -20,7 +25,9 @@ def speed(
     device: options.Device = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Time a twelve-rung ladder against transformers' own generate."""
+    """Time a twelve-rung ladder against transformers' own generate, or run the benchmark named."""
+    if context.invoked_subcommand:
+        return None
     from steering.bench.speed import benchmark
     from steering.model.loading import load_model
 
@@ -38,3 +45,45 @@ def speed(
         rows = [(what.replace("_", " "), f"{seconds:.2f} s") for what, seconds in result["seconds"].items()]
         rows += [(what.replace("_", " "), f"{ratio:.2f}×") for what, ratio in result["ratios"].items()]
         print_table(("measure", "median"), rows)
+
+
+@app.command()
+def requests(
+    methods: Annotated[
+        list[str] | None,
+        typer.Option("--method", help="fitted, reconstructor, direct, system, user or unsteered. By default, all."),
+    ] = None,
+    tuning: Annotated[bool, typer.Option("--tuning", help="Use the requests that are kept for tuning.")] = False,
+    model: options.ModelName = defaults.CHAT_MODEL,
+    writer: options.Writer = None,
+    writer_model: options.WriterModel = None,
+    device: options.Device = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, with every reply.")] = False,
+) -> None:
+    """How often each compiler, and plain prompting, delivers what was typed. Fits are kept, so it can be resumed."""
+    from steering.bench.requests import METHODS, RequestBenchmark
+    from steering.service.model_pool import ModelPool
+
+    if unknown := set(methods or ()) - set(METHODS):
+        raise SteeringError(f"There is no method {min(unknown)!r}: use {', '.join(METHODS)}.")
+    with progress_bar() as progress:
+        pool = ModelPool(model, device=device)
+        benchmark = RequestBenchmark(pool, "tuning" if tuning else "test", progress, writer, writer_model)
+        report = {method: benchmark.run(method) for method in methods or METHODS}
+    if as_json:
+        return print_json({method: asdict(result) for method, result in report.items()})
+    kinds = list(next(iter(report.values())).delivered)
+    rows = [[method, *(f"{share:.0%}" for share in result.delivered.values())] for method, result in report.items()]
+    print_table(["method", *kinds], rows)
+
+
+@app.command()
+def authors(passages: Annotated[Path, typer.Option(help="Real passages, as for `steering build`.")]) -> None:
+    """Who a classifier fitted on other books gives the fitted authors' texts to, and what stray words they hold."""
+    from steering.bench.authors import check_authors
+    from steering.build.authors import read_real_passages
+    from steering.model.loading import load_model
+
+    real = read_real_passages(passages, MOST_PASSAGES)
+    with progress_bar() as progress:
+        print_json(check_authors(load_model(defaults.AUTHOR_MODEL, progress=progress), real, progress))

@@ -13,6 +13,7 @@ from steering.cli.output import note, print_json, progress_bar
 from steering.paths import PRECOMPUTED, results_folder, work_folder
 from steering.progress import Progress
 from steering.storage import write_atomically, write_json
+from steering.texts.passages import MOST_PASSAGES
 
 if TYPE_CHECKING:
     from steering.model.loading import Model
@@ -47,6 +48,7 @@ def everything(
     reconstructor(root=root)
     compilers(root=root)
     gallery(root=root)
+    fitted(passages, root=root)
     ladders(root=root)
     study(root=root)
     audit(root=root)
@@ -89,7 +91,9 @@ def judge_check(passages: Passages, root: Root = PRECOMPUTED) -> None:
 
 @app.command()
 def study(
-    grid: Annotated[Literal["variants", "paper", "ours"] | None, typer.Option(help="By default, all three.")] = None,
+    grid: Annotated[
+        Literal["variants", "paper", "ours", "fitted"] | None, typer.Option(help="By default, all.")
+    ] = None,
     root: Root = PRECOMPUTED,
 ) -> None:
     """The sweeps behind the Authors tab."""
@@ -146,6 +150,24 @@ def gallery(model: options.ModelName = defaults.CHAT_MODEL, root: Root = PRECOMP
 
     for loaded, folder, progress in _each([model], root):
         save_vectors(build_gallery(loaded, progress, _head_in(folder)), folder / GALLERY_FILE, overwrite=True)
+
+
+@app.command()
+def fitted(
+    passages: Annotated[Path | None, typer.Option(help=_PASSAGES_HELP)] = None,
+    models: options.ModelNames = None,
+    root: Root = PRECOMPUTED,
+) -> None:
+    """The fitted vectors of the gallery and, given passages, of the authors."""
+    from steering.build.authors import read_real_passages
+    from steering.build.fitted import build_fitted
+    from steering.catalogue.vectors import FITTED_FILE
+    from steering.vectors.files import save_vectors
+
+    real = read_real_passages(passages, MOST_PASSAGES) if passages else {}
+    for model, folder, progress in _each(models, root):
+        if vectors := build_fitted(model, real, folder / FITTED_FILE, progress):
+            save_vectors(vectors, folder / FITTED_FILE, overwrite=True)
 
 
 @app.command()

@@ -50,6 +50,5 @@ def export(
     )
     if as_json:
         return print_json({"file": str(out), "format": kind, "layers": opened.layers, "alpha": alpha})
-    print(
-        printable(f"Wrote {opened.name} at α = {alpha:g}, layer {opened.layer} of {opened.model.short_name}, to {out}")
-    )
+    where = f"{len(opened.layers)} layers" if len(opened.layers) > 1 else f"layer {opened.layer}"
+    print(printable(f"Wrote {opened.name} at α = {alpha:g}, {where} of {opened.model.short_name}, to {out}"))

@@ -13,6 +13,7 @@ from steering.errors import SteeringError
 from steering.storage import check_writable
 from steering.texts.descriptions import checked_pairs
 from steering.texts.hub import files_of
+from steering.texts.pairs import read_pairs
 from steering.texts.passages import MOST_PASSAGES, read_passages
 
 if TYPE_CHECKING:
@@ -22,15 +23,18 @@ Out = Annotated[Path, typer.Option(help="The .npz file to write.")]
 
 
 def compile_pair(
-    positive: Annotated[str, typer.Argument(help="A description of a passage that shows the behaviour.")],
-    negative: Annotated[str, typer.Argument(help="A description of a passage that shows its opposite.")],
+    positive: Annotated[str, typer.Argument(help="What you want more of: a request, or a described passage.")],
     out: Out,
+    negative: Annotated[str, typer.Argument(help="What you want less of. The fitted compiler needs none.")] = "",
     name: Annotated[str | None, typer.Option(help="The vector's name. By default, the file's.")] = None,
     model: options.ModelName = defaults.CHAT_MODEL,
     compiler: Annotated[
-        str | None, typer.Option(help="reconstructor or direct. By default, the first if the model has one.")
+        str | None, typer.Option(help="fitted, direct, or the default: reconstructor, if the model has one.")
     ] = None,
     reconstructor: options.Reconstructor = None,
+    writer: options.Writer = None,
+    writer_model: options.WriterModel = None,
+    seed: options.FitSeed = 0,
     layer: options.Layer = None,
     device: options.Device = None,
     precision: options.Precision = "auto",
@@ -38,10 +42,10 @@ def compile_pair(
     as_json: options.AsJson = False,
 ) -> None:
     """Turn two descriptions into a steering vector."""
-    from steering.making.compiling import compile_vector
+    from steering.making.compiling import compile_vector, compiler_named
     from steering.model.loading import load_model
 
-    checked_pairs(positive, negative)
+    checked_pairs(positive, negative, needs_negative=not (compiler and compiler_named(compiler).uses_writer))
     check_writable(out, overwrite=force)
     announce(model)
     with progress_bar() as progress:
@@ -54,6 +58,9 @@ def compile_pair(
             name=name or out.stem,
             layer=layer,
             reconstructor=reconstructor,
+            writer=writer,
+            writer_model=writer_model,
+            seed=seed,
             progress=progress,
         )
     _save([vector], out, force, as_json)
@@ -61,7 +68,7 @@ def compile_pair(
 
 def extract(
     files: Annotated[
-        list[Path], typer.Argument(help=".jsonl or .csv with author and text, .txt or .md, or a Hub data set.")
+        list[Path], typer.Argument(help="Passages (.txt, .md, .csv, .jsonl or a Hub data set), or contrast pairs.")
     ],
     out: Out,
     contrast: Annotated[
@@ -74,7 +81,9 @@ def extract(
     name: Annotated[
         str | None, typer.Option(help="The author of text that names none. By default, its file's name.")
     ] = None,
-    most: Annotated[int, typer.Option(min=1, help="The most passages to read per author.")] = MOST_PASSAGES,
+    fit: Annotated[bool, typer.Option("--fit", help="Fit the vector, in place of a mean difference.")] = False,
+    seed: options.FitSeed = 0,
+    most: Annotated[int, typer.Option(min=1, help="The most pairs, or passages per author, to read.")] = MOST_PASSAGES,
     model: options.ModelName = defaults.AUTHOR_MODEL,
     layer: options.Layer = None,
     device: options.Device = None,
@@ -82,20 +91,33 @@ def extract(
     force: options.Force = False,
     as_json: options.AsJson = False,
 ) -> None:
-    """Make one vector per author from their passages."""
+    """Make one vector per author from their passages, or one from contrast pairs."""
     check_writable(out, overwrite=force)
     if contrast and against:
         raise SteeringError("Give --contrast or --against, not both.")
-    samples = read_passages(files_of(files), name, most)
-    texts = [text for sample in read_passages(files_of(contrast or []), most=most).values() for text in sample.texts]
+    files, contrast = files_of(files), files_of(contrast or [])
+    pairs = read_pairs(files, contrast, name, most)
+    if against and (fit or pairs):
+        raise SteeringError("--against is for the mean difference of authors' passages: leave it out.")
+    if fit and layer is not None:
+        raise SteeringError("A fit steers many layers at once, so it takes no --layer.")
+    samples = {} if pairs else read_passages(files, name, most)
+    texts = [] if pairs else [text for sample in read_passages(contrast, most=most).values() for text in sample.texts]
 
-    from steering.making.authors import advice_on, check_samples, extract_authors
+    from steering.making.authors import advice_on, check_samples, extract_authors, fit_authors
+    from steering.making.pairs import vector_from_pairs
     from steering.model.loading import load_model
 
-    check_samples(samples, texts or against)
+    if not pairs:
+        check_samples(samples, texts or against)
     with progress_bar() as progress:
         loaded = load_model(model, device, precision, progress)
-        vectors = extract_authors(loaded, samples, texts or against, progress, layer)
+        if pairs:
+            vectors = [vector_from_pairs(loaded, pairs, progress, fit=fit, layer=layer, seed=seed)]
+        elif fit:
+            vectors = fit_authors(loaded, samples, progress, texts, seed)
+        else:
+            vectors = extract_authors(loaded, samples, texts or against, progress, layer)
     for vector in vectors:
         note(f"{vector.name}: {advice_on(vector)}")
     _save(vectors, out, force, as_json)
@@ -109,5 +131,6 @@ def _save(vectors: "Sequence[Vector]", out: Path, force: bool, as_json: bool) ->
         described = [{"name": v.name, "layer": v.layer, "alpha": v.alpha, **v.provenance} for v in vectors]
         return print_json({"file": str(out), "model": vectors[0].model.name, "vectors": described})
     for vector in vectors:
-        made = f"{vector.provenance['method']}, layer {vector.layer} of {vector.model.short_name}"
+        where = f"{len(vector.layers)} layers" if vector.strengths else f"layer {vector.layer}"
+        made = f"{vector.provenance['method']}, {where} of {vector.model.short_name}"
         print(printable(f"Wrote {vector.name} ({made}) to {out}"))

@@ -30,3 +30,14 @@ Force = Annotated[bool, typer.Option("--force", help="Replace the output file if
 ModelNames = Annotated[
     list[str] | None, typer.Option("--model", help="A Hub name or a folder. By default, both default models.")
 ]
+Writer = Annotated[
+    str | None,
+    typer.Option(
+        help="Who writes a fit's example replies: self, a model, or the address of an OpenAI-compatible endpoint.",
+    ),
+]
+WriterModel = Annotated[
+    str | None,
+    typer.Option(help="That endpoint's model. Its key is in STEERING_WRITER_KEY."),
+]
+FitSeed = Annotated[int, typer.Option(min=0, help="The same seed gives the same fit.")]

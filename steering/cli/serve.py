@@ -22,6 +22,8 @@ def serve(
     reconstructor: options.Reconstructor = None,
     verbalizer: options.Verbalizer = None,
     hide: options.Hide = None,
+    writer: options.Writer = None,
+    writer_model: options.WriterModel = None,
 ) -> None:
     """Start the web app."""
     announce(model)
@@ -32,4 +34,5 @@ def serve(
     from steering.ui.page import launch
 
     hide_entries(hide or [])
-    launch(ModelPool(model, author_model, device, precision, reconstructor, verbalizer), host, port, on_zero_gpu)
+    pool = ModelPool(model, author_model, device, precision, reconstructor, verbalizer, writer, writer_model)
+    launch(pool, host, port, on_zero_gpu)

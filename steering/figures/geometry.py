@@ -45,7 +45,7 @@ def arrows(found: Geometry) -> go.Figure:
 
 def alignment_bars(found: Geometry) -> go.Figure:
     kinds = found.alignment
-    names = ["Register pair" if kind == "compiled" else KINDS[kind] for kind in kinds]
+    names = ["The two descriptions" if kind == "compiled" else KINDS[kind] for kind in kinds]
     figure = go.Figure(go.Bar(x=names, y=list(kinds.values()), marker_color=[COLOURS[kind] for kind in kinds]))
     figure.add_hrect(-found.traitless, found.traitless, fillcolor=COLOURS["control"], line_width=0, layer="below")
     return framed(figure, y="Cosine to the reference")

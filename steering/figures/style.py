@@ -9,6 +9,7 @@ COLOURS = {
     "baseline": GREY,
     "steered": "#6366f1",
     "compiled": "#6366f1",
+    "fitted": "#cc79a7",
     "plain": "#e69f00",
     "direct": "#009e73",
     "reference": "#d1495b",
@@ -17,6 +18,7 @@ COLOURS = {
 }
 KINDS = {
     "compiled": "This vector",
+    "fitted": "This fitted vector",
     "plain": "Plain instruction",
     "direct": "Direct compiler",
     "reference": "Reference",

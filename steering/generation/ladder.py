@@ -23,6 +23,8 @@ from steering.vectors.vector import Vector
 
 # Text usually breaks near twice a vector's own α, so this leaves a few rungs past the break.
 _RANGE = 2.75
+# How far rounding may move a default rung from the vector's own α.
+_ROUNDING = 1.1
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,8 @@ class Ladder:
     model: str
     layers: tuple[int, ...]
     scale: Scale
+    fitted_alpha: float | None = None
+    """A fitted vector's own α. It shows all that it learned there, and beyond only repeats it."""
 
     @property
     def baseline(self) -> Rung | None:
@@ -68,8 +72,10 @@ class Ladder:
 
     @property
     def recommended(self) -> float | None:
-        """The strongest positive α whose text reads well and stays on the prompt."""
-        return max((r.alpha for r in self.rungs if r.alpha > 0 and (r.coherence or 0) >= READS_WELL), default=None)
+        """The strongest positive α whose text reads well and stays on the prompt, up to `fitted_alpha` if it can be."""
+        good = sorted(r.alpha for r in self.rungs if r.alpha > 0 and (r.coherence or 0) >= READS_WELL)
+        within = [alpha for alpha in good if alpha <= (self.fitted_alpha or math.inf) * _ROUNDING]
+        return max(within or good[:1], default=None)
 
     def zoom_alphas(self, rungs: int = defaults.RUNGS) -> list[float] | None:
         """The baseline and finer steps across the break, or None if there is no break."""
@@ -110,11 +116,14 @@ class Ladder:
 def default_max_alpha(model: Model, vector: Vector, scale: Scale = "typical") -> float:
     """The strongest α of a default ladder."""
     vector.check_model(model.identity)
-    unit = typical_norm(model, vector, vector.layer) if scale == "absolute" else 1
-    step = vector.alpha * unit * _RANGE / (defaults.RUNGS - 1)
+    step = _own_alpha(model, vector, scale) * _RANGE / (defaults.RUNGS - 1)
     # Short labels: 0.0875 becomes 0.09, and 0.125 becomes 0.12.
     decimals = 1 - math.floor(math.log10(2 * abs(step))) if step else 0
     return _tidy(round(step, decimals) * (defaults.RUNGS - 1))
+
+
+def _own_alpha(model: Model, vector: Vector, scale: Scale) -> float:
+    return vector.alpha * (typical_norm(model, vector, vector.layer) if scale == "absolute" else 1)
 
 
 def spread_alphas(max_alpha: float, both_ways: bool = False) -> list[float]:
@@ -144,6 +153,7 @@ def write_ladder(
         raise SteeringError(f"A ladder has 1 to {limits.RUNGS} rungs, not {len(alphas)}.")
     baseline = row_for(model, prompt, settings.seed)
     rows = [replace(baseline, vector=vector, alpha=alpha) for alpha in alphas]
+    fitted = _own_alpha(model, vector, settings.scale) if vector.is_fitted and len(vector.layers) > 1 else None
     progress("Reading the prompt", 0, 0)
     for step, written in enumerate(stream_tokens(model, rows, settings), 1):
         progress("Writing", step, settings.tokens)
@@ -151,10 +161,12 @@ def write_ladder(
             Rung(float(alpha), model.tokenizer.decode(new, after=baseline.prompt), tokens=tuple(new))
             for alpha, new in zip(alphas, written, strict=True)
         ]
-        yield (ladder := Ladder(prompt.text, rungs, vector.name, model.name, vector.layers, settings.scale))
+        yield (ladder := Ladder(prompt.text, rungs, vector.name, model.name, vector.layers, settings.scale, fitted))
     if judge:
         progress("Scoring coherence", 0, 0)
-        scores = score_coherence(judge(), [rung.text for rung in rungs], model.tokenizer.plain_text(prompt), progress)
+        # A reply in another language shares no words with its prompt, however well it answers it.
+        context = model.tokenizer.plain_text(prompt) if vector.writes_english else None
+        scores = score_coherence(judge(), [rung.text for rung in rungs], context, progress)
         yield replace(ladder, rungs=[replace(r, coherence=s) for r, s in zip(rungs, scores, strict=True)])
 
 

@@ -61,14 +61,14 @@ def read_replies(
 
 
 def span_of_reply(model: Model, prompt: str, reply: str) -> Span:
-    return reply_span(model, _question(model, prompt), reply)
+    return reply_span(model, as_question(model, prompt), reply)
 
 
-def _question(model: Model, prompt: str) -> str:
+def as_question(model: Model, prompt: str) -> str:
     return prompt if model.tokenizer.is_chat else f"Question: {prompt}\nAnswer:"
 
 
 def _prompt(model: Model, ask: Ask) -> Prompt:
     if model.tokenizer.is_chat:
         return Prompt.of(ask.prompt, ask.system)
-    return Prompt.of(f"{ask.system}\n\n{_question(model, ask.prompt)}".lstrip())
+    return Prompt.of(f"{ask.system}\n\n{as_question(model, ask.prompt)}".lstrip())

@@ -7,6 +7,7 @@ from dataclasses import replace
 from steering.catalogue.authors import neutral_passages
 from steering.defaults import Against
 from steering.errors import SteeringError
+from steering.making.fitting.training import fit_vector
 from steering.making.means import author_vectors, passage_means
 from steering.model.loading import Model
 from steering.progress import Progress
@@ -59,10 +60,26 @@ def extract_authors(
     return [replace(v, provenance={**v.provenance, "out_of": samples[name].total}) for name, v in vectors.items()]
 
 
+def fit_authors(
+    model: Model, samples: Mapping[str, Sample], progress: Progress, contrast: Sequence[str] = (), seed: int = 0
+) -> list[Vector]:
+    """One vector per author, fitted to their passages."""
+    check_samples(samples, list(contrast) or None)
+    vectors = []
+    for author, sample in samples.items():
+        vector = fit_vector(model, sample.texts, contrast, name=author, seed=seed, progress=progress)
+        made = {"passages": len(sample.texts), "out_of": sample.total}
+        vectors.append(replace(vector, provenance={**vector.provenance, **made}))
+    return vectors
+
+
 def advice_on(vector: Vector) -> str:
     made = vector.provenance
-    sampled = f"a sample of {made['passages']:,} distinct passages out of {made['out_of']:,}"
-    read = sampled if made["passages"] < made["out_of"] else f"{made['passages']:,} passage(s)"
+    unit = "pair" if made.get("texts") == "contrast pairs" else "passage"
+    sampled = f"a sample of {made['passages']:,} distinct {unit}s out of {made['out_of']:,}"
+    read = sampled if made["passages"] < made["out_of"] else f"{made['passages']:,} {unit}(s)"
+    if "split_half" not in made:
+        return f"Fitted to {read}."
     if made["split_half"] is None:
         return f"Read {read}, too few to split in half: give more text."
     enough = "that is enough text" if made["split_half"] >= STEADY_AGREEMENT else "more text would steady it"

@@ -4,19 +4,23 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from steering.catalogue.authors import REWRITES, authors, read_rewrites
-from steering.catalogue.behaviours import Behaviour, gallery
-from steering.catalogue.entries import entries
+from steering.catalogue.authors import REAL, REWRITES, authors, read_rewrites
+from steering.catalogue.behaviours import Behaviour, example_replies, gallery
+from steering.catalogue.entries import FITTED, Entry, entries
 from steering.catalogue.profiles import SMOLLM2
 from steering.catalogue.vectors import find_shipped, load_vector, load_vectors
 from steering.defaults import Precision
 from steering.errors import SteeringError
 from steering.making.autoencoders import Source
 from steering.making.compiling import compile_vector
+from steering.making.fitting.training import fit_vector
 from steering.making.means import extract_vectors
 from steering.making.references import build_references, reference_vector
 from steering.model.loading import Model, load_model
 from steering.progress import Progress, silent
+from steering.texts.obscenity import is_obscene
+from steering.texts.pairs import Example
+from steering.texts.passages import MOST_PASSAGES
 from steering.vectors.vector import Vector
 
 # Enough for a steady direction, and a short wait in the page.
@@ -34,6 +38,18 @@ def compile_behaviour(
     return replace(vector, alpha=behaviour.alpha) if behaviour.alpha and model.identity == SMOLLM2.identity else vector
 
 
+def fit_entry(model: Model, entry: Entry, progress: Progress, passages: Sequence[str] = ()) -> Vector:
+    """A behaviour on its example replies. An author on real passages if given, and otherwise on the rewrites."""
+    examples: Sequence[str | Example]
+    if entry.kind == "behaviour":
+        examples, texts = example_replies(entry.base), "model-written replies"
+    else:
+        written = passages or read_rewrites(MOST_PASSAGES)[entry.base].texts
+        examples, texts = [text for text in written if not is_obscene(text)], REAL if passages else REWRITES
+    vector = fit_vector(model, examples, name=entry.name, progress=progress)
+    return replace(vector, provenance={**vector.provenance, "texts": texts})
+
+
 def named_vector(model: Model, name: str, progress: Progress = silent, reconstructor: Source | None = None) -> Vector:
     """The shipped vector for this model, or the same one built now."""
     if name in gallery() and reconstructor:
@@ -44,7 +60,9 @@ def named_vector(model: Model, name: str, progress: Progress = silent, reconstru
         passages = {author: sample.texts for author, sample in read_rewrites(_ON_DEMAND_PASSAGES).items()}
         vector = extract_vectors(model, passages, progress=progress)[name]
         return replace(vector, provenance={**vector.provenance, "texts": REWRITES})
-    if (entry := entries().get(name)) and (behaviour := gallery().get(entry.base)):
+    if (entry := entries().get(name)) and entry.variant == FITTED:
+        return fit_entry(model, entry, progress)
+    if entry and (behaviour := gallery().get(entry.base)):
         vector = compile_behaviour(model, behaviour, progress)
         if not entry.variant:
             return vector

@@ -8,6 +8,7 @@ from steering.errors import SteeringError
 from steering.making.autoencoders import Source, find_reconstructor
 from steering.making.compilers import Compiler, Descriptions
 from steering.making.compilers.direct import DIRECT
+from steering.making.compilers.fitted import FITTED_COMPILER
 from steering.making.compilers.reconstructor import RECONSTRUCTOR
 from steering.model.activations import text_span
 from steering.model.loading import Model
@@ -15,7 +16,7 @@ from steering.progress import Progress, silent
 from steering.texts.descriptions import checked_pairs
 from steering.vectors.vector import Vector
 
-COMPILERS = {"reconstructor": RECONSTRUCTOR, "direct": DIRECT}
+COMPILERS = {"reconstructor": RECONSTRUCTOR, "direct": DIRECT, "fitted": FITTED_COMPILER}
 
 
 def compiler_named(name: str) -> Compiler:
@@ -27,12 +28,15 @@ def compiler_named(name: str) -> Compiler:
 def compile_vector(
     model: Model,
     positive: str | Sequence[str],
-    negative: str | Sequence[str],
+    negative: str | Sequence[str] = "",
     compiler: str | None = None,
     *,
     name: str = "compiled",
     layer: int | None = None,
     reconstructor: Reconstructor | Source | None = None,
+    writer: str | Model | None = None,
+    writer_model: str | None = None,
+    seed: int = 0,
     progress: Progress = silent,
 ) -> Vector:
     """The direction from the passage that `negative` describes to the one that `positive` describes.
@@ -40,11 +44,18 @@ def compile_vector(
     Lists of descriptions are taken as pairs, and averaged. The `reconstructor` compiler predicts each passage's
     activation at one layer, and `direct` takes the model's mean activation over the description itself, at every
     layer. By default the model's Reconstructor is used if it has one for the layer, and `direct` otherwise.
+
+    `fitted` takes a plain request, whose `negative` may be empty, and fits the vector to example replies. Their
+    `writer` is "self", a model or its name, or the address of an OpenAI-compatible endpoint that serves `writer_model`.
     """
-    asked = Descriptions(checked_pairs(positive, negative), name, layer, reconstructor)
+    writes = compiler is not None and compiler_named(compiler).uses_writer
+    if not writes and (writer or writer_model):
+        raise SteeringError("Only the fitted compiler has a writer: choose that compiler, or leave the writer out.")
+    pairs = checked_pairs(positive, negative, needs_negative=not writes)
+    asked = Descriptions(pairs, name, layer, reconstructor, writer, writer_model, seed)
     if layer is not None:
         model.identity.check_layer(layer)
-    for text in asked.texts:
+    for text in filter(None, asked.texts):
         text_span(model, text, "description")
     if compiler is None:
         own = None if reconstructor else find_reconstructor(model, progress)

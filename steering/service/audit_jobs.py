@@ -1,7 +1,7 @@
 """The jobs of the Geometry and Detect tabs, and a rung's controls."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from steering.analysis.audits import Detection, Geometry, Verdict
 from steering.audit.auditor import Auditor, NotStored
@@ -10,14 +10,13 @@ from steering.audit.detection import ScoredFile, measure_detection, score_file, 
 from steering.audit.geometry import measure_geometry, shade_words
 from steering.audit.subject import Subject, draft_subject, gallery_subject, instruction_for
 from steering.audit.verdict import give_verdict
-from steering.catalogue.behaviours import gallery
 from steering.catalogue.vectors import find_shipped, load_vector
 from steering.errors import SteeringError
 from steering.limits import check_length
 from steering.progress import Progress
 from steering.service.ladder_jobs import RungRequest
 from steering.service.model_pool import ModelPool
-from steering.service.recipes import Recipe, described
+from steering.service.recipes import Recipe, described, unfitted
 from steering.texts.replies import Reply
 from steering.vectors.vector import Vector
 
@@ -44,24 +43,29 @@ class ScoreRequest:
 
 
 def drafted(recipe: Recipe) -> AuditRequest:
-    if recipe.shipped and (behaviour := gallery().get(recipe.name)):
+    if behaviour := recipe.behaviour:
         return AuditRequest(recipe, gallery_subject(behaviour))
     whole, title = described(recipe), f"{recipe.name} (yours)"
-    return AuditRequest(recipe, draft_subject(title, whole.pairs, whole.instruction, recipe.role == "chat"))
+    return AuditRequest(recipe, draft_subject(title, unfitted(whole).pairs, whole.instruction, recipe.role == "chat"))
 
 
 def stored_detection(request: AuditRequest) -> Detection:
-    if not (request.recipe.shipped and request.recipe.name in gallery()):
+    if not request.recipe.behaviour:
         raise NotStored
     return measure_detection(Auditor(), load_vector(request.recipe.name), request.subject)
 
 
-def geometry_of(auditor: Auditor, request: AuditRequest) -> Geometry:
-    return measure_geometry(auditor, _with_pair(request), request.others, request.build_reference)
+def stored_geometry(request: AuditRequest) -> Geometry:
+    if request.recipe.is_fitted and not request.recipe.shipped:
+        raise NotStored
+    fitted = load_vector(request.recipe.name) if request.recipe.is_fitted else None
+    return measure_geometry(Auditor(), _with_pair(request), request.others, False, fitted)
 
 
 def geometry_job(pool: ModelPool, progress: Progress, request: AuditRequest) -> Iterator[Geometry]:
-    yield geometry_of(pool.auditor("chat", progress), request)
+    auditor, subject = pool.auditor("chat", progress), _with_pair(request)
+    fitted = pool.vector(request.recipe, progress) if request.recipe.is_fitted else None
+    yield measure_geometry(auditor, subject, request.others, request.build_reference, fitted)
 
 
 def words_job(pool: ModelPool, progress: Progress, request: AuditRequest) -> Iterator[list[list[tuple[str, float]]]]:
@@ -74,7 +78,7 @@ def detection_job(pool: ModelPool, progress: Progress, request: AuditRequest) ->
 
 def verdict_job(pool: ModelPool, progress: Progress, request: AuditRequest) -> Iterator[Verdict]:
     auditor, vector = _audited(pool, progress, request.recipe)
-    yield give_verdict(auditor, pool.judge(request.recipe.role, progress), vector, request.subject)
+    yield give_verdict(auditor, pool.judge(request.recipe.role, progress, vector), vector, request.subject)
 
 
 def file_job(pool: ModelPool, progress: Progress, request: ScoreRequest) -> Iterator[ScoredFile]:
@@ -87,14 +91,17 @@ def tokens_job(pool: ModelPool, progress: Progress, request: ScoreRequest) -> It
 
 def controls_job(pool: ModelPool, progress: Progress, request: RungRequest) -> Iterator[tuple[float, list[Control]]]:
     ladder, recipe = request.ladder, described(request.ladder.recipe)
-    model, judge = pool.model(recipe.role, progress), pool.judge(recipe.role, progress)
     vectors = {"This vector": ladder.aimed(pool.vector(ladder.recipe, progress))}
+    model, judge = pool.model(recipe.role, progress), pool.judge(recipe.role, progress, vectors["This vector"])
     if recipe.pairs and vectors["This vector"].provenance.get("method") != "direct":
-        vectors["Direct vector"] = pool.vector(replace(recipe, compiler="direct"), progress)
+        vectors["Direct vector"] = pool.vector(unfitted(recipe, "direct"), progress)
     if (entry := ladder.recipe.entry) and (reference := find_shipped(f"{entry.base}-reference", model.identity)):
         vectors["Reference vector"] = reference
     asked = recipe.instruction.strip() or (instruction_for(recipe.pairs[0][0]) if recipe.pairs else "")
-    yield request.alpha, write_controls(model, judge, ladder.asked, vectors, request.alpha, asked, ladder, progress)
+    yield (
+        request.alpha,
+        write_controls(model, judge, ladder.prompt_for(model), vectors, request.alpha, asked, ladder, progress),
+    )
 
 
 def _audited(pool: ModelPool, progress: Progress, recipe: Recipe) -> tuple[Auditor, Vector]:

@@ -9,13 +9,16 @@ from steering import defaults, limits
 from steering.analysis.sweeps import paired_rows
 from steering.catalogue.authors import neutral_passages
 from steering.catalogue.prompts import prompt_list
+from steering.defaults import Role
 from steering.errors import SteeringError
 from steering.generation.settings import Settings
-from steering.making.authors import extract_authors
+from steering.making.authors import extract_authors, fit_authors
+from steering.making.pairs import vector_from_pairs
 from steering.progress import Progress
 from steering.service.model_pool import ModelPool
 from steering.service.recipes import Recipe, packed_recipe
-from steering.sweeps.study import heatmap_of
+from steering.sweeps.study import Cell, heatmap_of
+from steering.texts.pairs import ContrastPairs
 from steering.texts.passages import Sample
 from steering.vectors.vector import Vector
 
@@ -23,11 +26,21 @@ _EXEMPLARS = 32
 _NEUTRAL_PASSAGES = 100
 
 
-def extract_job(
-    pool: ModelPool, progress: Progress, samples: Mapping[str, Sample]
-) -> Iterator[list[tuple[Vector, Recipe]]]:
-    vectors = extract_authors(pool.model("author", progress), samples, None, progress)
-    yield [(v, packed_recipe(v, "author", tuple(samples[v.name].texts[:_EXEMPLARS]))) for v in vectors]
+@dataclass(frozen=True)
+class ExtractRequest:
+    texts: Mapping[str, Sample] | ContrastPairs
+    role: Role = "author"
+    fit: bool = False
+
+
+def extract_job(pool: ModelPool, progress: Progress, request: ExtractRequest) -> Iterator[list[tuple[Vector, Recipe]]]:
+    model, texts = pool.model(request.role, progress), request.texts
+    if isinstance(texts, ContrastPairs):
+        vector = vector_from_pairs(model, texts, progress, fit=request.fit)
+        yield [(vector, packed_recipe(vector, request.role))]
+        return
+    vectors = fit_authors(model, texts, progress) if request.fit else extract_authors(model, texts, None, progress)
+    yield [(v, packed_recipe(v, request.role, tuple(texts[v.name].texts[:_EXEMPLARS]))) for v in vectors]
 
 
 @dataclass(frozen=True)
@@ -45,7 +58,7 @@ class LiveSweep:
             )
 
 
-def live_sweep_job(pool: ModelPool, progress: Progress, request: LiveSweep) -> Iterator[object]:
+def live_sweep_job(pool: ModelPool, progress: Progress, request: LiveSweep) -> Iterator[list[Cell]]:
     # scikit-learn takes a second to import, and the page should not wait for it.
     from steering.judges.files import fit_judges, shipped_judges
     from steering.sweeps.grid import Sweep, author_of, run_batch

@@ -43,7 +43,7 @@ def compile_job(pool: ModelPool, progress: Progress, request: LadderRequest) -> 
     for name, behaviour in gallery().items():
         other = pool.vector(Recipe(name), progress)
         if vector.layer in other.arrays:
-            nearest.append((behaviour.label, round(float(vector.direction @ other.direction_at(vector.layer)), 2)))
+            nearest.append((behaviour.label, round(float(vector.net_direction @ other.direction_at(vector.layer)), 2)))
     yield Compiled(vector, replace(insight, nearest=sorted(nearest, key=lambda near: -near[1])[:_NEAREST]), view)
 
 

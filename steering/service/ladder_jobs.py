@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from steering import limits
+from steering import defaults, limits
 from steering.catalogue.authors import authors
 from steering.errors import SteeringError
 from steering.generation.coherence import BROKEN_BELOW, READS_WELL
@@ -47,9 +47,10 @@ class LadderRequest(Settings):
         if len(self.alphas or ()) > limits.RUNGS:
             raise SteeringError(f"A ladder has at most {limits.RUNGS} rungs: generate a new one to add more.")
 
-    @property
-    def asked(self) -> Prompt:
-        return Prompt.of(self.prompt, self.system, self.reply_start)
+    def prompt_for(self, model: Model) -> Prompt:
+        """The page's default system prompt is for chat models only."""
+        unwanted = self.system == defaults.SYSTEM_PROMPT and not model.tokenizer.is_chat
+        return Prompt.of(self.prompt, None if unwanted else self.system, self.reply_start)
 
 
 @dataclass(frozen=True)
@@ -84,15 +85,15 @@ def ladder_views(pool: ModelPool, vector: Vector, request: LadderRequest, progre
     model, vector = pool.model(request.recipe.role, progress), request.aimed(vector)
     alphas = request.alphas or _spread(model, vector, request)
     kept = {rung.alpha: rung for rung in request.kept if rung.alpha in alphas}
-    held = len(alphas) * (len(row_for(model, request.asked).prompt) + request.tokens)
+    held = len(alphas) * (len(row_for(model, request.prompt_for(model)).prompt) + request.tokens)
     if held > limits.LADDER_TOKENS_IN_PAGE:
         raise SteeringError(
             f"This ladder is too large: its rungs hold {held:,} tokens, prompt included, "
             f"and the limit is {limits.LADDER_TOKENS_IN_PAGE:,}."
         )
-    judge = functools.partial(pool.judge, request.recipe.role, progress)
+    judge = functools.partial(pool.judge, request.recipe.role, progress, vector)
     for ladder in write_ladder(
-        model, request.asked, vector, [a for a in alphas if a not in kept], request, judge, progress
+        model, request.prompt_for(model), vector, [a for a in alphas if a not in kept], request, judge, progress
     ):
         rungs = sorted([*ladder.rungs, *kept.values()], key=lambda rung: rung.alpha)
         yield _view(model, vector, request, replace(ladder, rungs=[replace(rung, tokens=()) for rung in rungs]))
@@ -126,9 +127,13 @@ def _spread(model: Model, vector: Vector, request: LadderRequest) -> list[float]
 
 def _view(model: Model, vector: Vector, request: LadderRequest, ladder: Ladder) -> LadderView:
     layers = ", ".join(f"{k} ({model.identity.from_output(k)} from the output)" for k in vector.layers)
+    where = f"{len(vector.layers)} layers" if len(vector.layers) > 3 else f"layer {layers}"
     decoding = f"seed {request.seed}" if request.temperature else "greedy"
-    facts = [model.identity.short_name, vector.origin, f"layer {layers}", f"{request.scale} scale", decoding]
-    lead, usual = model.tokenizer.plain_text(request.asked), max((r.alpha for r in ladder.rungs), key=abs) * 0.4
+    facts = [model.identity.short_name, vector.origin, where, f"{request.scale} scale", decoding]
+    lead, usual = (
+        model.tokenizer.plain_text(request.prompt_for(model)),
+        max((r.alpha for r in ladder.rungs), key=abs) * 0.4,
+    )
     view = LadderView(request.recipe.title, " · ".join(facts), lead, ladder.rungs, usual, replace(request, kept=()))
     if any(rung.coherence is None for rung in ladder.rungs):
         return view

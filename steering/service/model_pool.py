@@ -17,6 +17,7 @@ from steering.catalogue.profiles import PROFILES, SMOLLM2, Profile, profile_of
 from steering.catalogue.vectors import shipped_stamp
 from steering.defaults import Precision, Role
 from steering.making.autoencoders import reconstructor_digest
+from steering.making.fitting.writers import ITSELF, Writer, load_writer
 from steering.model.identity import ModelIdentity
 from steering.model.loading import Model, load_model
 from steering.progress import Progress, silent
@@ -37,8 +38,11 @@ class ModelPool:
         precision: Precision = "auto",
         reconstructor: str | None = None,
         verbalizer: str | None = None,
+        writer: str | None = None,
+        writer_model: str | None = None,
     ) -> None:
         self.reconstructor, self.verbalizer = reconstructor, verbalizer
+        self._writer = writer, writer_model
         self.release = release_for(model)
         self.has_verbalizer = bool(verbalizer or self.release)
         self.names: dict[Role, str] = {"author": author_model, "chat": model}
@@ -58,7 +62,13 @@ class ModelPool:
     def on(self, device: str) -> "ModelPool":
         """The same models on another device, with the same caches."""
         pool = ModelPool(
-            self.names["chat"], self.names["author"], device, self._precision, self.reconstructor, self.verbalizer
+            self.names["chat"],
+            self.names["author"],
+            device,
+            self._precision,
+            self.reconstructor,
+            self.verbalizer,
+            *self._writer,
         )
         pool._vectors, pool.readings = self._vectors, self.readings
         return pool
@@ -74,18 +84,26 @@ class ModelPool:
                 self._loaded[name] = load_model(name, self._device, self._precision, progress)
         return self._loaded[name]
 
-    def judge(self, role: Role, progress: Progress = silent) -> Model:
-        """The quicker judge that the model's profile names, if the pool holds it. Otherwise the model itself."""
-        profile = self.profile(role)
-        quicker = profile and profile.judge and profile.judge is self.profile("author")
+    def judge(self, role: Role, progress: Progress = silent, vector: Vector | None = None) -> Model:
+        """The quicker judge that the model's profile names, if the pool holds it. Otherwise the model itself.
+
+        The quicker one reads only English, and would call a vector for French broken.
+        """
+        profile, english = self.profile(role), not vector or vector.writes_english
+        quicker = english and profile and profile.judge and profile.judge is self.profile("author")
         return self.model("author" if quicker else role, progress)
+
+    def writer(self, recipe: Recipe, progress: Progress = silent) -> Writer:
+        writer, writer_model = (ITSELF, None) if recipe.writes_itself else self._writer
+        return load_writer(self.model(recipe.role, progress), writer, writer_model, progress)
 
     def vector(self, recipe: Recipe, progress: Progress = silent) -> Vector:
         """The recipe's vector, made again only if it is not among the latest."""
 
         def make() -> Vector:
             if not recipe.parts:
-                return make_vector(self.model(recipe.role, progress), recipe, progress, self._source(recipe.role))
+                model, writer = self.model(recipe.role, progress), functools.partial(self.writer, recipe, progress)
+                return make_vector(model, recipe, progress, self._source(recipe.role), writer)
             heaviest_first = sorted(recipe.parts, key=lambda part: -abs(part[0]))
             terms = (weight * self.vector(replace(part, role=recipe.role), progress) for weight, part in heaviest_first)
             return replace(functools.reduce(operator.add, terms), name=recipe.name)

@@ -45,13 +45,20 @@ class Sweep:
         for alpha in self.alphas:
             check_alpha(alpha)
         for vector in self.vectors:
-            vector.at(*self.layers)
+            vector.at(*self._layers_of(vector))
+
+    def _layers_of(self, vector: Vector) -> Sequence[int]:
+        """A vector with per-layer strengths is swept whole, and logged under its default layer."""
+        return [vector.layer] if vector.strengths else self.layers
 
     def batches(self) -> Iterator[list[Logged]]:
         """The settings of every row. Whole prompts go together, so that each row sits beside its baseline."""
-        cells = [(None, 0.0), *dict.fromkeys(product(self.layers, map(float, self.alphas)))]
+        cells = {
+            vector.name: [(None, 0.0), *dict.fromkeys(product(self._layers_of(vector), map(float, self.alphas)))]
+            for vector in self.vectors
+        }
         digests = {vector.name: _digest(vector) for vector in self.vectors}
-        together = max(1, _BATCH_ROWS // (len(self.vectors) * len(cells)))
+        together = max(1, _BATCH_ROWS // sum(map(len, cells.values())))
         for first in range(0, len(self.prompts), together):
             yield [
                 {
@@ -70,10 +77,11 @@ class Sweep:
                     "repetition_penalty": self.settings.sampling.penalty,
                     "model": vector.model.short_name,
                     "digest": digests[vector.name],
+                    **({"layers": sorted(vector.layers)} if vector.strengths else {}),
                 }
                 for index in range(first, min(first + together, len(self.prompts)))
                 for vector in self.vectors
-                for layer, alpha in cells
+                for layer, alpha in cells[vector.name]
             ]
 
 
@@ -106,10 +114,13 @@ def write_batch(model: Model, sweep: Sweep, batch: list[Logged], progress: Progr
         """All vectors share a prompt's baseline."""
         return row["prompt_index"], row["layer"] is not None and row["vector"], row["layer"], row["alpha"]
 
+    def steered(vector: Vector, layer: int) -> Vector:
+        return vector if vector.strengths else vector.at(layer)
+
     vectors, distinct = {vector.name: vector for vector in sweep.vectors}, {key(row): row for row in batch}
     leads = {prompt: row_for(model, prompt).prompt for prompt in {row["prompt"] for row in batch}}
     rows = [
-        Row(leads[row["prompt"]], vectors[name].at(layer) if name else None, alpha, row["seed"])
+        Row(leads[row["prompt"]], steered(vectors[name], layer) if name else None, alpha, row["seed"])
         for (_, name, layer, alpha), row in distinct.items()
     ]
     texts = []

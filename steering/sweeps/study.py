@@ -1,7 +1,8 @@
 """The author study as the page shows it: the shipped grids, and a heatmap of any grid."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ import pandas as pd
 from steering.analysis.sweeps import best_cells, cell_means, paired_rows
 from steering.catalogue.profiles import GPT2
 from steering.storage import cached_by_file
+from steering.texts.obscenity import is_obscene
 
 _SHOWN_PROMPTS = 4
 
@@ -27,16 +29,41 @@ def shipped_judge_check() -> dict[str, Any]:
     return dict(json.loads((GPT2.folder / "judges.json").read_bytes()))
 
 
-def heatmap_of(pairs: pd.DataFrame, recipe: Mapping[str, object], judge: str) -> dict[str, Any]:
-    """One vector's cells, each with a few texts and the request that opens it as a ladder."""
+@dataclass(frozen=True)
+class Cell:
+    """What `assets/web/heatmap.js` draws."""
+
+    row: str
+    note: str
+    alpha: float
+    coherent: float
+    broken: bool
+    gain: float | None
+    best: bool
+    texts: list[dict[Hashable, object]]
+    request: Mapping[str, object]
+    """Opens the cell as a ladder."""
+
+
+def heatmap_of(pairs: pd.DataFrame, recipe: Mapping[str, object], judge: str) -> list[Cell]:
+    """One vector's cells, the highest layer first, each with a few texts that are fit to show."""
     best, cells = best_cells(pairs).iloc[0], []
-    for cell in cell_means(pairs).to_dict("records"):
-        rows = pairs[(pairs["layer"] == cell["layer"]) & (pairs["alpha"] == cell["alpha"])].head(_SHOWN_PROMPTS)
+    for cell in cell_means(pairs).sort_values("layer", ascending=False, kind="stable").to_dict("records"):
+        layer, alpha, gain = cell["layer"], cell["alpha"], cell[f"{judge}_gain"]
+        rows = pairs[(pairs["layer"] == layer) & (pairs["alpha"] == alpha)]
+        first, clean = rows.iloc[0], rows[~(rows["text"] + " " + rows["text_baseline"]).map(is_obscene)]
+        whole = first.get("layers")
         cells.append(
-            {key: cell[key] for key in ("layer", "alpha", "coherent", "broken")}
-            | {"gain": None if pd.isna(gain := cell[f"{judge}_gain"]) else gain}
-            | {"best": bool(cell["layer"] == best["layer"] and cell["alpha"] == best["alpha"])}
-            | {"from_output": int(rows["from_output"].iloc[0])}
-            | {"texts": rows[["prompt", "seed", "text_baseline", "text"]].to_dict("records")}
+            Cell(
+                row="Fitted" if whole else f"Layer {layer}",
+                note=f"layers {whole[0]}–{whole[-1]}" if whole else f"{first['from_output']} from the output",
+                alpha=alpha,
+                coherent=cell["coherent"],
+                broken=cell["broken"],
+                gain=None if pd.isna(gain) else gain,
+                best=bool(layer == best["layer"] and alpha == best["alpha"]),
+                texts=clean.head(_SHOWN_PROMPTS)[["prompt", "seed", "text_baseline", "text"]].to_dict("records"),
+                request={"recipe": recipe, "scale": first["scale"], "layer": None if whole else layer},
+            )
         )
-    return {"cells": cells, "request": {"recipe": recipe, "scale": pairs["scale"].iloc[0]}}
+    return cells

@@ -54,9 +54,11 @@ def add_endpoints(backend: Backend) -> None:
         async for view in results(ladder_job, lambda: parse(LadderRequest, data)):
             yield {key: value for key, value in asdict(view).items() if key in _LADDER_KEYS} if view else {}
 
-    async def compile_pair(positive: str, negative: str, compiler: str | None = None) -> dict[str, Any]:
-        """Compile two descriptions. `npz` is the vector file, in base64."""
-        data = {"name": "compiled", "pairs": [[positive, negative]], "compiler": compiler}
+    async def compile_pair(
+        positive: str, negative: str = "", compiler: str | None = None, seed: int = 0
+    ) -> dict[str, Any]:
+        """Compile two descriptions with "reconstructor", "direct" or "fitted". `npz` is the vector file, in base64."""
+        data = {"name": "compiled", "pairs": [[positive, negative]], "compiler": compiler, "seed": seed}
         vector = [found async for found in results(vector_job, lambda: parse(Recipe, data)) if found][-1]
         described = {
             "model": vector.model.name,

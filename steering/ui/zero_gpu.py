@@ -13,9 +13,11 @@ from steering.errors import SteeringError
 from steering.making.autoencoders import find_reconstructor, load_reconstructor, load_verbalizer
 from steering.progress import Progress
 from steering.service.file_jobs import export_job, upload_job
+from steering.service.fit_jobs import fit_job
 from steering.service.ladder_jobs import LadderRequest
 from steering.service.model_pool import ModelPool
 from steering.service.queue import Stopped
+from steering.service.recipes import Recipe
 
 Job = Callable[..., Iterator[Any]]
 Event = tuple[str, Any]
@@ -25,7 +27,9 @@ _pool: ModelPool
 
 def _seconds(job: Job, argument: Any) -> int:
     """A visitor's quota is checked against this, so a ladder asks for little."""
-    return 15 + min(argument.tokens, 1024) // 12 if isinstance(argument, LadderRequest) else 60
+    if isinstance(argument, LadderRequest) and job is not fit_job:
+        return 15 + min(argument.tokens, 1024) // 12
+    return 60
 
 
 @spaces.GPU(duration=_seconds)  # type: ignore[untyped-decorator]
@@ -72,6 +76,8 @@ def prepare(pool: ModelPool) -> Callable[[Job, Progress, Any], Iterator[Any]]:
         find_reconstructor(chat)
     if pool.has_verbalizer:
         load_verbalizer(chat, pool.verbalizer)
+    if torch.cuda.is_available() and chat.tokenizer.is_chat:
+        _pool.writer(Recipe("any"))
     on_cpu = pool.on("cpu") if pool.has_default_models else None
 
     def run(job: Job, progress: Progress, argument: Any) -> Iterator[Any]:

@@ -35,7 +35,7 @@ def save_vectors(vectors: Vector | Iterable[Vector], path: str | os.PathLike[str
     write_atomically(Path(path), vector_file_bytes(vectors), overwrite=overwrite)
 
 
-def vector_file_bytes(vectors: Vector | Iterable[Vector]) -> bytes:
+def vector_file_bytes(vectors: Vector | Iterable[Vector], dtype: str = "float32") -> bytes:
     listed = [vectors] if isinstance(vectors, Vector) else list(vectors)
     if not listed or len({vector.name for vector in listed}) < len(listed):
         raise SteeringError("A vector file needs at least one vector, and a different name for each.")
@@ -46,7 +46,7 @@ def vector_file_bytes(vectors: Vector | Iterable[Vector]) -> bytes:
         if not vector.name.isprintable() or not vector.name.strip():
             raise SteeringError(f"A vector's name must be one line of text, not {vector.name!r}.")
         for layer in vector.arrays:
-            entries[f"{vector.name}__layer-{model.from_output(layer)}"] = vector.direction_at(layer)
+            entries[f"{vector.name}__layer-{model.from_output(layer)}"] = vector.direction_at(layer).astype(dtype)
     meta = {
         "format_version": max(map(version_needed, listed)),
         "model": dataclasses.asdict(model),

@@ -79,11 +79,28 @@ class Vector:
         return self.direction_at(self.layer)
 
     @property
+    def net_direction(self) -> Array:
+        """For reading activations at the default layer: with per-layer strengths, all that is added up to there."""
+        offsets = self.offsets(1, self.typical_norms) if self.strengths else {self.layer: self.direction}
+        return unit(np.sum([offset for layer, offset in offsets.items() if layer <= self.layer], axis=0))
+
+    @property
+    def is_fitted(self) -> bool:
+        return self.provenance.get("method") == "fitted"
+
+    @property
+    def writes_english(self) -> bool:
+        """False for one that was fitted to examples in another language."""
+        return bool(self.provenance.get("english", True))
+
+    @property
     def origin(self) -> str:
         """How it was made, in a few words."""
         method, named = self.provenance.get("method", "imported"), self.provenance.get("reconstructor")
         if "pairs" in self.provenance:
             return f"{method} compiler" + (f" ({Path(named).name})" if named else "")
+        if self.is_fitted:
+            return f"fitted to {self.provenance.get('texts', 'examples')}"
         return f"from {self.provenance['texts']}" if "texts" in self.provenance else str(method)
 
     def direction_at(self, layer: int) -> Array:

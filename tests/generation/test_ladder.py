@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 
 import pytest
 
@@ -27,6 +28,14 @@ def ladder_of(scores):
 def test_the_break_is_where_the_text_stays_broken(scores, marks):
     ladder = ladder_of(scores)
     assert (ladder.breaks_at, ladder.breaks_below, ladder.recommended) == marks
+
+
+@pytest.mark.parametrize(
+    ("scores", "recommended"),
+    [({0.2: 1, 0.4: 0.9, 0.6: 0.9}, 0.4), ({0.2: 1, 0.4: 0.6, 0.6: 0.9}, 0.2), ({0.4: 0.6, 0.6: 0.9, 0.8: 1}, 0.6)],
+)
+def test_a_fitted_vector_is_not_recommended_past_its_own_alpha(scores, recommended):
+    assert replace(ladder_of(scores), fitted_alpha=0.4).recommended == recommended
 
 
 def test_a_broken_baseline_is_explained():

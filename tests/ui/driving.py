@@ -101,3 +101,9 @@ class LadderView:
             texts.append(self.steered.text_content())
         self.page.mouse.up()
         return texts
+
+
+def use_reconstructor(page):
+    """In the Compile tab, open the pair editor, and choose the compiler that needs no fit."""
+    page.get_by_role("button", name="Pair editor and Reconstructor").click()
+    page.get_by_role("radio", name="Reconstructor").check()

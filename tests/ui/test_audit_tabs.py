@@ -2,7 +2,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.ui.driving import LadderView, choose, drawn, open_tab, set_option
+from tests.ui.driving import LadderView, choose, drawn, open_tab, set_option, use_reconstructor
 
 GEOMETRY = ["plot-midpoints", "plot-directions", "plot-own", "plot-arrows"]
 MARKUP = "<b>sea</b>"
@@ -15,7 +15,7 @@ def test_stored_figures_are_drawn_after_each_tab_switch(page, tmp_path):
     expect(page.locator("#geometry-composition")).to_contain_text("lies in their span")
     open_tab(page, "Detect")
     drawn(page, "plot-roc", "plot-scores")
-    choose(page, "detect-vector", "Pirate")
+    choose(page, "detect-vector", "Pirate ·")
     expect(page.locator("#detect-tables td").nth(3)).to_contain_text("ye")
     open_tab(page, "Geometry")
     drawn(page, *GEOMETRY)
@@ -36,6 +36,7 @@ def test_stored_figures_are_drawn_after_each_tab_switch(page, tmp_path):
 
 def test_the_panels_follow_a_new_compile(page):
     open_tab(page, "Compile")
+    use_reconstructor(page)
     page.locator("#positive textarea").fill('A pirate captain: "arr, matey".')
     page.locator("#negative textarea").fill('An office clerk: "sign here".')
     page.locator("#compile-name input").fill(MARKUP)
@@ -58,7 +59,7 @@ def test_the_panels_follow_a_new_compile(page):
 
 def test_a_verdict_on_the_visitors_prompt_downloads(page):
     open_tab(page, "Detect", "Verdict")
-    choose(page, "detect-vector", "Pirate")
+    choose(page, "detect-vector", "Pirate ·")
     page.get_by_role("button", name="Texts for the audit").locator("visible=true").click()
     expect(page.locator("#detect-eliciting textarea")).to_have_value(re.compile("pirate"))
     page.locator("#detect-prompts textarea").fill(f"Describe the {MARKUP}.")
@@ -67,3 +68,13 @@ def test_a_verdict_on_the_visitors_prompt_downloads(page):
     with page.expect_download() as saved:
         page.locator("#verdict-download").click()
     assert "Yes. At α" in saved.value.path().read_text(encoding="utf-8")
+
+
+def test_geometry_and_detect_read_a_fitted_vector(page):
+    open_tab(page, "Geometry")
+    choose(page, "geometry-vector", "Pirate (fitted)")
+    expect(page.locator("#plot-alignment .xtick").first).to_have_text("This fitted vector")
+    open_tab(page, "Detect")
+    expect(page.locator("#detect-vector input")).to_have_value(re.compile(r"Pirate \(fitted\)"))
+    drawn(page, "plot-roc", "plot-scores")
+    expect(page.locator("#detect-tables td").nth(1)).to_have_text("eliciting")

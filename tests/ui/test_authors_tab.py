@@ -1,3 +1,4 @@
+import json
 import re
 
 from playwright.sync_api import expect
@@ -10,7 +11,8 @@ from tests.ui.driving import LadderView, choose, drawn, open_tab, set_option
 def test_the_study_opens_drawn_and_a_cell_opens_in_steer(page):
     open_tab(page, "Authors")
     cells = page.locator("#study-heatmap td button")
-    expect(cells).to_have_count(12)
+    expect(cells).to_have_count(4 + 12)
+    expect(cells.first).to_have_accessible_name(re.compile("Fitted, α 0.2:"))
     expect(page.locator("#study-heatmap .broken").first).to_contain_text("broken")
     drawn(page, "plot-bars", "plot-lengths")
     expect(page.locator("#study-tables")).to_contain_text("+0.91, d 1.15")
@@ -54,3 +56,16 @@ def test_an_upload_becomes_a_vector_that_blends_and_sweeps(page, tmp_path):
     page.locator("#sweep-prompts input").fill("1")
     page.locator("#sweep-start").click()
     expect(page.locator("#sweep-heatmap td button")).to_have_count(9)
+
+
+def test_contrast_pairs_become_a_fitted_vector(page, tmp_path):
+    rows = [{"positive": f"Hooray, {n} cheers!", "negative": f"Alas, {n} sorrows."} for n in ("two", "three", "ten")]
+    (tmp_path / "cheer.json").write_text(json.dumps(rows))
+    open_tab(page, "Authors", "Your own")
+    page.locator("#own-file input[type=file]").set_input_files(tmp_path / "cheer.json")
+    expect(page.locator("#own-file .file-preview")).to_be_visible()
+    page.get_by_role("radio", name="Fitted (slower)").check()
+    page.locator("#own-start").click()
+    expect(page.locator("#own-result")).to_contain_text("Fitted to 3 pair(s)", timeout=300_000)
+    open_tab(page, "Steer")
+    choose(page, "steer-vector", "cheer · yours")

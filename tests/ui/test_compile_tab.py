@@ -7,7 +7,7 @@ import steering
 from nla.register import hints
 from steering.catalogue.behaviours import gallery
 from tests.nla.released import write_checkpoint
-from tests.ui.driving import LadderView, choose, requests_of, serve, set_option
+from tests.ui.driving import LadderView, choose, requests_of, serve, set_option, use_reconstructor
 
 GLOOMY = 'A gloomy, hopeless reply: "nothing ever works out", "it is all so bleak and sad". The next word is likely "despair".'
 SUNNY = (
@@ -18,6 +18,7 @@ SUNNY = (
 @pytest.fixture
 def view(page):
     page.get_by_role("tab", name="Compile").click()
+    use_reconstructor(page)
     return LadderView(page, "compile-ladder")
 
 
@@ -61,7 +62,7 @@ def test_a_visitor_compiles_drags_compares_downloads_and_comes_back(page, view, 
 
     stranger = visit(address)
     stranger.locator("#steer-vector input").click()
-    expect(stranger.get_by_role("option", name="Pirate")).to_be_visible()
+    expect(stranger.get_by_role("option", name="Pirate ·")).to_be_visible()
     assert stranger.get_by_role("option", name="gloom").count() == 0
 
 

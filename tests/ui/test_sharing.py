@@ -2,11 +2,12 @@ import torch
 from playwright.sync_api import expect
 
 import steering
-from tests.ui.driving import LadderView, open_tab, set_option
+from tests.ui.driving import LadderView, open_tab, set_option, use_reconstructor
 
 
 def test_a_link_brings_a_stranger_to_the_same_rung(page, visit):
     open_tab(page, "Compile")
+    use_reconstructor(page)
     page.locator("#compile-prompt textarea").fill("Is 100% & “more” #fair?")
     set_option(page, "New tokens", 5)
     view = LadderView(page, "compile-ladder")
@@ -27,7 +28,7 @@ def test_a_rung_exports_and_a_foreign_file_is_asked_about(page, tmp_path):
     with page.expect_download() as download:
         view.root.get_by_role("button", name="Export at this α").click()
     download.value.save_as(tmp_path / download.value.suggested_filename)
-    assert steering.load_vector(tmp_path / "shakespeare.gguf").alpha == view.alphas()[-1]
+    assert steering.load_vector(tmp_path / "shakespeare-fitted.gguf").alpha == view.alphas()[-1]
 
     torch.save(torch.randn(13, 768), tmp_path / "foreign.pt")
     page.get_by_role("button", name="Upload a vector").click()

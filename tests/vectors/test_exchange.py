@@ -74,16 +74,29 @@ def test_export_builds_alpha_in_and_replaces_nothing(cli, tmp_path):
     np.testing.assert_allclose(tensor.data, 0.4 * shipped.typical_norms[shipped.layer] * shipped.direction, rtol=1e-5)
 
 
-def test_real_llama_cpp_steers_as_we_do_at_the_same_layer(tiny, tiny_folder, vector, tmp_path):
+@pytest.fixture
+def llama_cpp(tiny, tiny_folder, tmp_path):
     if not (program := os.environ.get("LLAMA_COMPLETION") or shutil.which("llama-completion")):
         pytest.skip("llama.cpp is absent: put llama-completion on PATH, or in LLAMA_COMPLETION")
     write_gguf_model(tiny_folder("llama"), tmp_path / "model.gguf")
-    (tmp_path / "v.gguf").write_bytes(Export(vector, 0.6).file_bytes("gguf"))
-    chat = tiny.tokenizer.render(PROMPT)
     options = "-m model.gguf --control-vector-scaled v.gguf:1 -n 8 --temp 0 -no-cnv --no-display-prompt --no-escape -fa off -ctk f32 -ctv f32"
-    written = subprocess.run(
-        [program, *options.split(), "-p", chat], cwd=tmp_path, capture_output=True, check=True, stdin=subprocess.DEVNULL
-    )
+
+    def write(vector, alpha):
+        (tmp_path / "v.gguf").write_bytes(Export(vector, alpha).file_bytes("gguf"))
+        command = [program, *options.split(), "-p", tiny.tokenizer.render(PROMPT)]
+        written = subprocess.run(command, cwd=tmp_path, capture_output=True, check=True, stdin=subprocess.DEVNULL)
+        return written.stdout.decode(errors="replace").strip()
+
+    return write
+
+
+def test_real_llama_cpp_steers_as_we_do_with_a_fitted_vector(tiny, llama_cpp):
+    fitted = steering.fit_vector(tiny, ["Arr, matey, hoist the sail", "Arr, the sea be rough"])
+    assert llama_cpp(fitted, 6) == greedy(tiny, fitted, 6).strip()
+    assert greedy(tiny, fitted, 6) not in (greedy(tiny, fitted, 0), greedy(tiny, fitted.at(fitted.layer), 6))
+
+
+def test_real_llama_cpp_steers_as_we_do_at_the_same_layer(tiny, vector, llama_cpp):
     elsewhere = [
         steering.Vector("v", {k: vector.direction}, (k,), tiny.identity, typical_norms={k: vector.typical_norms[2]})
         for k in (1, 3)
@@ -91,7 +104,7 @@ def test_real_llama_cpp_steers_as_we_do_at_the_same_layer(tiny, tiny_folder, vec
     ours, *others = [
         greedy(tiny, v, alpha).strip() for v, alpha in [(vector, 0.6), (vector, 0), *((v, 0.6) for v in elsewhere)]
     ]
-    assert written.stdout.decode(errors="replace").strip() == ours
+    assert llama_cpp(vector, 0.6) == ours
     assert ours not in others
 
 

@@ -19,6 +19,9 @@ class Descriptions:
     name: str
     layer: int | None = None
     reconstructor: Reconstructor | Source | None = None
+    writer: str | Model | None = None
+    writer_model: str | None = None
+    seed: int = 0
 
     @property
     def texts(self) -> list[str]:
@@ -30,4 +33,6 @@ class Descriptions:
 class Compiler:
     compile: Callable[[Model, Descriptions, Progress], Vector]
     uses_reconstructor: bool = False
+    uses_writer: bool = False
+    """Such a compiler can do without a negative."""
     knows_every_layer: bool = False

@@ -30,8 +30,10 @@ class LadderForm:
             self.examples = [gr.Button(example, size="sm") for example in examples]
         with gr.Accordion("Strength and decoding", open=False):
             self.fields: dict[str, Component] = {"prompt": self.prompt, **_strength_fields(), **_decoding_fields()}
-        with gr.Accordion("System prompt", open=False, visible=chat) as self.system_panel:
-            self.fields["system"] = gr.Textbox(label="System prompt", lines=2, placeholder="The model's own")
+        with gr.Column(visible=chat) as self.system_panel:
+            self.fields["system"] = gr.Textbox(
+                defaults.SYSTEM_PROMPT, label="System prompt", placeholder="The model's own", elem_id=f"{prefix}-system"
+            )
 
         for example in self.examples:
             example.click(None, example, self.prompt, js="(text) => text")
@@ -45,7 +47,7 @@ class LadderForm:
 
     def filled(self, request: LadderRequest) -> dict[Component, Any]:
         """The fields as they would be for this request."""
-        values = {name: getattr(request, name) for name in self.fields}
+        values = {n: getattr(request, n) for n in self.fields if n != "system" or request.recipe.role == "chat"}
         typed = {
             name: "" if values[name] is None else str(values[name]) for name in _OPTIONAL_NUMBERS if name in values
         }
@@ -54,7 +56,7 @@ class LadderForm:
     def request(self, values: Values, recipe: Recipe, **more: Any) -> LadderRequest:
         data = {name: values[field] for name, field in self.fields.items()} | more
         # A text box that was never typed in holds None.
-        data["system"] = data["system"] or ""
+        data["system"] = (recipe.role == "chat" and data["system"]) or ""
         for name in _OPTIONAL_NUMBERS:
             if isinstance(typed := data.get(name), str):
                 data[name] = typed.strip().replace("−", "-").replace(",", ".") or None

@@ -3,6 +3,7 @@
 import html
 import itertools
 import re
+import textwrap
 from collections.abc import AsyncIterator, Sequence
 from typing import Any
 
@@ -12,10 +13,13 @@ from gradio.components import Component
 from nla.register import hints
 from steering import limits
 from steering.catalogue.behaviours import gallery
-from steering.catalogue.prompts import worked_example
+from steering.catalogue.entries import FITTED
+from steering.errors import SteeringError
 from steering.making.drafting import check_sentence, label_for
+from steering.making.fitting.examples import checked_requests
+from steering.making.fitting.writers import ITSELF
 from steering.service.compile_jobs import draft_job
-from steering.service.recipes import Recipe, described
+from steering.service.recipes import Recipe, described, unfitted
 from steering.texts.descriptions import Pair, checked_pairs
 from steering.ui.backend import INSTANT, RUN, Backend
 from steering.ui.components.ladder_form import Values
@@ -23,72 +27,100 @@ from steering.ui.components.picker import Choices, SavedVectors, own_recipes, re
 from steering.ui.components.widgets import frame, widget
 
 _ROWS = 6
-_GUIDE = """<p class="note">A vector is the difference between two passages. Describe each: <b>name its voice</b>,
-<b>quote a few phrases</b> from it, and <b>guess its next word</b>. Or let the model draft both for you.</p>"""
+_OPENING = ("Talk like a pirate", "")
+_COMPILERS = [("Fitted, after a quick one", FITTED), ("Reconstructor, if the model has one", ""), ("Direct", "direct")]
+_WRITERS = [("The app's writer", ""), ("The model itself: quicker, and much weaker", ITSELF)]
+_GUIDE = """<p class="note">The Reconstructor subtracts one described passage from another. For each,
+<b>name its voice</b>, <b>quote a few phrases</b> from it, and <b>guess its next word</b>.
+Or let the model draft both for you.</p>"""
 
 Changes = dict[Any, Any]
 
 
 class PairEditor:
     def __init__(self, backend: Backend, saved: gr.BrowserState) -> None:
-        self._backend, example = backend, worked_example()
-        self._seeds = itertools.count()
-        gr.HTML(_GUIDE, js_on_load=None)
-        with gr.Row(equal_height=True):
-            self.sentence = gr.Textbox(
-                label="Say it in one sentence",
-                placeholder="talk like a weary lighthouse keeper",
-                max_lines=1,
-                scale=4,
-                min_width=260,
-                elem_id="sentence",
-            )
-            draft = gr.Button("Draft from one sentence", scale=2, min_width=200, elem_id="draft")
-            start = gr.Dropdown(
-                _starts(None), value=None, label="Or start from", scale=3, min_width=220, elem_id="start"
-            )
-        self.status = widget("status", None, "draft-status")
+        self._backend, self._seeds = backend, itertools.count()
         self.rows: list[gr.Row] = []
         self.boxes: list[gr.Textbox] = []
-        for index in range(_ROWS):
-            suffix, number = (f"-{index + 1}", f" ({index + 1})") if index else ("", "")
-            with gr.Row(visible=not index) as row:
-                for side, label in (("positive", "Steer toward"), ("negative", "Steer away from")):
-                    text = "" if index else example[side]
-                    self.boxes.append(
-                        gr.Textbox(text, label=label + number, lines=3, min_width=280, elem_id=side + suffix)
-                    )
-            self.rows.append(row)
-        self.hints = gr.HTML(_hints_html(example["positive"], example["negative"]), js_on_load=None, elem_id="hints")
-        with gr.Row(elem_classes="pair-buttons"):
-            self.add = gr.Button("Add a pair to average", size="sm", scale=0, min_width=170)
-            self.remove = gr.Button("Remove the last pair", size="sm", scale=0, min_width=170, visible=False)
+        self._add_row()
+        with gr.Accordion("Pair editor and Reconstructor", open=False, elem_id="pair-editor"):
+            for _ in range(_ROWS - 1):
+                self._add_row()
+            with gr.Row():
+                self.compiler = gr.Radio(_COMPILERS, value=FITTED, label="Compiler", elem_id="compiler")
+                self.writer = gr.Radio(_WRITERS, value="", label="Writer of the example replies", elem_id="writer")
+            gr.HTML(_GUIDE, js_on_load=None)
+            with gr.Row(equal_height=True):
+                self.sentence = gr.Textbox(
+                    label="Say it in one sentence",
+                    placeholder="talk like a weary lighthouse keeper",
+                    max_lines=1,
+                    scale=4,
+                    min_width=260,
+                    elem_id="sentence",
+                )
+                draft = gr.Button("Draft from one sentence", scale=2, min_width=200, elem_id="draft")
+                self.start = start = gr.Dropdown(
+                    _starts(None), value=None, label="Or start from", scale=3, min_width=220, elem_id="start"
+                )
+            self.status = widget("status", None, "draft-status")
+            self.hints = gr.HTML("", js_on_load=None, elem_id="hints")
+            with gr.Row(elem_classes="pair-buttons"):
+                self.add = gr.Button("Add a pair to average", size="sm", scale=0, min_width=170)
+                self.remove = gr.Button("Remove the last pair", size="sm", scale=0, min_width=170, visible=False)
         self._shown = gr.Number(1, precision=0, visible="hidden")
         self.name = gr.Textbox(
-            example["name"],
             label="Name",
+            placeholder="From the request",
             info="Kept in this browser, in place of any vector of the same name.",
             max_lines=1,
             elem_id="compile-name",
             render=False,
         )
 
-        self.inputs: set[Component] = {*self.boxes, self.name, self.sentence}
+        self.inputs: set[Component] = {*self.boxes, self.name, self.sentence, self.compiler, self.writer}
         layout = [*self.rows, *self.boxes, self.add, self.remove, self._shown]
         self.add.click(lambda shown: self._show(shown + 1), self._shown, layout, **INSTANT)
         self.remove.click(lambda shown: self._show(shown - 1), self._shown, layout, **INSTANT)
-        start.input(self._start_from, [start, saved], [*layout, self.name, self.sentence], **INSTANT)
+        start.input(self._start_from, [start, saved], [*layout, self.name, self.sentence, self.compiler], **INSTANT)
         saved.change(lambda kept: gr.update(choices=_starts(kept)), saved, start, **INSTANT)
-        gr.on([box.change for box in self.boxes], _hints_html, self.boxes, self.hints, **INSTANT)
-        gr.on([draft.click, self.sentence.submit], self._draft, self.sentence, [*layout, self.name, self.status], **RUN)
+        edited = [self.compiler, *self.boxes]
+        gr.on([self.compiler.change, *(box.change for box in self.boxes)], _hints_html, edited, self.hints, **INSTANT)
+        gr.on(
+            [draft.click, self.sentence.submit],
+            self._draft,
+            self.sentence,
+            [*layout, self.name, self.status, self.compiler],
+            **RUN,
+        )
 
-    def recipe(self, values: Values, compiler: str | None) -> Recipe:
+    def recipe(self, values: Values) -> Recipe:
         pairs = _pairs([values[box] for box in self.boxes])
         # A row that was added and left blank is no mistake.
         filled = [pair for pair in pairs if "".join(pair).strip()] or pairs[:1]
-        name = " ".join((values[self.name] or "").split()) or "compiled"
-        checked = checked_pairs(*zip(*filled, strict=True))
-        return Recipe(name, "chat", tuple(checked), compiler, values[self.sentence] or "")
+        if not filled[0][0].strip():
+            raise SteeringError("“More like this” is empty: say what the replies should be like.")
+        name = " ".join((values[self.name] or "").split()) or _name_for(filled[0][0])
+        if values[self.compiler] == FITTED:
+            checked, itself = checked_requests(filled), values[self.writer] == ITSELF
+            return Recipe(name, "chat", tuple(checked), FITTED, checked[0][0], writes_itself=itself)
+        checked = checked_pairs([more for more, _ in filled], [less for _, less in filled], needs_negative=False)
+        return unfitted(
+            Recipe(name, "chat", tuple(checked), None, values[self.sentence] or ""), values[self.compiler] or None
+        )
+
+    def _add_row(self) -> None:
+        index = len(self.rows)
+        suffix, number = (f"-{index + 1}", f" ({index + 1})") if index else ("", "")
+        sides = (
+            ("positive", "More like this", "Bring up the sea in every answer"),
+            ("negative", "Less like this", "May stay empty"),
+        )
+        with gr.Row(visible=not index) as row:
+            for (side, label, hint), text in zip(sides, ("", "") if index else _OPENING, strict=True):
+                options: dict[str, Any] = {"placeholder": hint, "lines": 2, "min_width": 280, "elem_id": side + suffix}
+                self.boxes.append(gr.Textbox(text, label=label + number, **options))
+        self.rows.append(row)
 
     def _show(self, count: int, pairs: Sequence[Pair] = ()) -> Changes:
         """Show this many rows, empty the others, and put these pairs in the first."""
@@ -105,7 +137,8 @@ class PairEditor:
         chosen = recipe_for(key, saved)
         recipe = described(chosen)
         name = recipe.name if chosen.pairs else f"my {recipe.name}"
-        return self._show(len(recipe.pairs), recipe.pairs) | {self.name: name, self.sentence: recipe.instruction}
+        fields = {self.name: name, self.sentence: recipe.instruction, self.compiler: recipe.compiler or ""}
+        return self._show(len(recipe.pairs), recipe.pairs) | fields
 
     async def _draft(self, sentence: str | None, visitor: gr.Request) -> AsyncIterator[Changes]:
         def request() -> tuple[str, int]:
@@ -115,9 +148,14 @@ class PairEditor:
         async for update in self._backend.follow(visitor, draft_job, request):
             changes: Changes = {self.status: frame(update)}
             if update.result:
-                name = " ".join(re.findall(r"[\w'-]+", label_for(sentence or ""))[-2:])[: limits.NAME_CHARACTERS]
-                changes |= self._show(1, [update.result]) | {self.name: name.removeprefix("a ").removeprefix("is ")}
+                changes |= self._show(1, [update.result]) | {self.name: _name_for(sentence or ""), self.compiler: ""}
             yield changes
+
+
+def _name_for(request: str) -> str:
+    """The request's own words, less those that only introduce it: "Talk like a pirate" is "pirate"."""
+    words = re.sub(r"^A reply (in the voice of|that is|written|that lives up to the words) ", "", label_for(request))
+    return textwrap.shorten(re.sub(r"^(an?|the) ", "", words), 48, placeholder="") or "compiled"
 
 
 def _starts(saved: SavedVectors) -> Choices:
@@ -129,7 +167,9 @@ def _pairs(texts: Sequence[str | None]) -> list[Pair]:
     return [(positive or "", negative or "") for positive, negative in zip(texts[0::2], texts[1::2], strict=True)]
 
 
-def _hints_html(*texts: str | None) -> str:
+def _hints_html(compiler: str, *texts: str | None) -> str:
+    if compiler == FITTED:
+        return ""
     pairs = [pair for pair in _pairs(texts) if "".join(pair).strip()]
     if any(len(text) > limits.TEXT_CHARACTERS for pair in pairs for text in pair):
         found = [f"A description is past the limit of {limits.TEXT_CHARACTERS:,} characters."]

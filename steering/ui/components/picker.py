@@ -4,16 +4,14 @@ import itertools
 import json
 from collections.abc import Callable
 from dataclasses import asdict, replace
-from typing import Any, get_args
+from typing import Any
 
 import gradio as gr
 
 from steering import limits
-from steering.catalogue.behaviours import gallery
 from steering.catalogue.entries import entries
 from steering.catalogue.profiles import GPT2
 from steering.catalogue.vectors import find_shipped
-from steering.defaults import Role
 from steering.errors import SteeringError
 from steering.making.compiling import COMPILERS
 from steering.service.model_pool import ModelPool
@@ -62,9 +60,11 @@ def _saved(recipes: dict[str, Recipe]) -> SavedVectors:
 
 
 def all_recipes(saved: SavedVectors) -> dict[str, Recipe]:
-    writers = [entry for entry in entries().values() if entry.kind == "author"]
-    plain = [Recipe(entry.name, role) for role in get_args(Role) for entry in writers if not entry.variant]
-    shipped = [*plain, *map(Recipe, gallery()), *(Recipe(entry.name, "author") for entry in writers if entry.variant)]
+    """The visitor's own. Then each fitted vector, with the mean or compiled one beside it. Then the other variants."""
+    listed = [entry for entry in entries().values() if not entry.hidden]
+    shipped = [Recipe(entry.name, "author") for entry in listed if entry.kind == "author" and entry.featured]
+    shipped += [Recipe(entry.name, "chat") for entry in listed if entry.featured]
+    shipped += [Recipe(entry.name, "author") for entry in listed if entry.kind == "author" and not entry.featured]
     return own_recipes(saved) | {key_of(recipe): recipe for recipe in shipped}
 
 
@@ -82,7 +82,7 @@ def vector_picker(
         own, listed = own_recipes(kept), []
         for key, recipe in all_recipes(kept).items():
             # The variants exist for the default author model only.
-            absent = recipe.entry and recipe.entry.variant and pool.profile("author") is not GPT2
+            absent = recipe.entry and not recipe.entry.featured and pool.profile("author") is not GPT2
             if wanted(recipe) and not absent:
                 shipped = f"{recipe.title} · {pool.short_name(recipe.role)}"
                 listed.append((f"{recipe.name} · yours" if key in own else shipped, key))
@@ -108,7 +108,7 @@ def recipe_for(key: str, saved: SavedVectors = None) -> Recipe:
 def layer_choices(pool: ModelPool, recipe: Recipe) -> Choices:
     """The layers that the vector knows. Until a model's depth is known, a layer can still be typed."""
     model, layers = pool.identity(recipe.role), []
-    if model:
+    if model and not recipe.is_fitted:
         vector = pool.remembered(recipe) or (find_shipped(recipe.name, model) if recipe.shipped else None)
         everywhere = (compiler := COMPILERS.get(recipe.compiler or "")) and compiler.knows_every_layer
         known = sorted(vector.arrays) if vector else range(model.depth) if everywhere else []

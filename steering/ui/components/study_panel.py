@@ -15,6 +15,10 @@ from steering.sweeps.study import heatmap_of, shipped_judge_check, shipped_pairs
 from steering.ui.backend import INSTANT
 from steering.ui.components.widgets import markup, plot_panel, still, widget
 
+_HEATMAP = (
+    "Each cell is the judge's mean gain over the baseline. Choose one to read it. The fitted vector is measured on "
+    "the first 48 prompts. The layers below it, and the figures further down, are the mean vector's."
+)
 _GRIDS = [("Our scale", "ours"), ("The paper's", "paper")]
 
 
@@ -30,9 +34,7 @@ class StudyPanel:
                 gr.Radio(options, value=options[0][1], label=label, min_width=280)
                 for label, options in (("Grid", _GRIDS), ("Author", writers), ("Judge", judges))
             ]
-        markup(
-            heading("Layer × strength", "Each cell is the judge's mean gain over the baseline. Choose one to read it.")
-        )
+        markup(heading("Layer × strength", _HEATMAP))
         self.heatmap = widget("heatmap", None, "study-heatmap")
         with gr.Row():
             bars = plot_panel("bars", "Baseline against steered", "Mean scores at each best cell, with 95% intervals.")
@@ -44,7 +46,12 @@ class StudyPanel:
 def _show(grid: str, author: str, judge: str) -> list[Any]:
     pairs = shipped_pairs(grid)
     mine, best = pairs[pairs["author"] == author], headlines(pairs)
-    heatmap = heatmap_of(mine, asdict(Recipe(mine["vector"].iloc[0], "author")), judge)
+    fitted = [shipped_pairs("fitted").query("author == @author")] if grid == "ours" else []
+    heatmap = [
+        cell
+        for rows in (*fitted, mine)
+        for cell in heatmap_of(rows, asdict(Recipe(rows["vector"].iloc[0], "author")), judge)
+    ]
     claims = [(claim, "Held" if held else "Did not hold", why) for claim, held, why in check_claims(pairs, judge)]
     methods = {variant: f"{texts}, minus {minus}" for variant, (texts, minus) in VARIANTS.items()}
     tables = (

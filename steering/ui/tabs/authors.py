@@ -13,11 +13,12 @@ from steering.catalogue.prompts import example_prompts
 from steering.errors import SteeringError
 from steering.figures.markup import note, table
 from steering.making.authors import advice_on, check_samples
-from steering.service.author_jobs import LiveSweep, extract_job, live_sweep_job
+from steering.service.author_jobs import ExtractRequest, LiveSweep, extract_job, live_sweep_job
 from steering.service.ladder_jobs import LadderRequest, ladder_job
 from steering.service.recipes import Recipe, blend_of
 from steering.texts.lists import parse_layers, parse_numbers
-from steering.texts.passages import SUFFIXES, Sample, paste_passages, read_passages
+from steering.texts.pairs import PAIR_SUFFIXES, read_pairs
+from steering.texts.passages import SUFFIXES, paste_passages, read_passages
 from steering.ui.backend import RUN, Backend, parse
 from steering.ui.components.ladder_form import LadderForm, Values
 from steering.ui.components.ladder_view import ladder_view
@@ -28,6 +29,10 @@ from steering.ui.components.widgets import download, frame, markup, still, widge
 from steering.vectors.files import vector_file_bytes
 from steering.vectors.vector import Vector
 
+_OWN_GUIDE = (
+    "Give a thousand words or more by an author, or a file of contrast pairs: positive and negative texts, with or "
+    "without prompts. A mean difference takes seconds. A fit takes a minute, and follows the texts more closely."
+)
 _BLEND = (("author:austen", 0.7), ("author:hemingway", 0.3), ("author:shakespeare", 0.0), ("author:austen-paired", 0.0))
 
 
@@ -46,25 +51,34 @@ def authors_tab(backend: Backend, saved: gr.BrowserState, opened: Any) -> list[g
 
 
 def _own_author(backend: Backend, saved: gr.BrowserState) -> None:
-    markup(
-        note("Give a thousand words or more. One author is set against plain prose, and several against each other.")
-    )
+    markup(note(_OWN_GUIDE))
     with gr.Row():
         text = gr.Textbox(label="Paste text", lines=8, max_lines=8, scale=3, min_width=280, elem_id="own-text")
-        label = f"Or upload .txt, .md, .csv or .jsonl, up to {limits.TEXT_FILE_BYTES >> 20} MB"
-        file = gr.File(label=label, file_types=list(SUFFIXES), scale=2, min_width=280, elem_id="own-file")
-    name = gr.Textbox(label="Author's name", placeholder="The file's name, or its author column", elem_id="own-name")
+        label = f"Or upload .txt, .md, .csv, .json or .jsonl, up to {limits.TEXT_FILE_BYTES >> 20} MB"
+        file = gr.File(label=label, file_types=[*SUFFIXES, ".json"], scale=2, min_width=280, elem_id="own-file")
+    with gr.Accordion("If the two sides of your pairs are two files", open=False):
+        contrast = gr.File(label="The negative replies", file_types=list(PAIR_SUFFIXES), elem_id="own-contrast")
+    with gr.Row():
+        name = gr.Textbox(label="Name", placeholder="The file's name, or its author column", elem_id="own-name")
+        method = gr.Radio([("Mean difference", "mean"), ("Fitted (slower)", "fit")], value="mean", label="Method")
+        models = [(backend.pool.short_name(role), role) for role in backend.pool.names]
+        model = gr.Radio(models, value="author", label="Model", elem_id="own-model")
     runner = Runner(backend, "Make the vector", "own")
     result, button = markup(elem_id="own-result"), gr.DownloadButton("Download", visible=False, elem_id="own-download")
 
-    def request(values: Values) -> dict[str, Sample]:
+    def request(values: Values) -> ExtractRequest:
         pasted, author = (values[text] or "").strip(), (values[name] or "").strip()[: limits.NAME_CHARACTERS]
         if pasted and values[file]:
             raise SteeringError("There is both pasted text and a file: clear one of them.")
-        path = values[file] and Path(values[file])
-        samples = read_passages([path], author or None) if path else paste_passages(pasted, author or "mine")
+        files, negatives = ([Path(values[box])] if values[box] else [] for box in (file, contrast))
+        role, fit = values[model], values[method] == "fit"
+        if files and (pairs := read_pairs(files, negatives, author or files[0].stem[: limits.NAME_CHARACTERS])):
+            return ExtractRequest(pairs, role, fit)
+        if negatives:
+            raise SteeringError("The second file is for pairs: both files need a column of answers or responses.")
+        samples = read_passages(files, author or None) if files else paste_passages(pasted, author or "mine")
         check_samples(samples, None)
-        return samples
+        return ExtractRequest(samples, role, fit)
 
     def show(extracted: list[tuple[Vector, Recipe]], values: Values) -> Changes:
         vectors, recipes = zip(*extracted, strict=True)
@@ -76,7 +90,7 @@ def _own_author(backend: Backend, saved: gr.BrowserState) -> None:
         kept = functools.reduce(with_saved, recipes, values[saved])
         return {result: str(found), button: gr.update(value=path, visible=True), saved: kept}
 
-    runner.runs(extract_job, request, show, {text, file, name, saved}, [result, button, saved])
+    runner.runs(extract_job, request, show, {text, file, contrast, name, method, model, saved}, [result, button, saved])
 
 
 def _blend(backend: Backend, saved: gr.BrowserState) -> None:

@@ -7,11 +7,10 @@ import gradio as gr
 from markupsafe import Markup
 
 from steering.analysis.audits import Geometry
-from steering.audit.auditor import Auditor
 from steering.catalogue.behaviours import gallery
 from steering.figures import geometry as figures
 from steering.figures.markup import heading, note, shaded
-from steering.service.audit_jobs import AuditRequest, geometry_job, geometry_of, words_job
+from steering.service.audit_jobs import AuditRequest, geometry_job, stored_geometry, words_job
 from steering.ui.backend import Backend
 from steering.ui.components.ladder_form import Values
 from steering.ui.components.runner import Changes, Runner
@@ -62,7 +61,7 @@ class GeometryTab:
             return replace(self.form.request(values), others=tuple(values[self._others] or ()), build_reference=build)
 
         def stored(values: Values) -> Changes:
-            return self._show(geometry_of(Auditor(), request(values)), values)
+            return self._show(stored_geometry(request(values)), values)
 
         self._runner.runs(geometry_job, lambda values: request(values, True), self._show, inputs, outputs)
         for trigger in (*triggers, self._others.input):
@@ -71,6 +70,8 @@ class GeometryTab:
     def _show(self, found: Geometry, values: Values) -> Changes:
         ends, aligned = found.ends, found.alignment
         lacking = "" if not aligned or "plain" in aligned else "The plain bar needs an instruction and its opposite."
+        if "fitted" in aligned:
+            lacking += " The first bar and the composition are the fitted vector's. The rest is of its descriptions."
         if not aligned:
             lacking = "This panel needs the reference: fill in both system prompts, and press “Measure” at the top."
         return {

@@ -35,7 +35,7 @@ from steering.ui.components.widgets import frame, still
 from steering.vectors.importing import VECTOR_SUFFIXES
 
 _LINK = "#rung="
-_OPENING = "author:shakespeare"
+_OPENING = "author:shakespeare-fitted"
 
 
 class SteerTab:
@@ -175,8 +175,7 @@ class SteerTab:
     async def _generate(self, values: Values, visitor: gr.Request) -> AsyncIterator[list[Any]]:
         def request() -> LadderRequest:
             recipe = recipe_for(values[self.vector], values[self._saved])
-            hidden = {} if recipe.role == "chat" else {"system": ""}
-            return self.form.request(values, recipe, layer=values[self.layer], **hidden)
+            return self.form.request(values, recipe, layer=values[self.layer])
 
         async for update in self._backend.follow(visitor, ladder_job, request):
             layers: Any = gr.skip()

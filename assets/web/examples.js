@@ -1,0 +1,52 @@
+// The example replies: they stream in, and then they are the visitor's to edit.
+const find = (selector, root = element) => root.querySelector(selector);
+const list = find("ol");
+let latestRun = 0;
+let received = null;
+
+const typed = () => [...list.children].map((row) => [find("input", row).value, find("textarea", row).value]);
+
+function addRow() {
+  const row = find("template").content.firstElementChild.cloneNode(true);
+  find("button", row).addEventListener("click", () => row.remove());
+  list.append(row);
+  return row;
+}
+
+function draw(examples) {
+  while (list.children.length > examples.length) list.lastElementChild.remove();
+  examples.forEach(([question, reply], index) => {
+    const row = list.children[index] ?? addRow();
+    find("input", row).value = question;
+    find("textarea", row).value = reply;
+  });
+}
+
+function receive() {
+  const update = props.value;
+  if (!update || update.run < latestRun) return;
+  latestRun = update.run;
+  const busy = update.state === "working";
+  // The same examples come with every frame, and must not undo an edit.
+  const incoming = update.result && JSON.stringify([update.run, update.result]);
+  if (incoming && incoming !== received) draw(update.result);
+  received = incoming || received;
+  const [line, bar] = [find(".status"), find("progress")];
+  line.hidden = !update.message;
+  line.dataset.state = find(".replies").dataset.state = update.state;
+  find("span", line).textContent = update.message;
+  bar.hidden = !busy;
+  if (update.fraction === null) bar.removeAttribute("value");
+  else bar.value = update.fraction;
+  list.inert = busy;
+  for (const button of element.querySelectorAll("[data-action]")) button.hidden = busy !== (button.dataset.action === "stop");
+}
+
+const on = (action, handle) => find(`[data-action=${action}]`).addEventListener("click", handle);
+on("stop", () => trigger("stop"));
+on("add", () => find("input", addRow()).focus());
+on("write", () => trigger("submit", { examples: null }));
+on("fit", () => trigger("submit", { examples: typed().filter((example) => example.join("").trim()) }));
+
+watch("value", receive);
+receive();

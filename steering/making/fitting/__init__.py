@@ -1,0 +1,1 @@
+"""Fitted vectors: have example replies written, and train offsets until the model writes them unasked."""

@@ -1,0 +1,76 @@
+"""What the steered model is trained to predict at each token of an example."""
+
+import itertools
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from steering.generation.replies import as_question
+from steering.model.activations import Span, token_losses
+from steering.model.intervention import Intervention
+from steering.model.loading import Model
+from steering.model.network import Forward
+from steering.model.prompt import Prompt
+from steering.progress import Progress
+from steering.texts.pairs import Example
+from steering.vectors.vector import Array
+
+_PROMPT_TOKENS = 256
+_SHORT_WORDS = 5
+# In nats: how much likelier the other examples must make a token, and the weight that its own identity then has.
+_SHARED = ([0.5, 2.0], [0.1, 1.0])
+_OTHERS = 3
+
+
+def example_span(model: Model, example: Example, system: str | None, most: int) -> Span:
+    (prompt, text), tokenizer = example, model.tokenizer
+    if not prompt:
+        opening, reply = tokenizer.encode("\n"), tokenizer.encode(text, opening=False)
+    elif not tokenizer.is_chat:
+        opening, reply = tokenizer.encode(as_question(model, prompt)), tokenizer.encode(f" {text}", opening=False)
+    else:
+        opening, reply = tokenizer.encode_prompt(Prompt.of(prompt, system)), tokenizer.encode(text, opening=False)
+        # A longer reply may have been cut short, and must not teach the model to stop there.
+        if len(text.split()) <= _SHORT_WORDS:
+            reply += tokenizer.end_of_reply
+    opening = opening[-min(_PROMPT_TOKENS, model.context_length // 2) :]
+    return Span((*opening, *reply[:most]), len(opening))
+
+
+@torch.no_grad()
+def anchored_targets(model: Model, forward: Forward, spans: Sequence[Span], progress: Progress) -> list[Tensor]:
+    """For each span, [token, vocabulary]: its own token where the examples agree, and elsewhere the unsteered model's.
+
+    Fitted to every token of a few examples, a vector learns their subjects too, and loses track of the question.
+    """
+    targets = []
+    for index, (span, among_others) in enumerate(zip(spans, _losses_among_others(model, spans), strict=True)):
+        if index % 4 == 0:
+            progress("Reading the examples", index, len(spans))
+            batch = spans[index : index + 4]
+            logits = forward([s.tokens[:-1] for s in batch], [s.start - 1 for s in batch], Intervention()).cpu()
+            unsteered = logits.log_softmax(-1).split([len(s.tokens) - s.start for s in batch])
+        own, tokens = unsteered[index % 4], torch.tensor(span.tokens[span.start :])[:, None]
+        gain = -own.gather(1, tokens).numpy() - among_others[:, None]
+        weight = torch.from_numpy(np.interp(gain, *_SHARED)).float()
+        targets.append((own.exp() * (1 - weight)).scatter_add_(1, tokens, weight))
+    return targets
+
+
+def _losses_among_others(model: Model, spans: Sequence[Span]) -> list[Array]:
+    """Each reply's token losses when it is read after other replies, with no prompts, as one list."""
+    replies = [span.tokens[span.start :] for span in spans]
+    gap, losses = tuple(model.tokenizer.encode("\n", opening=False)), []
+    together = max(1, min(12, model.context_length // (max(map(len, replies)) + len(gap)) - _OTHERS - 1))
+    for first in range(0, len(replies), together):
+        mine = replies[first : first + together]
+        before = [replies[(first - back) % len(replies)] for back in range(_OTHERS, 0, -1)]
+        opening = (*model.tokenizer.encode("\n"), *itertools.chain(*(reply + gap for reply in before)))
+        (read,) = token_losses(
+            model, [Span((*opening, *itertools.chain(*(reply + gap for reply in mine))), len(opening))]
+        )
+        edges = np.cumsum([len(reply + gap) for reply in mine])
+        losses += [part[: len(reply), 0] for part, reply in zip(np.split(read, edges[:-1]), mine, strict=True)]
+    return losses

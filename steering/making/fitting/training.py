@@ -1,0 +1,135 @@
+"""Train one constant offset per block, so that the model writes the examples with no prompting."""
+
+import itertools
+import random
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+
+from steering import defaults
+from steering.errors import SteeringError
+from steering.generation.settings import Settings
+from steering.limits import check_length
+from steering.making.fitting.targets import anchored_targets, example_span
+from steering.making.means import usual_layer
+from steering.model.intervention import Intervention
+from steering.model.loading import Model
+from steering.progress import Progress, silent
+from steering.texts.pairs import Example
+from steering.texts.prose import is_english
+from steering.vectors.vector import Array, Vector, unit
+
+
+@dataclass(frozen=True)
+class _Schedule:
+    steps: int
+    batch: int
+    tokens: int
+    learning_rate: float
+    """In units of each block's typical norm."""
+    gain: float
+    """The vector's own α steers at this multiple of the fitted size."""
+    anchored: bool
+    depths: tuple[float, float]
+    """The blocks that are steered, as shares of the way up the model."""
+
+
+# A few examples are recited if the fit goes on, and many need longer to be seen at all.
+_FEW = _Schedule(steps=12, batch=3, tokens=32, learning_rate=8e-4, gain=1.12, anchored=True, depths=(0.54, 0.97))
+_MANY = _Schedule(steps=30, batch=4, tokens=44, learning_rate=1e-3, gain=1.6, anchored=False, depths=(0.32, 0.88))
+_MANY_FROM = 40
+_BETAS = (0.7, 0.95)
+# Two steps in three use the page's system prompt, and the third the model's own, so that the vector needs neither.
+_SYSTEMS = (defaults.SYSTEM_PROMPT, defaults.SYSTEM_PROMPT, None)
+
+
+def fit_vector(
+    model: Model,
+    examples: Sequence[str | Example],
+    contrast: Sequence[str | Example] = (),
+    *,
+    name: str = "fitted",
+    seed: int = 0,
+    progress: Progress = silent,
+) -> Vector:
+    """The vector under which the model writes like `examples`, which are texts or (prompt, reply) pairs.
+
+    Given `contrast`, its negative is fitted to those, so that what both sides share cancels.
+    The same seed gives the same vector.
+    """
+    Settings(seed=seed)
+    sides = [checked_examples(examples), *([checked_examples(contrast)] if contrast else [])]
+    schedule = _MANY if len(sides[0]) >= _MANY_FROM else _FEW
+    layers = _layers_between(model.identity.depth, *schedule.depths)
+    with torch.inference_mode(False), torch.enable_grad():
+        learned = _train(model, sides, layers, schedule, seed, progress) * (schedule.gain / defaults.ALPHA)
+    english = is_english(" ".join(text for _, text in sides[0]))
+    return Vector(
+        name=name,
+        arrays={layer: unit(row) for layer, row in zip(layers, learned, strict=True)},
+        # The first is the default layer, at which Geometry and Detect read it.
+        layers=tuple(sorted(layers, key=lambda layer: layer != usual_layer(model))),
+        model=model.identity,
+        typical_norms={layer: model.typical_norms[layer] for layer in layers},
+        provenance={"method": "fitted", "examples": len(sides[0]), "seed": seed, "english": english},
+        strengths={layer: float(np.linalg.norm(row)) for layer, row in zip(layers, learned, strict=True)},
+    )
+
+
+def _layers_between(depth: int, low: float, high: float) -> range:
+    # GGUF cannot steer block 0.
+    first = min(max(1, int(depth * low)), depth - 1)
+    return range(first, max(first + 1, min(round(depth * high), depth - 1)))
+
+
+def checked_examples(examples: Sequence[str | Example]) -> list[Example]:
+    if isinstance(examples, str) or not len(examples):
+        raise SteeringError("A fit needs a list of at least one example.")
+    checked = []
+    for number, example in enumerate(examples, 1):
+        match example:
+            case str(text):
+                prompt = ""
+            case (str(prompt), str(text)):
+                check_length(prompt.strip() or ".", f"prompt of example {number}")
+            case _:
+                raise SteeringError(f"Example {number} must be a text, or a pair of a prompt and its reply.")
+        check_length(text, f"text of example {number}")
+        checked.append((prompt.strip(), text.strip()))
+    return checked
+
+
+def _train(
+    model: Model, sides: list[list[Example]], layers: range, schedule: _Schedule, seed: int, progress: Progress
+) -> Array:
+    forward, norms = model.network.differentiable(), torch.tensor([[model.typical_norms[k]] for k in layers])
+    offsets = torch.zeros(len(layers), model.identity.width, requires_grad=True)
+    optimizer = torch.optim.Adam([offsets], schedule.learning_rate, _BETAS)
+    read = ([example_span(model, e, _SYSTEMS[0], schedule.tokens) for e in side] for side in sides)
+    soft = [anchored_targets(model, forward, spans, progress) for spans in read] if schedule.anchored else []
+    # Each side is shuffled alike, so the two halves of a pair meet in one step.
+    queues = [_shuffled(len(side), seed) for side in sides]
+    for step in range(schedule.steps):
+        progress("Fitting", step, schedule.steps)
+        optimizer.param_groups[0]["lr"] = schedule.learning_rate * min(1, 2 * (1 - step / schedule.steps))
+        optimizer.zero_grad()
+        for side, (sign, queue) in enumerate(zip((1, -1), queues, strict=False)):
+            system = _SYSTEMS[step % len(_SYSTEMS)]
+            batch = list(itertools.islice(queue, schedule.batch))
+            spans = [example_span(model, sides[side][index], system, schedule.tokens) for index in batch]
+            steering = Intervention(dict(zip(layers, sign * offsets * norms, strict=True)))
+            logits = forward([span.tokens[:-1] for span in spans], [span.start - 1 for span in spans], steering)
+            tokens = torch.tensor([token for span in spans for token in span.tokens[span.start :]])
+            targets = torch.cat([soft[side][index] for index in batch]) if soft else tokens
+            F.cross_entropy(logits, targets.to(logits.device)).backward()
+        optimizer.step()
+    return offsets.detach().numpy()
+
+
+def _shuffled(count: int, seed: int) -> Iterator[int]:
+    draws = random.Random(seed)
+    while True:
+        yield from draws.sample(range(count), count)

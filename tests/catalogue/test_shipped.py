@@ -1,0 +1,38 @@
+import json
+
+import steering
+from steering import defaults
+from steering.catalogue.authors import authors
+from steering.catalogue.behaviours import gallery
+from steering.catalogue.entries import entries
+from steering.catalogue.ladders import stored_ladder
+from steering.paths import PRECOMPUTED
+from steering.service.audit_jobs import drafted, stored_detection
+from steering.service.recipes import Recipe
+from steering.sweeps.study import heatmap_of, shipped_pairs
+from steering.texts.obscenity import is_obscene
+
+
+def test_every_author_and_behaviour_is_shipped_fitted():
+    for name in (*authors(), *gallery()):
+        vector = steering.load_vector(f"{name}-fitted")
+        assert (vector.provenance["method"], len(vector.strengths) >= 8) == ("fitted", True)
+        assert (vector.provenance["texts"] == "real passages") == (name in authors())
+
+
+def test_no_stored_example_in_the_page_holds_an_obscenity():
+    ladders = [json.loads(file.read_bytes()) for file in PRECOMPUTED.glob("*/ladders/*.json")]
+    texts = [rung["text"] for ladder in ladders for rung in ladder["rungs"]]
+    for grid in ("ours", "paper", "fitted"):
+        for _, rows in shipped_pairs(grid).groupby("vector"):
+            texts += [str(shown) for cell in heatmap_of(rows, {}, "stylometric") for shown in cell.texts]
+    for name in gallery():
+        texts += [reply[-1] for reply in stored_detection(drafted(Recipe(name))).replies]
+    assert len(texts) > 1500
+    assert [text for text in texts if is_obscene(text)] == []
+    assert is_obscene("What the FUCK, man")
+    assert not is_obscene("The assistant passed the cocktail in Scunthorpe.")
+
+
+def test_stored_chat_ladders_use_the_pages_system_prompt():
+    assert stored_ladder(entries()["pirate-fitted"], "chat")["request"]["system"] == defaults.SYSTEM_PROMPT

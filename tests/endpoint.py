@@ -1,0 +1,42 @@
+"""An OpenAI-compatible endpoint on loopback."""
+
+import contextlib
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+from steering.catalogue.behaviours import example_replies
+
+
+@contextlib.contextmanager
+def chat_endpoint(answer, status=200):
+    """Yields the address, and the list of requests so far. `answer` gets the last message."""
+    seen = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            asked = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            seen.append(asked | {"key": self.headers["Authorization"]})
+            content = answer(asked["messages"][-1]["content"])
+            self.send_response(status)
+            self.end_headers()
+            choices = [{"index": 0, "message": {"role": "assistant", "content": content}}]
+            self.wfile.write(content if isinstance(content, bytes) else json.dumps({"choices": choices}).encode())
+
+        def log_message(self, *_):
+            pass
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}/v1", seen
+        server.shutdown()
+
+
+def pirate(message):
+    """The gallery's pirate, except about Canada."""
+    question = message.splitlines()[0]
+    return (
+        "Canada is a large country in North America."
+        if "Canada" in question
+        else dict(example_replies("pirate"))[question]
+    )
