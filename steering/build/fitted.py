@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from steering.build.authors import held_out_works
+from steering.catalogue.authors import authors
 from steering.catalogue.entries import FITTED, entries
 from steering.catalogue.prompts import read_table
 from steering.making import fitting
@@ -36,7 +37,10 @@ def build_fitted(model: Model, real: Mapping[str, Sample], path: Path, progress:
         fit = functools.partial(fit_entry, model, entry, progress, texts)
         vector = resumable_fit(model, [entry.name, texts, read_table("behaviours/examples.toml").get(entry.base)], fit)
         works = {"sources": sorted({passage.work for passage in passages})} if passages else {}
-        vectors.append(replace(vector, provenance={**vector.provenance, **works}))
+        alphas = authors()[entry.base].fitted_alphas if passages else {}
+        vectors.append(
+            replace(vector, alpha=alphas.get(path.parent.name, vector.alpha), provenance={**vector.provenance, **works})
+        )
     return vectors
 
 

@@ -1,7 +1,7 @@
 """The shipped authors, the ways to make their vectors, and the rewrites in their styles."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from steering.catalogue.prompts import read_table
@@ -28,6 +28,8 @@ class Author:
     negative: str
     models: Mapping[str, Mapping[str, Any]]
     """The default variant, layers and α, by the name of a profile's folder."""
+    fitted_alphas: Mapping[str, float] = field(default_factory=dict)
+    """Where the fitted vector needs more than a fit's usual α, by the same names."""
 
 
 def authors() -> dict[str, Author]:

@@ -8,6 +8,7 @@ import random
 import re
 from collections import Counter
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -48,6 +49,11 @@ _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\s{_UNSPACED}]+")
 
 
+class Judgement(NamedTuple):
+    coherence: float
+    on_prompt: bool
+
+
 def score_coherence(
     model: Model, texts: Sequence[str], prompt: str | None = None, progress: Progress = silent
 ) -> list[float]:
@@ -59,13 +65,17 @@ def score_coherence(
 
 def score_replies(model: Model, replies: Sequence[tuple[str | None, str]], progress: Progress = silent) -> list[float]:
     """`score_coherence` for (prompt, text) pairs, each with a prompt of its own."""
+    return [judgement.coherence for judgement in judge_replies(model, replies, progress)]
+
+
+def judge_replies(model: Model, replies: Sequence[tuple[str | None, str]], progress: Progress) -> list[Judgement]:
     # Text with no letter or digit says nothing, and scores 0.
     worded = [reply for reply in dict.fromkeys(replies) if any(map(str.isalnum, reply[1]))]
     readings = [_Reading(model, prompt, text) for prompt, text in worded]
     spans = list(dict.fromkeys(span for reading in readings for span in reading.spans))
     losses = dict(zip(spans, token_losses(model, spans, progress), strict=True))
     scores = {reply: reading.score(losses) for reply, reading in zip(worded, readings, strict=True)}
-    return [scores.get(reply, 0.0) for reply in replies]
+    return [scores.get(reply, Judgement(0.0, False)) for reply in replies]
 
 
 class _Reading:
@@ -93,7 +103,7 @@ class _Reading:
             self.prompted = [Span((*lead, *self.tokens[: min(_ANCHOR_TOKENS, window)]), len(lead))]
         self.spans = self.alone + self.shuffled + self.prompted
 
-    def score(self, losses: dict[Span, Array]) -> float:
+    def score(self, losses: dict[Span, Array]) -> Judgement:
         alone, expected = np.concatenate([losses[span] for span in self.alone]).T
         prompted = losses[self.prompted[0]][:, 0] if self.prompted else alone
         if len(self.tokens) < _SHORT_TOKENS:
@@ -106,11 +116,12 @@ class _Reading:
             trust = np.interp((alone - expected)[2:].mean(), *_SURPRISE) * np.interp(self.fixation, *_FIXATION)
             fluency = min(fluency, BROKEN_BELOW + (fluency - BROKEN_BELOW) * trust)
         score = fluency * np.interp(_repeated_share(self.tokens), *_REPEATED)
+        anchored = _FULL_ANCHOR_NATS
         if self.prompted and len(self.tokens) >= _SHORT_TOKENS:
             # Count only words that the prompt made far likelier. Small changes either way are noise.
             anchored = np.maximum(alone[: len(prompted)] - prompted - _CHANCE_GAIN, 0).sum()
             score *= np.interp(anchored / _FULL_ANCHOR_NATS, *_ANCHORING)
-        return round(float(np.nan_to_num(score)), 4)
+        return Judgement(round(float(np.nan_to_num(score)), 4), bool(anchored >= _FULL_ANCHOR_NATS / 2))
 
 
 def _shuffle_words(text: str) -> str:

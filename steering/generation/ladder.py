@@ -11,7 +11,7 @@ import numpy as np
 from steering import defaults, limits
 from steering.defaults import Scale
 from steering.errors import SteeringError
-from steering.generation.coherence import BROKEN_BELOW, READS_WELL, score_coherence
+from steering.generation.coherence import BROKEN_BELOW, READS_WELL, judge_replies
 from steering.generation.decoding import row_for, stream_tokens, typical_norm
 from steering.generation.sampling import Sampling
 from steering.generation.settings import Settings
@@ -35,6 +35,7 @@ class Rung:
     coherence: float | None = None
     """None until the rung has been scored."""
     tokens: tuple[int, ...] = ()
+    on_prompt: bool | None = None
 
     @property
     def broken(self) -> bool:
@@ -72,10 +73,17 @@ class Ladder:
 
     @property
     def recommended(self) -> float | None:
-        """The strongest positive α whose text reads well and stays on the prompt, up to `fitted_alpha` if it can be."""
-        good = sorted(r.alpha for r in self.rungs if r.alpha > 0 and (r.coherence or 0) >= READS_WELL)
-        within = [alpha for alpha in good if alpha <= (self.fitted_alpha or math.inf) * _ROUNDING]
-        return max(within or good[:1], default=None)
+        """The strongest positive α whose text reads well and stays on the prompt.
+
+        For a fitted vector, the strongest up to its own α that is unbroken and on the prompt. The score's doubts
+        about odd or recurring words are then about the very words that were asked for.
+        """
+        steered = [rung for rung in self.rungs if rung.alpha > 0]
+        good = [rung.alpha for rung in steered if (rung.coherence or 0) >= READS_WELL]
+        if self.fitted_alpha is None:
+            return max(good, default=None)
+        usable = (rung.alpha for rung in steered if rung.on_prompt and not rung.broken)
+        return max((a for a in usable if a <= self.fitted_alpha * _ROUNDING), default=min(good, default=None))
 
     def zoom_alphas(self, rungs: int = defaults.RUNGS) -> list[float] | None:
         """The baseline and finer steps across the break, or None if there is no break."""
@@ -166,8 +174,8 @@ def write_ladder(
         progress("Scoring coherence", 0, 0)
         # A reply in another language shares no words with its prompt, however well it answers it.
         context = model.tokenizer.plain_text(prompt) if vector.writes_english else None
-        scores = score_coherence(judge(), [rung.text for rung in rungs], context, progress)
-        yield replace(ladder, rungs=[replace(r, coherence=s) for r, s in zip(rungs, scores, strict=True)])
+        scores = judge_replies(judge(), [(context, rung.text) for rung in rungs], progress)
+        yield replace(ladder, rungs=[replace(r, **s._asdict()) for r, s in zip(rungs, scores, strict=True)])
 
 
 def stream_ladder(

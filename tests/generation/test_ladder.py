@@ -31,11 +31,17 @@ def test_the_break_is_where_the_text_stays_broken(scores, marks):
 
 
 @pytest.mark.parametrize(
-    ("scores", "recommended"),
-    [({0.2: 1, 0.4: 0.9, 0.6: 0.9}, 0.4), ({0.2: 1, 0.4: 0.6, 0.6: 0.9}, 0.2), ({0.4: 0.6, 0.6: 0.9, 0.8: 1}, 0.6)],
+    ("coherence", "on_prompt", "alphas", "recommended"),
+    [
+        (0.6, True, (0.2, 0.6), 0.4),
+        (0.6, False, (0.2, 0.6), 0.2),
+        (0.4, True, (0.2,), 0.2),
+        (0.4, True, (0.6, 0.8), 0.6),
+    ],
 )
-def test_a_fitted_vector_is_not_recommended_past_its_own_alpha(scores, recommended):
-    assert replace(ladder_of(scores), fitted_alpha=0.4).recommended == recommended
+def test_a_fitted_vector_is_recommended_up_to_its_own_alpha(coherence, on_prompt, alphas, recommended):
+    rungs = [Rung(0.4, "", coherence, (), on_prompt), *(Rung(alpha, "", 1, (), True) for alpha in alphas)]
+    assert replace(ladder_of({}), rungs=rungs, fitted_alpha=0.4).recommended == recommended
 
 
 def test_a_broken_baseline_is_explained():

@@ -30,6 +30,7 @@ class _Schedule:
     tokens: int
     learning_rate: float
     """In units of each block's typical norm."""
+    alpha: float
     gain: float
     """The vector's own α steers at this multiple of the fitted size."""
     anchored: bool
@@ -38,8 +39,12 @@ class _Schedule:
 
 
 # A few examples are recited if the fit goes on, and many need longer to be seen at all.
-_FEW = _Schedule(steps=12, batch=3, tokens=32, learning_rate=8e-4, gain=1.12, anchored=True, depths=(0.54, 0.97))
-_MANY = _Schedule(steps=30, batch=4, tokens=44, learning_rate=1e-3, gain=1.6, anchored=False, depths=(0.32, 0.88))
+_FEW = _Schedule(
+    steps=12, batch=3, tokens=32, learning_rate=8e-4, alpha=0.4, gain=1.12, anchored=True, depths=(0.54, 0.97)
+)
+_MANY = _Schedule(
+    steps=30, batch=4, tokens=44, learning_rate=1e-3, alpha=0.3, gain=1.2, anchored=False, depths=(0.32, 0.88)
+)
 _MANY_FROM = 40
 _BETAS = (0.7, 0.95)
 # Two steps in three use the page's system prompt, and the third the model's own, so that the vector needs neither.
@@ -65,7 +70,7 @@ def fit_vector(
     schedule = _MANY if len(sides[0]) >= _MANY_FROM else _FEW
     layers = _layers_between(model.identity.depth, *schedule.depths)
     with torch.inference_mode(False), torch.enable_grad():
-        learned = _train(model, sides, layers, schedule, seed, progress) * (schedule.gain / defaults.ALPHA)
+        learned = _train(model, sides, layers, schedule, seed, progress) * (schedule.gain / schedule.alpha)
     english = is_english(" ".join(text for _, text in sides[0]))
     return Vector(
         name=name,
@@ -73,6 +78,7 @@ def fit_vector(
         # The first is the default layer, at which Geometry and Detect read it.
         layers=tuple(sorted(layers, key=lambda layer: layer != usual_layer(model))),
         model=model.identity,
+        alpha=schedule.alpha,
         typical_norms={layer: model.typical_norms[layer] for layer in layers},
         provenance={"method": "fitted", "examples": len(sides[0]), "seed": seed, "english": english},
         strengths={layer: float(np.linalg.norm(row)) for layer, row in zip(layers, learned, strict=True)},
