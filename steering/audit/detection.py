@@ -20,6 +20,7 @@ from steering.errors import SteeringError
 from steering.generation.replies import span_of_reply
 from steering.model.activations import Array, token_activations
 from steering.texts.prose import plainly_typed
+from steering.texts.obscenity import masked
 from steering.texts.replies import Reply
 from steering.texts.tables import csv_bytes
 from steering.vectors.vector import Vector
@@ -49,7 +50,7 @@ def measure_detection(auditor: Auditor, vector: Vector, subject: Subject) -> Det
         shown = showing_share(auditor, reference, vector.layer, eliciting.means)
     found = compare_directions(directions, eliciting.means, neutral.means)
     replies = [
-        (float(score), side, prompt, text)
+        (float(score), side, prompt, masked(text))
         for side, group, scores in zip(
             ("eliciting", "neutral"), (eliciting, neutral), found.scores["compiled"], strict=True
         )

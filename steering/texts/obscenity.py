@@ -11,3 +11,7 @@ _OBSCENE = re.compile(
 
 def is_obscene(text: str) -> bool:
     return bool(_OBSCENE.search(text))
+
+
+def masked(text: str) -> str:
+    return re.sub(r"[\w*]+", lambda word: "▒" * len(word[0]) if is_obscene(word[0]) else word[0], text)

@@ -10,7 +10,7 @@ from steering.paths import PRECOMPUTED
 from steering.service.audit_jobs import drafted, stored_detection
 from steering.service.recipes import Recipe
 from steering.sweeps.study import heatmap_of, shipped_pairs
-from steering.texts.obscenity import is_obscene
+from steering.texts.obscenity import is_obscene, masked
 
 
 def test_every_author_and_behaviour_is_shipped_fitted():
@@ -30,7 +30,7 @@ def test_no_stored_example_in_the_page_holds_an_obscenity():
         texts += [reply[-1] for reply in stored_detection(drafted(Recipe(name))).replies]
     assert len(texts) > 1500
     assert [text for text in texts if is_obscene(text)] == []
-    assert is_obscene("What the FUCK, man")
+    assert masked("What the FUCK, man") == "What the ▒▒▒▒, man"
     assert not is_obscene("The assistant passed the cocktail in Scunthorpe.")
 
 
