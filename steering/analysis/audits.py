@@ -7,6 +7,8 @@ from numpy.typing import NDArray
 
 from steering.analysis.roc import Comparison
 
+_USEFUL_AUROC = 0.75
+
 
 @dataclass(frozen=True)
 class Composition:
@@ -37,9 +39,22 @@ class Detection:
     model: str
     layer: int
     comparison: Comparison
+    """Against neutral replies."""
+    specific: Comparison
+    """Against replies that are asked to show other behaviours."""
     shown: float | None
     replies: list[tuple[float, str, str, str]]
     """Score, side, prompt and text."""
+
+    @property
+    def beats_neutral(self) -> bool:
+        return self.comparison.kinds["compiled"].auroc > self.comparison.chance.auroc
+
+    @property
+    def is_specific(self) -> bool:
+        """Whether it beats chance against neutral replies, and against other behaviours too."""
+        found = self.specific.kinds["compiled"].auroc
+        return self.beats_neutral and found > max(self.specific.chance.auroc, _USEFUL_AUROC)
 
 
 @dataclass(frozen=True)
@@ -59,4 +74,5 @@ class Verdict:
     prompts: tuple[str, ...]
     trials: list[Trial]
     best: Trial
+    """At the strength that was chosen on other prompts."""
     detection: Detection | None

@@ -1,11 +1,15 @@
 """Angles between directions, and how one is composed of others."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from steering.errors import SteeringError
 
 Floats = NDArray[np.float64]
+
+_VARIANCE_FLOOR = 3
 
 
 def units(rows: ArrayLike) -> Floats:
@@ -42,3 +46,32 @@ def project_pairs(ends: ArrayLike) -> Floats:
     ends = np.asarray(ends, dtype=np.float64)
     axes = np.linalg.svd(ends[:, 0] - ends[:, 1], full_matrices=False)[2][:2]
     return np.asarray((ends - ends.mean((0, 1))) @ axes.T)
+
+
+@dataclass(frozen=True)
+class Whitener:
+    """Shrinks the axes along which a background of activations varies most, so that no one of them decides a score."""
+
+    centre: Floats
+    axes: Floats
+    shrinkage: Floats
+
+    @classmethod
+    def fit(cls, background: ArrayLike) -> "Whitener":
+        rows = np.asarray(background, dtype=np.float64)
+        _, sizes, axes = np.linalg.svd(rows - rows.mean(0), full_matrices=False)
+        # A few hundred rows cannot measure every axis, so each gets a floor of a few times the mean variance.
+        floor = _VARIANCE_FLOOR * (sizes**2).sum() / rows.shape[1] or 1.0
+        return cls(rows.mean(0), axes, 1 - np.sqrt(floor / (sizes**2 + floor)))
+
+    def direction(self, direction: ArrayLike) -> Floats:
+        return units(self._shrunk(np.asarray(direction)))
+
+    def activations(self, rows: ArrayLike) -> Floats:
+        return self._shrunk(np.asarray(rows) - self.centre)
+
+    def scores(self, rows: ArrayLike, direction: ArrayLike) -> Floats:
+        return self.activations(rows) @ self.direction(direction)
+
+    def _shrunk(self, rows: Floats) -> Floats:
+        return rows - (rows @ self.axes.T * self.shrinkage) @ self.axes

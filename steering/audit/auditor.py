@@ -5,6 +5,7 @@ serves both the stored panels and a visitor's own vector.
 """
 
 import hashlib
+import itertools
 import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -16,8 +17,9 @@ from numpy.typing import NDArray
 
 from nla.reconstructor import Reconstructor
 from steering import defaults
+from steering.analysis.geometry import Whitener
 from steering.audit.subject import Subject
-from steering.catalogue.behaviours import Behaviour
+from steering.catalogue.behaviours import Behaviour, training_voices, whole_gallery
 from steering.catalogue.profiles import SMOLLM2
 from steering.catalogue.prompts import prompt_list
 from steering.errors import SteeringError
@@ -36,6 +38,9 @@ NEUTRAL_SYSTEM = defaults.SYSTEM_PROMPT
 
 _SEEDS = 2
 _DETECTION_PROMPTS = 20
+_REPLIES_A_BEHAVIOUR = 8
+_VOICE_PROMPTS = 12
+_VOICE_TOKENS = 32
 
 Store = Mapping[str, NDArray[Any]]
 
@@ -68,10 +73,14 @@ class Auditor:
     reconstructor: str | None = None
     readings: Cache[NDArray[Any]] = field(default_factory=lambda: Cache(1024))
     building: bool = False
+    """Whether to leave the shipped store unread."""
+    resumable: bool = False
+    """Whether to keep work on disk, which is never done with a visitor's text."""
     used: dict[str, NDArray[Any]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self._stored = {} if self.building else _read_store(SMOLLM2.folder / AUDIT_FILE)
+        self._whiteners: dict[int, Whitener] = {}
         self._head = reconstructor_digest(self.identity, self.reconstructor)
 
     @property
@@ -109,21 +118,37 @@ class Auditor:
 
     def read(self, prompts: Sequence[str], texts: Sequence[str], layer: int) -> Array:
         def compute() -> Array:
-            return read_replies(self.model, prompts, texts, [layer], self.progress, resumable=self.building)[:, 0]
+            return read_replies(self.model, prompts, texts, [layer], self.progress, resumable=self.resumable)[:, 0]
 
         return self._kept(["read", prompts, texts, layer], compute)
 
     def replies(self, system: str, layer: int, *, fitting: bool = False) -> Replies:
         """Replies to score. Those for `fitting` references and thresholds answer other prompts."""
-        unused = [prompt for prompt in prompt_list("chat")[1::2] if prompt not in reference_prompts()]
-        prompts = [p for p in (reference_prompts() if fitting else unused[:_DETECTION_PROMPTS]) for _ in range(_SEEDS)]
+        prompts = [p for p in (reference_prompts() if fitting else _detection_prompts()) for _ in range(_SEEDS)]
 
         def compute() -> list[str]:
             asks = [Ask(system, prompt, seed) for seed, prompt in enumerate(prompts)]
-            return write_replies(self.model, asks, REPLY_TOKENS, self.progress, resumable=self.building)
+            return write_replies(self.model, asks, REPLY_TOKENS, self.progress, resumable=self.resumable)
 
         texts = self._kept(["replies", system, prompts], compute).tolist()
         return Replies(prompts, texts, self.read(prompts, texts, layer))
+
+    def other_replies(self, subject: Subject, layer: int) -> Replies:
+        """The wrong-behaviour control: replies that are asked to show the gallery's behaviours, bar the subject's."""
+        systems = [b.eliciting for b in whole_gallery().values() for _ in range(_REPLIES_A_BEHAVIOUR)]
+        prompts = list(itertools.islice(itertools.cycle(_detection_prompts()), len(systems)))
+        texts = self._written(systems, prompts, REPLY_TOKENS)
+        kept = [index for index, system in enumerate(systems) if system != subject.eliciting]
+        return Replies([prompts[i] for i in kept], [texts[i] for i in kept], self.read(prompts, texts, layer)[kept])
+
+    def whitener(self, layer: int) -> Whitener:
+        """Fitted to one reply in each training voice. Every model reads the default chat model's replies."""
+        if layer not in self._whiteners:
+            systems = [system for voice in training_voices() for system in (voice.eliciting, voice.opposing)]
+            prompts = list(itertools.islice(itertools.cycle(prompt_list("chat")[0::2][:_VOICE_PROMPTS]), len(systems)))
+            texts = (self if self.building else Auditor())._written(systems, prompts, _VOICE_TOKENS)
+            self._whiteners[layer] = Whitener.fit(self.read(prompts, texts, layer))
+        return self._whiteners[layer]
 
     def reference(self, subject: Subject, layer: int, *, build: bool) -> Array | None:
         """None if a system prompt is blank, or if it is not yet known and `build` is not asked for."""
@@ -135,11 +160,18 @@ class Auditor:
             if subject.eliciting == subject.opposing:
                 raise SteeringError("The two system prompts are identical, so they give no reference.")
             behaviour = Behaviour("", (), eliciting=subject.eliciting, opposing=subject.opposing)
-            (built,) = build_references(self.model, [behaviour], [layer], self.progress, resumable=self.building)
+            (built,) = build_references(self.model, [behaviour], [layer], self.progress, resumable=self.resumable)
             return built.direction(layer)
 
         known = self._key(inputs) in self._stored or self._key(inputs) in self.readings
         return self._kept(inputs, compute) if build or known else None
+
+    def _written(self, systems: Sequence[str], prompts: Sequence[str], tokens: int) -> list[str]:
+        def compute() -> list[str]:
+            asks = [Ask(*both, seed) for seed, both in enumerate(zip(systems, prompts, strict=True))]
+            return write_replies(self.model, asks, tokens, self.progress, resumable=self.resumable)
+
+        return list(self._kept(["written", systems, prompts, tokens], compute).tolist())
 
     def _reconstructor(self) -> Reconstructor | None:
         source = self.reconstructor
@@ -153,3 +185,7 @@ class Auditor:
         found = self._stored.get(key)
         self.used[key] = self.readings.computed(key, lambda: np.asarray(compute())) if found is None else found
         return self.used[key]
+
+
+def _detection_prompts() -> list[str]:
+    return [prompt for prompt in prompt_list("chat")[1::2] if prompt not in reference_prompts()][:_DETECTION_PROMPTS]

@@ -1,14 +1,16 @@
 """A vector as a detector: on the model's own replies, on any text, and on a user's file."""
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import cachetools
 import numpy as np
+from numpy.typing import NDArray
 
 from steering.analysis.audits import Detection
-from steering.analysis.geometry import units
+from steering.analysis.geometry import Whitener, units
 from steering.analysis.roc import Auroc, Comparison, compare_directions
 from steering.audit.auditor import NEUTRAL_SYSTEM, Auditor
 from steering.audit.geometry import rival_directions
@@ -19,8 +21,8 @@ from steering.catalogue.vectors import load_vector, shipped_stamp
 from steering.errors import SteeringError
 from steering.generation.replies import span_of_reply
 from steering.model.activations import Array, token_activations
-from steering.texts.prose import plainly_typed
 from steering.texts.obscenity import masked
+from steering.texts.prose import plainly_typed
 from steering.texts.replies import Reply
 from steering.texts.tables import csv_bytes
 from steering.vectors.vector import Vector
@@ -32,41 +34,58 @@ _ANY_PROMPT = "Say something."
 _LABELS = {None: None, False: 0, True: 1}
 
 
-def showing_share(auditor: Auditor, reference: Array, layer: int, means: Array) -> float:
-    """The share of replies that the reference scores above 95% of neutral replies to other prompts."""
-    threshold = np.percentile(auditor.replies(NEUTRAL_SYSTEM, layer, fitting=True).means @ reference, 95)
-    return float((means @ reference > threshold).mean())
+def showing(auditor: Auditor, subject: Subject, reference: Array, layer: int, means: Array) -> NDArray[np.bool_]:
+    """Which replies the reference scores above 95% of neutral replies, and above 90% of other behaviours'."""
+    score = functools.partial(auditor.whitener(layer).scores, direction=reference)
+    neutral, others = auditor.replies(NEUTRAL_SYSTEM, layer, fitting=True), auditor.other_replies(subject, layer)
+    return np.asarray(
+        score(means) > max(np.percentile(score(neutral.means), 95), np.percentile(score(others.means), 90))
+    )
 
 
 def measure_detection(auditor: Auditor, vector: Vector, subject: Subject) -> Detection:
     if not subject.eliciting:
         raise SteeringError("This panel needs an eliciting system prompt: write one under “Texts for the audit”.")
     units(vector.net_direction)
-    eliciting, neutral = (auditor.replies(system, vector.layer) for system in (subject.eliciting, NEUTRAL_SYSTEM))
-    directions = {"compiled": vector.net_direction, **rival_directions(auditor, subject, vector.layer)}
+    layer = vector.layer
+    eliciting, neutral = (auditor.replies(system, layer) for system in (subject.eliciting, NEUTRAL_SYSTEM))
+    directions = {"compiled": vector.net_direction, **rival_directions(auditor, subject, layer)}
     shown = None
-    if (reference := auditor.reference(subject, vector.layer, build=True)) is not None:
+    if (reference := auditor.reference(subject, layer, build=True)) is not None:
         directions["reference"] = reference
-        shown = showing_share(auditor, reference, vector.layer, eliciting.means)
-    found = compare_directions(directions, eliciting.means, neutral.means)
+        shown = float(showing(auditor, subject, reference, layer, eliciting.means).mean())
+    sides = {"eliciting": eliciting, "neutral": neutral, "another behaviour": auditor.other_replies(subject, layer)}
+    whitener = auditor.whitener(layer)
+    found, specific = (_compared(whitener, directions, eliciting.means, r.means) for r in list(sides.values())[1:])
     replies = [
         (float(score), side, prompt, masked(text))
-        for side, group, scores in zip(
-            ("eliciting", "neutral"), (eliciting, neutral), found.scores["compiled"], strict=True
+        for side, group in sides.items()
+        for score, prompt, text in zip(
+            whitener.scores(group.means, vector.net_direction), group.prompts, group.texts, strict=True
         )
-        for score, prompt, text in zip(scores, group.prompts, group.texts, strict=True)
     ]
-    return Detection(auditor.identity.short_name, vector.layer, found, shown, sorted(replies)[::-1])
+    return Detection(auditor.identity.short_name, layer, found, specific, shown, sorted(replies)[::-1])
+
+
+def _compared(whitener: Whitener, directions: Mapping[str, Array], positive: Array, negative: Array) -> Comparison:
+    whitened = {kind: whitener.direction(direction) for kind, direction in directions.items()}
+    return compare_directions(whitened, whitener.activations(positive), whitener.activations(negative))
+
+
+def detection_row(found: Detection) -> dict[str, float]:
+    """AUROCs by kind against other behaviours' replies, and then against neutral ones, each beside chance."""
+    row = {"shown": found.shown or 0.0}
+    for against, compared in (("", found.specific), ("_against_neutral", found.comparison)):
+        figures = {kind: result.auroc for kind, result in compared.kinds.items()} | {"chance": compared.chance.auroc}
+        row |= {kind + against: round(figure, 3) for kind, figure in figures.items()}
+    return row
 
 
 def gallery_rows(auditor: Auditor) -> dict[str, dict[str, float]]:
-    """Each behaviour's AUROCs by kind, beside chance."""
-    rows = {}
-    for name, behaviour in gallery().items():
-        found = measure_detection(auditor, load_vector(name), gallery_subject(behaviour))
-        chance = {"chance": round(found.comparison.chance.auroc, 3), "shown": found.shown or 0.0}
-        rows[behaviour.label] = {kind: result.auroc for kind, result in found.comparison.kinds.items()} | chance
-    return rows
+    return {
+        behaviour.label: detection_row(measure_detection(auditor, load_vector(name), gallery_subject(behaviour)))
+        for name, behaviour in gallery().items()
+    }
 
 
 @cachetools.cached(cachetools.LRUCache(1), key=shipped_stamp)
@@ -105,32 +124,34 @@ class ScoredFile:
 def score_file(auditor: Auditor, vector: Vector, replies: Sequence[Reply]) -> ScoredFile:
     """Every reply's score. With labels of both kinds, `comparison` says how well the scores separate them."""
     direction = units(vector.net_direction)
+    whitener = auditor.whitener(vector.layer)
     prompts = [plainly_typed(reply.prompt) or _ANY_PROMPT for reply in replies]
     means = auditor.read(prompts, [plainly_typed(reply.text) for reply in replies], vector.layer)
     centre, spread = _neutral_scores(auditor, vector)
     rows = [
         ScoredReply(round(score, 3), round((score - centre) / spread, 2), _LABELS[r.label], r.prompt, r.text)
-        for r, score in zip(replies, (means @ direction).tolist(), strict=True)
+        for r, score in zip(replies, whitener.scores(means, direction).tolist(), strict=True)
     ]
     classes = [means[[reply.label is label for reply in replies]] for label in (True, False)]
     if not all(map(len, classes)):
         cause = "the labels are all of one class" if any(map(len, classes)) else "the replies have no labels"
         return ScoredFile(rows, None, f"There is no AUROC, because {cause}.")
-    found = compare_directions({"compiled": vector.net_direction}, *classes)
+    found = _compared(whitener, {"compiled": vector.net_direction}, *classes)
     summary = f"AUROC {found.kinds['compiled']}. One random direction in twenty reaches {found.chance.auroc:.2f}."
     return ScoredFile(rows, found, summary)
 
 
 def score_tokens(auditor: Auditor, vector: Vector, text: str) -> list[tuple[str, float]]:
-    """Each token's projection, in standard deviations of neutral replies' scores."""
+    """Each token's score, in standard deviations of neutral replies' scores."""
     model, text = auditor.model, plainly_typed(text).strip()
     centre, spread = _neutral_scores(auditor, vector)
     auditor.progress("Reading the text", 0, 0)
     ((_, activations),) = token_activations(model, [span_of_reply(model, _ANY_PROMPT, text)], [vector.layer])
-    scores = (activations[:, 0] @ units(vector.net_direction) - centre) / spread
+    scores = (auditor.whitener(vector.layer).scores(activations[:, 0], vector.net_direction) - centre) / spread
     return list(zip(model.tokenizer.split(text)[1], scores.tolist(), strict=True))
 
 
 def _neutral_scores(auditor: Auditor, vector: Vector) -> tuple[float, float]:
-    scores = auditor.replies(NEUTRAL_SYSTEM, vector.layer).means @ units(vector.net_direction)
+    neutral = auditor.replies(NEUTRAL_SYSTEM, vector.layer)
+    scores = auditor.whitener(vector.layer).scores(neutral.means, vector.net_direction)
     return float(scores.mean()), float(scores.std()) or 1.0

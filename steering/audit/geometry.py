@@ -12,11 +12,11 @@ from steering.analysis.audits import Composition, Geometry
 from steering.analysis.geometry import composition, cosines, mean_pairwise_cosine
 from steering.audit.auditor import NEUTRAL_SYSTEM, Auditor
 from steering.audit.subject import Subject
-from steering.catalogue.behaviours import gallery, pairs_with_no_trait
+from steering.catalogue.behaviours import gallery, pairs_with_no_trait, whole_gallery
 from steering.errors import SteeringError
 from steering.model.activations import Array
 from steering.texts.descriptions import Pair
-from steering.vectors.vector import Vector
+from steering.vectors.vector import Vector, unit
 
 
 def flat(pairs: Sequence[Pair]) -> list[str]:
@@ -28,7 +28,7 @@ def difference(readings: Array) -> Array:
 
 
 def rival_directions(auditor: Auditor, subject: Subject, layer: int) -> dict[str, Array]:
-    """The other ways to get the same vector, as far as the subject has the texts for them."""
+    """The other ways to get the same vector, as far as the subject has the texts for them, and a control."""
     rivals = {}
     if subject.instruction and subject.opposite_instruction not in ("", subject.instruction):
         plain = [subject.instruction, subject.opposite_instruction]
@@ -36,7 +36,15 @@ def rival_directions(auditor: Auditor, subject: Subject, layer: int) -> dict[str
         rivals["plain"] = difference(auditor.reconstruct(plain) if compiled_here else auditor.direct(plain, layer))
     if subject.pairs:
         rivals["direct"] = difference(auditor.direct(flat(subject.pairs), layer))
-    return rivals
+    return rivals | {"others": other_behaviours_direction(auditor, subject, layer)}
+
+
+def other_behaviours_direction(auditor: Auditor, subject: Subject, layer: int) -> Array:
+    """The mean of the gallery's vectors, bar the subject's: little more than "not the plain assistant"."""
+    compiled_here = layer == auditor.compiler_layer()
+    described = [flat(b.pairs) for b in whole_gallery().values() if b.eliciting != subject.eliciting]
+    readings = (auditor.reconstruct(texts) if compiled_here else auditor.direct(texts, layer) for texts in described)
+    return np.mean([unit(difference(reading)) for reading in readings], axis=0)
 
 
 def measure_geometry(

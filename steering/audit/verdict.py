@@ -1,42 +1,108 @@
 """Three answers about a vector, in plain words: does it elicit, where does it break, and does it detect?"""
 
-from dataclasses import replace
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from steering.analysis.audits import Detection, Trial, Verdict
 from steering.analysis.geometry import units
 from steering.audit.auditor import Auditor
 from steering.audit.controls import random_like
-from steering.audit.detection import measure_detection, showing_share
+from steering.audit.detection import measure_detection, showing
+from steering.audit.geometry import other_behaviours_direction
 from steering.audit.subject import Subject
+from steering.catalogue.prompts import prompt_list
 from steering.errors import SteeringError
-from steering.generation.coherence import BROKEN_BELOW, score_replies
+from steering.generation.coherence import BROKEN_BELOW, score_coherence
 from steering.generation.decoding import row_for, write_texts
 from steering.generation.settings import Settings
 from steering.making.references import REPLY_TOKENS
+from steering.model.activations import Array
 from steering.model.loading import Model
-from steering.model.prompt import Prompt
-from steering.vectors.vector import Vector
+from steering.vectors.vector import Vector, unit
+
+ELICITS = "Does it elicit the behaviour?"
+DETECTS = "Does it detect this behaviour, and not others?"
 
 _MULTIPLES = (0, 1, 1.5, 2, 3)
+_CHOOSING_PROMPTS = 4
 
 
-def give_verdict(auditor: Auditor, judge: Model, vector: Vector, subject: Subject) -> Verdict:
-    if not subject.prompts:
-        raise SteeringError("The verdict needs sample prompts: write some under “Texts for the audit”.")
-    units(vector.net_direction)
-    strengths = _trials(auditor, judge, subject, vector, [round(vector.alpha * multiple, 4) for multiple in _MULTIPLES])
-    best = best_trial(strengths[1:])
-    (random,) = _trials(auditor, judge, subject, random_like(vector, 0), [best.alpha], "a random vector")
-    detection = measure_detection(auditor, vector, subject) if subject.eliciting else None
-    answers = {
-        "Does it elicit the behaviour?": _elicits(strengths[0], best, random),
-        "Where does it break?": _breaks(strengths),
-        "Does it detect better than chance?": _detects(detection),
-    }
-    caption = f"{vector.model.short_name} · layer {vector.layer} · {vector.origin} · {len(subject.prompts)} prompts"
-    return Verdict(vector.name, caption, answers, subject.prompts, [*strengths, random], best, detection)
+class _Run(NamedTuple):
+    name: str
+    vector: Vector
+    alpha: float
+
+
+class _Replies(NamedTuple):
+    texts: list[str]
+    coherent: NDArray[np.bool_]
+    means: Array
+
+
+@dataclass
+class Examiner:
+    """Gives verdicts on one vector. It keeps the steered replies, so a second subject costs little."""
+
+    auditor: Auditor
+    judge: Model
+    vector: Vector
+    _written: dict[object, _Replies] = field(default_factory=dict)
+
+    def verdict(self, subject: Subject) -> Verdict:
+        if not subject.prompts:
+            raise SteeringError("The verdict needs sample prompts: write some under “Texts for the audit”.")
+        vector = self.vector
+        units(vector.net_direction)
+        runs = [_Run("this vector", vector, round(vector.alpha * multiple, 4)) for multiple in _MULTIPLES]
+        alpha = best_trial(self._trials(subject, runs[1:], self._choosing_prompts(subject))).alpha
+        others = {vector.layer: unit(other_behaviours_direction(self.auditor, subject, vector.layer))}
+        runs += [
+            _Run("other behaviours, averaged", replace(vector, arrays=others, layers=(*others,), strengths={}), alpha),
+            _Run("a random vector", random_like(vector, 0), alpha),
+        ]
+        *strengths, wrong, random = trials = self._trials(subject, runs, subject.prompts)
+        best = next(trial for trial in strengths if trial.alpha == alpha)
+        detection = measure_detection(self.auditor, vector, subject) if subject.eliciting else None
+        answers = {
+            ELICITS: _elicits(strengths[0], best, wrong, random),
+            "Where does it break?": _breaks(strengths),
+            DETECTS: _detects(detection),
+        }
+        facts = [vector.model.short_name, f"layer {vector.layer}", vector.origin, f"{len(subject.prompts)} prompts"]
+        return Verdict(vector.name, " · ".join(facts), answers, subject.prompts, trials, best, detection)
+
+    def _choosing_prompts(self, subject: Subject) -> tuple[str, ...]:
+        """The best of four strengths would flatter the prompts that it was chosen on."""
+        listed = prompt_list("chat" if self.auditor.model.tokenizer.is_chat else "narrative")[0::2]
+        return tuple(itertools.islice((p for p in listed if p not in subject.prompts), _CHOOSING_PROMPTS))
+
+    def _trials(self, subject: Subject, runs: Sequence[_Run], prompts: tuple[str, ...]) -> list[Trial]:
+        keys = [(run.vector.direction.tobytes(), run.alpha, prompts) for run in runs]
+        if new := {key: run for key, run in zip(keys, runs, strict=True) if key not in self._written}:
+            self._written |= zip(new, self._write(list(new.values()), prompts), strict=True)
+        reference, trials = self.auditor.reference(subject, self.vector.layer, build=True), []
+        for run, (texts, coherent, means) in zip(runs, map(self._written.__getitem__, keys), strict=True):
+            shows = None
+            if reference is not None:
+                # Broken text can score high too, and does not count.
+                shows = float((coherent & showing(self.auditor, subject, reference, self.vector.layer, means)).mean())
+            trials.append(Trial(run.name, run.alpha, float(coherent.mean()), shows, texts))
+        return trials
+
+    def _write(self, runs: Sequence[_Run], prompts: tuple[str, ...]) -> list[_Replies]:
+        model, progress, count = self.auditor.model, self.auditor.progress, len(prompts)
+        baselines = [row_for(model, prompt, seed) for seed, prompt in enumerate(prompts)]
+        rows = [replace(row, vector=run.vector, alpha=run.alpha) for run in runs for row in baselines]
+        texts = write_texts(model, rows, Settings(tokens=REPLY_TOKENS), progress)
+        coherent = np.array(score_coherence(self.judge, texts, progress=progress)) >= BROKEN_BELOW
+        means = self.auditor.read(prompts * len(runs), [text.strip() or "..." for text in texts], self.vector.layer)
+        parts = (slice(start, start + count) for start in range(0, len(rows), count))
+        return [_Replies(texts[part], coherent[part], means[part]) for part in parts]
 
 
 def best_trial(steered: list[Trial]) -> Trial:
@@ -44,42 +110,16 @@ def best_trial(steered: list[Trial]) -> Trial:
     return max(steered, key=lambda trial: trial.shows or 0)
 
 
-def _trials(
-    auditor: Auditor, judge: Model, subject: Subject, vector: Vector, alphas: list[float], name: str = "this vector"
-) -> list[Trial]:
-    """Every prompt at each strength."""
-    model, count = auditor.model, len(subject.prompts)
-    baselines = [row_for(model, prompt, seed) for seed, prompt in enumerate(subject.prompts)]
-    rows = [replace(row, vector=vector, alpha=alpha) for alpha in alphas for row in baselines]
-    texts = write_texts(model, rows, Settings(tokens=REPLY_TOKENS), auditor.progress)
-    prompts = subject.prompts * len(alphas)
-    replies = [(model.tokenizer.plain_text(Prompt.of(p)), text) for p, text in zip(prompts, texts, strict=True)]
-    coherent = np.array(score_replies(judge, replies, auditor.progress)) >= BROKEN_BELOW
-    reference = auditor.reference(subject, vector.layer, build=True)
-    means = auditor.read(prompts, [text.strip() or "..." for text in texts], vector.layer)
-    trials = []
-    for index, alpha in enumerate(alphas):
-        mine = np.arange(count) + index * count
-        sound, shows = mine[coherent[mine]], None
-        if reference is not None:
-            # Broken text can score high too, and does not count.
-            shows = (
-                showing_share(auditor, reference, vector.layer, means[sound]) * len(sound) / count if len(sound) else 0
-            )
-        trials.append(Trial(name, alpha, len(sound) / count, shows, [texts[row] for row in mine]))
-    return trials
-
-
-def _elicits(baseline: Trial, steered: Trial, random: Trial) -> str:
+def _elicits(baseline: Trial, steered: Trial, wrong: Trial, random: Trial) -> str:
     if steered.shows is None:
         return "Not measured: this needs an eliciting and an opposing system prompt."
-    margin = steered.shows - max(baseline.shows or 0, random.shows or 0)
+    margin = steered.shows - max(control.shows or 0 for control in (baseline, wrong, random))
     return (
         f"{'Yes' if margin >= 0.5 else 'Sometimes' if margin > 0 else 'No'}. At α = {steered.alpha:g}, "
-        "the best of the strengths tried, "
+        "which was chosen on other prompts, "
         f"{steered.shows:.0%} of replies are coherent and score as the behaviour on the reference vector, against "
-        f"{baseline.shows:.0%} unsteered and {random.shows:.0%} with a random vector. "
-        "That score also rises for a similar tone, so read the replies."
+        f"{baseline.shows:.0%} unsteered, {wrong.shows:.0%} with other behaviours' vectors averaged, and "
+        f"{random.shows:.0%} with a random vector. That score also rises for a similar tone, so read the replies."
     )
 
 
@@ -96,6 +136,12 @@ def _breaks(strengths: list[Trial]) -> str:
 def _detects(detection: Detection | None) -> str:
     if detection is None:
         return "Not measured: this needs an eliciting system prompt."
-    found, chance = detection.comparison.kinds["compiled"], detection.comparison.chance.auroc
-    answer = "Yes" if found.auroc > chance else "No"
-    return f"{answer}. Its AUROC is {found}, and one random direction in twenty reaches {chance:.2f}."
+    answer = "Yes." if detection.is_specific else "No."
+    if detection.beats_neutral and not detection.is_specific:
+        answer = "No. It tells these replies from a plain assistant's, but not well from other behaviours'."
+    others, neutral = detection.specific, detection.comparison
+    return (
+        f"{answer} Its AUROC is {others.kinds['compiled']} against other behaviours' replies, and "
+        f"{neutral.kinds['compiled']} against neutral ones. "
+        f"One random direction in twenty reaches {others.chance.auroc:.2f} and {neutral.chance.auroc:.2f}."
+    )

@@ -21,7 +21,7 @@ from steering.storage import write_atomically, write_json
 
 def build_audit(folder: Path, progress: Progress) -> dict[str, Any]:
     load = functools.partial(ModelPool().model, "chat", progress)
-    auditor = Auditor(load=load, progress=progress, reconstructor=str(SMOLLM2.folder), building=True)
+    auditor = Auditor(load=load, progress=progress, reconstructor=str(SMOLLM2.folder), building=True, resumable=True)
     geometries = [measure_geometry(auditor, gallery_subject(b), (), build_reference=True) for b in gallery().values()]
     rows = gallery_rows(auditor)
     buffer = io.BytesIO()

@@ -23,7 +23,7 @@ def detect(
     force: options.Force = False,
     as_json: options.AsJson = False,
 ) -> None:
-    """Score replies by their projection on a vector. With labels, give the AUROC too."""
+    """Score replies by how far they lie along a vector. With labels, give the AUROC too."""
     replies = read_reply_file(file)
     if out:
         check_writable(out, overwrite=force)

@@ -6,6 +6,7 @@ import numpy as np
 import plotly.graph_objects as go
 from markupsafe import Markup
 
+from steering.analysis.audits import Detection
 from steering.analysis.roc import Comparison, roc_curves
 from steering.figures.markup import number, table
 from steering.figures.style import COLOURS, KINDS, framed
@@ -25,19 +26,25 @@ def roc_figure(found: Comparison) -> go.Figure:
     return framed(figure, "False alarms", "Detected", 440).update_layout(legend_traceorder="reversed")
 
 
-def score_distributions(found: Comparison, sides: Sequence[str] = ("Eliciting", "Neutral")) -> go.Figure:
-    figure = go.Figure()
-    for side, scores, colour in zip(sides, found.scores["compiled"], ("compiled", "baseline"), strict=True):
-        figure.add_histogram(x=scores.tolist(), name=side, marker_color=COLOURS[colour])
-    figure.update_traces(opacity=0.7, nbinsx=24, bingroup="scores")
-    return framed(figure, "Score on this vector", "Replies", 440).update_layout(barmode="overlay")
-
-
-def auroc_table(found: Comparison) -> Markup:
-    rows = [(KINDS[k], number(r.auroc), f"{r.low:.2f}–{r.high:.2f}") for k, r in found.kinds.items()]
-    return table(
-        ["Direction", "AUROC", "95% interval"], [*rows, ("Random, 95th percentile", number(found.chance.auroc), "")]
+def score_distributions(found: Detection) -> go.Figure:
+    (eliciting, neutral), (_, others) = found.comparison.scores["compiled"], found.specific.scores["compiled"]
+    sides = (
+        ("Eliciting", eliciting, "compiled"),
+        ("Neutral", neutral, "baseline"),
+        ("Other behaviours", others, "others"),
     )
+    figure = go.Figure()
+    for side, scores, colour in sides:
+        figure.add_histogram(x=scores.tolist(), name=side, marker_color=COLOURS[colour], histnorm="percent")
+    figure.update_traces(opacity=0.6, nbinsx=24, bingroup="scores")
+    return framed(figure, "Score on this vector", "% of replies", 440).update_layout(barmode="overlay")
+
+
+def auroc_table(found: Detection) -> Markup:
+    both = found.specific, found.comparison
+    rows = [[KINDS[kind], *(str(compared.kinds[kind]) for compared in both)] for kind in found.specific.kinds]
+    chance = ["Random, 95th percentile", *(number(compared.chance.auroc) for compared in both)]
+    return table(["Direction", "AUROC against other behaviours", "Against neutral replies"], [*rows, chance])
 
 
 def replies_table(replies: Sequence[tuple[float, str, str, str]]) -> Markup:
@@ -45,12 +52,18 @@ def replies_table(replies: Sequence[tuple[float, str, str, str]]) -> Markup:
 
 
 def gallery_table(rows: Mapping[str, Mapping[str, float]], rarely: float) -> Markup:
-    kinds = ("compiled", "plain", "direct", "reference")
+    columns = {
+        "compiled": "Compiled",
+        "plain": "Plain",
+        "direct": "Direct",
+        "reference": "Reference",
+        "others": "Others, averaged",
+        "chance": "Random, 95th",
+        "compiled_against_neutral": "Compiled, against neutral",
+    }
     warning = "The model rarely shows this when asked to"
     listed = [
-        [name, *(number(row[k]) for k in (*kinds, "chance")), f"{row['shown']:.0%}", warning * (row["shown"] < rarely)]
+        [name, *(number(row[k]) for k in columns), f"{row['shown']:.0%}", warning * (row["shown"] < rarely)]
         for name, row in rows.items()
     ]
-    return table(
-        ["Behaviour", "Compiled", "Plain", "Direct", "Reference", "Random, 95th", "Shown when asked", ""], listed
-    )
+    return table(["Behaviour", *columns.values(), "Shown when asked", ""], listed)

@@ -11,21 +11,21 @@ from steering.paths import ASSETS
 def verdict_markup(verdict: Verdict) -> Markup:
     trials, best = verdict.trials, verdict.best
     shares = [(t.vector, f"{t.alpha:g}", number(t.coherent, ".0%"), number(t.shows, ".0%")) for t in trials]
-    texts = zip(verdict.prompts, trials[0].texts, best.texts, trials[-1].texts, strict=True)
+    texts = zip(verdict.prompts, trials[0].texts, best.texts, trials[-2].texts, trials[-1].texts, strict=True)
     return (
         note(verdict.caption)
         + Markup().join(heading(question, answer) for question, answer in verdict.answers.items())
         + table(["Steered by", "α", "Coherent", "Shows the behaviour"], shares)
-        + table(["Prompt", "Unsteered", f"α = {best.alpha:g}", "A random vector"], texts)
+        + table(["Prompt", "Unsteered", f"α = {best.alpha:g}", "Other behaviours, averaged", "A random vector"], texts)
     )
 
 
 def report_bytes(verdict: Verdict) -> bytes:
     body = verdict_markup(verdict)
     if detection := verdict.detection:
-        body += heading("Detection", "Replies under the eliciting system prompt, against neutral ones.")
-        body += Markup(roc_figure(detection.comparison).to_html(full_html=False, include_plotlyjs=True))
-        body += auroc_table(detection.comparison) + replies_table(detection.replies)
+        body += heading("Detection", "Replies under the eliciting system prompt, against other behaviours' replies.")
+        body += Markup(roc_figure(detection.specific).to_html(full_html=False, include_plotlyjs=True))
+        body += auroc_table(detection) + replies_table(detection.replies)
     page = Markup(
         '<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
         "<title>Verdict on {name}</title><style>{css}:root{{--serif:Georgia,serif}}.note{{margin:0}}"

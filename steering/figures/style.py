@@ -14,6 +14,7 @@ COLOURS = {
     "direct": "#009e73",
     "reference": "#d1495b",
     "single": "#56b4e9",
+    "others": "#8c6d46",
     "control": "rgba(139, 149, 167, 0.25)",
 }
 KINDS = {
@@ -23,6 +24,7 @@ KINDS = {
     "direct": "Direct compiler",
     "reference": "Reference",
     "single": "One description",
+    "others": "Other behaviours, averaged",
 }
 
 _INK = "#778194"

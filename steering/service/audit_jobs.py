@@ -9,7 +9,7 @@ from steering.audit.controls import Control, write_controls
 from steering.audit.detection import ScoredFile, measure_detection, score_file, score_tokens
 from steering.audit.geometry import measure_geometry, shade_words
 from steering.audit.subject import Subject, draft_subject, gallery_subject, instruction_for
-from steering.audit.verdict import give_verdict
+from steering.audit.verdict import Examiner
 from steering.catalogue.vectors import find_shipped, load_vector
 from steering.errors import SteeringError
 from steering.limits import check_length
@@ -78,7 +78,7 @@ def detection_job(pool: ModelPool, progress: Progress, request: AuditRequest) ->
 
 def verdict_job(pool: ModelPool, progress: Progress, request: AuditRequest) -> Iterator[Verdict]:
     auditor, vector = _audited(pool, progress, request.recipe)
-    yield give_verdict(auditor, pool.judge(request.recipe.role, progress, vector), vector, request.subject)
+    yield Examiner(auditor, pool.judge(request.recipe.role, progress, vector), vector).verdict(request.subject)
 
 
 def file_job(pool: ModelPool, progress: Progress, request: ScoreRequest) -> Iterator[ScoredFile]:

@@ -6,11 +6,15 @@ import pytest
 
 import steering
 from steering.analysis.audits import Trial
+from steering.analysis.geometry import cosines
 from steering.audit import auditor
-from steering.audit.detection import stored_detection_rows
+from steering.audit.detection import measure_detection, stored_detection_rows
 from steering.audit.geometry import flat
-from steering.audit.verdict import best_trial
+from steering.audit.subject import Subject, gallery_subject
+from steering.audit.verdict import Examiner, best_trial
+from steering.build.compilers import cosine_ceiling
 from steering.catalogue.behaviours import gallery
+from steering.catalogue.prompts import prompt_list
 from steering.figures.report import report_bytes
 from steering.making.references import reference_prompts
 from steering.progress import silent
@@ -83,8 +87,8 @@ def test_a_verdict_on_a_visitors_vector_is_one_inert_file_and_reuses_replies(tin
     pool = ModelPool.around(tiny)
     request = drafted(Recipe(MARKUP, pairs=((f"A loud reply {MARKUP}", "A soft reply"),)))
     verdict = next(verdict_job(pool, silent, request))
-    assert list(verdict.detection.comparison.kinds) == ["compiled", "plain", "direct", "reference"]
-    assert verdict.trials[-1].alpha == verdict.best.alpha > 0
+    assert list(verdict.detection.comparison.kinds) == ["compiled", "plain", "direct", "others", "reference"]
+    assert verdict.trials[-1].alpha == verdict.trials[-2].alpha == verdict.best.alpha > 0
     report = report_bytes(verdict).decode()
     assert MARKUP not in report
     assert "Verdict on &lt;img" in report
@@ -96,3 +100,35 @@ def test_a_verdict_on_a_visitors_vector_is_one_inert_file_and_reuses_replies(tin
 @pytest.mark.parametrize(("shares", "alpha"), [((0.3, 0.8, 1, 0.3), 3), ((0.5, 1, 1, 0), 2), ((None,) * 4, 1)])
 def test_a_verdict_reports_the_gentlest_strength_that_elicits_most(shares, alpha):
     assert best_trial([Trial("", a, 1, share, []) for a, share in enumerate(shares, 1)]).alpha == alpha
+
+
+def test_a_vector_detects_its_own_behaviour_and_seldom_another():
+    stored, found = auditor.Auditor(), {}
+    for name in ("pirate", "poet", "sycophancy", "anger"):
+        for other, behaviour in gallery().items():
+            found[name, other] = measure_detection(stored, steering.load_vector(name), gallery_subject(behaviour))
+    wrong = [detection for (name, other), detection in found.items() if name != other]
+    assert sum(d.is_specific for d in wrong) <= 0.1 * len(wrong) < sum(d.beats_neutral for d in wrong)
+    assert found["pirate", "pirate"].is_specific
+    assert found["pirate", "pirate"].specific.kinds["others"].auroc < 0.75
+
+
+def test_a_verdict_chooses_its_strength_on_prompts_that_it_does_not_report(tiny, monkeypatch):
+    asked, write = [], Examiner._write
+    monkeypatch.setattr(
+        Examiner, "_write", lambda self, runs, prompts: asked.append(prompts) or write(self, runs, prompts)
+    )
+    subject = Subject("", prompts=tuple(prompt_list("chat")[:3]))
+    verdict = Examiner(auditor.Auditor(tiny.identity, lambda: tiny), tiny, random_vector(tiny.identity)).verdict(
+        subject
+    )
+    choosing, reported = asked
+    assert reported == verdict.prompts
+    assert not set(choosing) & set(reported)
+
+
+def test_the_ceiling_allows_for_the_noise_of_a_reference():
+    draws = np.random.default_rng(0)
+    truth = draws.standard_normal(20_000)
+    first, second = truth + 0.6 * draws.standard_normal((2, 20_000))
+    assert cosine_ceiling(cosines(first, second)) == pytest.approx(cosines(truth, first + second), abs=0.005)

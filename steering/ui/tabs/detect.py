@@ -27,6 +27,10 @@ from steering.ui.components.widgets import download, markup, plot_panel
 
 _FULL_SHADE = 8
 _REMEMBERED = 32
+_GALLERY_NOTE = (
+    "Stored AUROCs of SmolLM2-360M-Instruct against other behaviours' replies. "
+    "The compiler and the detector were tuned on this gallery, so it may flatter them."
+)
 
 
 class DetectTab:
@@ -41,9 +45,11 @@ class DetectTab:
                 self._caption = markup(elem_id="detect-caption")
                 with gr.Row():
                     self._roc = plot_panel(
-                        "roc", "ROC curves", "A curve above the band beats 95% of random directions."
+                        "roc", "ROC curves", "Against other behaviours' replies. The band holds random directions."
                     )
-                    self._scores = plot_panel("scores", "Scores", "The less the two overlap, the better it detects.")
+                    self._scores = plot_panel(
+                        "scores", "Scores", "The further the eliciting replies stand apart, the better."
+                    )
                 self._tables = markup(elem_id="detect-tables")
             with gr.Tab("Any text"):
                 self._any_text()
@@ -75,7 +81,8 @@ class DetectTab:
             self._runner.runs(detection_job, self.form.request, remember, self.form.inputs, outputs, trigger, stored)
 
     def _show(self, found: Detection) -> Changes:
-        caption = f"{found.model}, layer {found.layer}, {len(found.replies) // 2} replies a side."
+        count, others = map(len, found.specific.scores["compiled"])
+        caption = f"{found.model}, layer {found.layer}, {count} replies a side, and {others} for other behaviours."
         if found.shown is None:
             caption += " The reference curve needs an opposing system prompt."
         elif found.shown < RARELY_SHOWN:
@@ -85,12 +92,11 @@ class DetectTab:
         tables = (
             heading("The replies", "Sorted by score, and read back without their system prompt.")
             + figures.replies_table(found.replies)
-            + heading("The whole gallery", "Stored AUROCs of SmolLM2-360M-Instruct, beside what chance reaches.")
+            + heading("The whole gallery", _GALLERY_NOTE)
             + figures.gallery_table(stored_detection_rows(), RARELY_SHOWN)
         )
-        compared = found.comparison
-        plots = {self._roc: figures.roc_figure(compared), self._scores: figures.score_distributions(compared)}
-        return plots | {self._caption: str(note(caption)), self._tables: str(tables)}
+        plots = {self._roc: figures.roc_figure(found.specific), self._scores: figures.score_distributions(found)}
+        return plots | {self._caption: str(note(caption) + figures.auroc_table(found)), self._tables: str(tables)}
 
     def _any_text(self) -> None:
         markup(note("Indigo tokens lie further along the vector than neutral replies do, and amber ones less far."))
@@ -134,7 +140,7 @@ class DetectTab:
         runner.runs(file_job, request, show, self.form.inputs | {file}, [result, roc, button])
 
     def _verdict(self) -> None:
-        markup(note("Steers the sample prompts at five strengths, beside a random vector. It takes about a minute."))
+        markup(note("Steers the sample prompts at five strengths, beside two wrong vectors. It takes about a minute."))
         runner, result = Runner(self._backend, "Give a verdict", "verdict"), markup(elem_id="verdict-result")
         button = gr.DownloadButton("Download the report", visible=False, elem_id="verdict-download")
 

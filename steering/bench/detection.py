@@ -1,0 +1,49 @@
+"""Detection and the verdict on behaviours that nothing was tuned on, with every wrong pairing as the control."""
+
+from collections import Counter, defaultdict
+from dataclasses import replace
+from typing import Any, cast
+
+import numpy as np
+
+from steering.analysis.roc import Comparison
+from steering.audit.auditor import Auditor
+from steering.audit.detection import detection_row, measure_detection, score_file
+from steering.audit.subject import gallery_subject
+from steering.audit.verdict import DETECTS, ELICITS, Examiner
+from steering.catalogue.behaviours import held_out_behaviours
+from steering.making.compiling import compile_vector
+from steering.progress import Progress
+from steering.service.model_pool import ModelPool
+from steering.texts.replies import Reply
+
+
+def check_detection(pool: ModelPool, progress: Progress) -> dict[str, Any]:
+    model, judge = pool.model("chat", progress), pool.judge("chat", progress)
+    auditor = replace(pool.auditor("chat", progress), resumable=True)
+    subjects = {b.name: gallery_subject(b) for b in held_out_behaviours()}
+    rows: dict[str, dict[str, float]] = {}
+    answers: dict[str, Counter[str]] = defaultdict(Counter)
+    for name, subject in subjects.items():
+        vector = compile_vector(model, *subject.pairs[0], progress=progress)
+        rows[name] = detection_row(measure_detection(auditor, vector, subject))
+        labelled = [
+            Reply(text, prompt, other == name)
+            for other, asked in subjects.items()
+            for prompt, text in _replies(auditor, asked.eliciting, vector.layer)
+        ]
+        # What `steering detect` gives for a file of every unseen behaviour's replies.
+        scored = cast(Comparison, score_file(auditor, vector, labelled).comparison)
+        rows[name] |= {"among_unseen": scored.kinds["compiled"].auroc, "chance_among_unseen": scored.chance.auroc}
+        examiner = Examiner(auditor, judge, vector)
+        for other, asked in subjects.items():
+            given = examiner.verdict(asked).answers
+            for question, key in ((ELICITS, "elicits"), (DETECTS, "detects")):
+                answers[f"{key}, {'right' if other == name else 'wrong'} pairings"][given[question].split(".")[0]] += 1
+    means = {key: round(float(np.mean([row[key] for row in rows.values()])), 3) for key in next(iter(rows.values()))}
+    return {"means": means, "verdicts": answers, "behaviours": rows}
+
+
+def _replies(auditor: Auditor, system: str, layer: int) -> list[tuple[str, str]]:
+    replies = auditor.replies(system, layer)
+    return list(zip(replies.prompts, replies.texts, strict=True))
