@@ -10,8 +10,8 @@ if TYPE_CHECKING:
     from steering.generation.coherence import score_coherence as score_coherence
     from steering.generation.ladder import Ladder as Ladder
     from steering.generation.ladder import Rung as Rung
-    from steering.generation.ladder import generate_ladder as generate_ladder
-    from steering.generation.ladder import stream_ladder as stream_ladder
+    from steering.generation.ladder_writing import generate_ladder as generate_ladder
+    from steering.generation.ladder_writing import stream_ladder as stream_ladder
     from steering.generation.sampling import Sampling as Sampling
     from steering.making.autoencoders import load_reconstructor as load_reconstructor
     from steering.making.autoencoders import load_verbalizer as load_verbalizer
@@ -30,7 +30,8 @@ if TYPE_CHECKING:
 _NAMES = {
     "errors": ["SteeringError"],
     "generation.coherence": ["score_coherence"],
-    "generation.ladder": ["Ladder", "Rung", "generate_ladder", "stream_ladder"],
+    "generation.ladder": ["Ladder", "Rung"],
+    "generation.ladder_writing": ["generate_ladder", "stream_ladder"],
     "generation.sampling": ["Sampling"],
     "model.loading": ["Model", "load_model"],
     "making.autoencoders": ["load_reconstructor", "load_verbalizer"],

@@ -35,11 +35,22 @@ function grade(coherence) {
   return coherence < ladder.reads_well ? "fraying" : "coherent";
 }
 
+// Broken text is about nothing, so only readable text is said to have left the prompt.
+// Nor is any, if the unsteered text seems to have left it too.
+const wandered = (rung) =>
+  rung.on_prompt === false && grade(rung.coherence) !== "broken" && ladder.rungs[indexOf(0)]?.on_prompt !== false;
+
 function drawCurve() {
   const scored = ladder.rungs.every((rung) => rung.coherence !== null);
   const points = scored ? ladder.rungs.map((rung, i) => [place(i), 100 * (1 - rung.coherence)]) : [];
   find(".ladder-curve").setAttribute("points", points.join(" "));
-  const marks = points.map(([left, top], i) => make(`dot ${grade(ladder.rungs[i].coherence)}`, { left, top }));
+  const dot = (rung) => `dot ${grade(rung.coherence)}${wandered(rung) ? " off" : ""}`;
+  const marks = points.map(([left, top], i) => make(dot(ladder.rungs[i]), { left, top }));
+  const judged = ladder.rungs.every((rung) => rung.trait != null);
+  const traits = judged ? ladder.rungs.map((rung, i) => [place(i), 100 * (1 - rung.trait)]) : [];
+  find(".ladder-trait-curve").setAttribute("points", traits.join(" "));
+  find(".key-trait").hidden = !judged;
+  find(".key-off").hidden = !ladder.rungs.some(wandered);
   const zones = [];
   const label = (kind, left, text) => marks.push(make(`flag ${kind}`, { left }, text));
   if (ladder.breaks_at !== null) {
@@ -55,7 +66,8 @@ function drawCurve() {
   if (ladder.recommended !== null) {
     const left = place(indexOf(ladder.recommended));
     zones.push(make("pin", { left }));
-    label(left > 42 ? "best leftward" : "best", left, `recommended ${show(ladder.recommended)}`);
+    const words = ladder.shows_trait === false ? "reads well up to" : "recommended";
+    label(left > 42 ? "best leftward" : "best", left, `${words} ${show(ladder.recommended)}`);
   }
   find(".ladder-zones").replaceChildren(...zones);
   find(".ladder-marks").replaceChildren(...marks);
@@ -95,6 +107,8 @@ function drawCard(card, rung, shared, parted) {
   own.textContent = rung.text.slice(shared);
   own.classList.toggle("nothing", !busy && !rung.text.trim());
   drawScore(card, rung.coherence);
+  const notes = [wandered(rung) && "off the prompt", rung.trait != null && `trait ${rung.trait.toFixed(2)}`];
+  find(".ladder-trait", card).textContent = notes.filter(Boolean).join(" · ");
 }
 
 function drawScore(card, coherence) {
@@ -154,6 +168,8 @@ function drawLadder() {
   slider.max = ladder.rungs.length - 1;
   slider.value = nearest(chosen ?? ladder.recommended ?? ladder.usual_alpha);
   find("[data-action=zoom]").disabled = ladder.zoom === null;
+  find("[data-action=zoom]").hidden = ladder.zoom === null && ladder.stronger !== null;
+  find("[data-action=stronger]").hidden = ladder.stronger === null;
   find("[data-action=continue]").disabled = busy;
   find("[data-action=controls]").disabled = busy;
   find(".ladder-exact button").disabled = find(".ladder-export button").disabled = busy;
@@ -226,17 +242,31 @@ slider.addEventListener("input", () => {
   drawRung();
 });
 
-find(".ladder-plot").addEventListener("click", (event) => {
-  const box = event.currentTarget.getBoundingClientRect();
+const plot = find(".ladder-plot");
+
+function follow(event) {
+  const box = plot.getBoundingClientRect();
   slider.value = Math.round(((event.clientX - box.left) / box.width) * slider.max);
   slider.dispatchEvent(new Event("input"));
+}
+
+plot.addEventListener("pointerdown", (event) => {
+  plot.setPointerCapture(event.pointerId);
+  // A finger may be starting to scroll, so it moves nothing until it lifts or goes sideways.
+  if (event.pointerType !== "touch") follow(event);
+});
+plot.addEventListener("pointermove", (event) => plot.hasPointerCapture(event.pointerId) && follow(event));
+plot.addEventListener("click", (event) => {
+  follow(event);
   slider.focus();
 });
 
-find("[data-action=zoom]").addEventListener("click", () => {
-  chosen = null;
-  run({ alphas: ladder.zoom });
-});
+for (const action of ["zoom", "stronger"]) {
+  find(`[data-action=${action}]`).addEventListener("click", () => {
+    chosen = null;
+    run({ alphas: ladder[action] });
+  });
+}
 
 find("[data-action=continue]").addEventListener("click", () => {
   chosen = current().alpha;

@@ -16,10 +16,7 @@ def check_claims(pairs: pd.DataFrame, judge: str) -> list[Claim]:
     found = {author: headline["judges"][judge] for author, headline in best.items()}
     gains = {author: paired.gain or 0.0 for author, paired in found.items()}
     significant = [a for a, paired in found.items() if gains[a] > 0 and paired.p is not None and paired.p < 0.05]
-    # The LLM judge rates the headline cells only, so the classifier compares the layers in its place.
-    gain = "stylometric_gain" if judge == "llm" else f"{judge}_gain"
-    layers = pairs.assign(kept=pairs[gain] * pairs["coherent"]).groupby(["author", "from_output"], sort=False)["kept"]
-    peaks = {author.title(): count for author, count in layers.mean().groupby("author", sort=False).idxmax()}
+    peaks = {author: headline["from_output"] for author, headline in best.items()}
     agreement = {a: headline["correlations"]["embedding", "llm"] or 0.0 for a, headline in best.items()}
     lengths = {a: headline["words"].steered / headline["words"].baseline for a, headline in best.items()}
     closeness = {a: headline["closeness"] for a, headline in best.items()}

@@ -22,16 +22,20 @@ def paired_rows(logged: pd.DataFrame) -> pd.DataFrame:
     rows = logged.reindex(columns=list(dict.fromkeys([*logged.columns, *JUDGES, "assigned"])))
     rows = rows.astype(dict.fromkeys(JUDGES, float))
     keys = ["vector", "prompt_index"]
-    baselines = rows.loc[rows["layer"].isna(), [*keys, "text", "words", "assigned", *JUDGES]]
+    baselines = rows.loc[rows["layer"].isna(), [*keys, "text", "words", "coherence", "assigned", *JUDGES]]
     pairs = (
         rows[rows["layer"].notna()]
         .astype({"layer": int, "from_output": int})
         .merge(baselines, on=keys, suffixes=("", "_baseline"))
     )
     gains = {f"{judge}_gain": pairs[judge] - pairs[f"{judge}_baseline"] for judge in JUDGES}
-    return pairs.assign(
-        coherent=pairs["coherence"] >= _BROKEN_BELOW, attributed=pairs["assigned"] == pairs["author"], **gains
-    )
+    # The classifier gives word salad to an author too, so broken text is a miss.
+    attributed = {
+        f"attributed{side}": (pairs[f"assigned{side}"] == pairs["author"])
+        & (pairs[f"coherence{side}"] >= _BROKEN_BELOW)
+        for side in ("", "_baseline")
+    }
+    return pairs.assign(coherent=pairs["coherence"] >= _BROKEN_BELOW, **attributed, **gains)
 
 
 def cell_means(pairs: pd.DataFrame) -> pd.DataFrame:
@@ -65,8 +69,7 @@ def summarise(rows: pd.DataFrame) -> dict[str, Any]:
 
     return {
         **rows.iloc[0][[*CELL, "author", "from_output"]].to_dict(),
-        **rows[["coherent", "attributed", "closeness"]].mean().to_dict(),
-        "attributed_baseline": (rows["assigned_baseline"] == rows["author"]).mean(),
+        **rows[["coherent", "attributed", "attributed_baseline", "closeness"]].mean().to_dict(),
         "judges": {judge: compare_pairs(rows[f"{judge}_baseline"], rows[judge]) for judge in JUDGES},
         "words": compare_pairs(rows["words_baseline"], rows["words"]),
         "correlations": {(a, b): correlation(both(a), both(b)) for a, b in combinations(JUDGES, 2)},

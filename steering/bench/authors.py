@@ -6,12 +6,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from steering.build.authors import held_out_works
+from steering.build.authors import held_out_passages
 from steering.build.unsteered import unsteered_texts
 from steering.catalogue.prompts import prompt_list
 from steering.catalogue.vectors import load_vector
-from steering.generation.coherence import BROKEN_BELOW, score_replies
+from steering.generation.coherence import BROKEN_BELOW, score_coherence
 from steering.generation.decoding import row_for, write_texts
+from steering.generation.ladder_writing import generate_ladder
 from steering.generation.settings import Settings
 from steering.judges.stylometric import StylometricJudge
 from steering.model.loading import Model
@@ -20,6 +21,7 @@ from steering.texts.obscenity import is_obscene
 from steering.texts.passages import Sample
 from steering.vectors.vector import Vector
 
+_LADDERS = 20
 _MODERN = re.compile(
     r"\b(dudes?|bro|gonna|wanna|gotta|kinda|guys?|awesome|okay|ok|yeah|lol|wtf|omg|sucks|freaking|hell)\b",
     re.IGNORECASE,
@@ -27,31 +29,36 @@ _MODERN = re.compile(
 
 
 def check_authors(model: Model, real: Mapping[str, Sample], progress: Progress) -> dict[str, dict[str, object]]:
-    """On the odd prompts: each fitted vector at its α and 1.5 times it, beside the mean vector and no vector."""
-    works = held_out_works(real)
-    books = {author: [p.text for p in sample.passages if p.work == works[author]] for author, sample in real.items()}
-    classifier = StylometricJudge.fit(books, unsteered_texts(model, progress))
+    """On the odd prompts: each vector at its own α and at its ladders' recommended rungs, beside no vector."""
+    classifier = StylometricJudge.fit(held_out_passages(real), unsteered_texts(model, progress))
     prompts = prompt_list("narrative")[1::2]
     baselines = [row_for(model, prompt, seed) for seed, prompt in enumerate(prompts)]
 
-    def measure(vector: Vector | None, alpha: float) -> dict[str, object]:
-        texts = write_texts(
-            model, [replace(row, vector=vector, alpha=alpha) for row in baselines], Settings(), progress
-        )
-        coherent = np.array(score_replies(model, list(zip(prompts, texts, strict=True)), progress)) >= BROKEN_BELOW
+    def measure(texts: list[str]) -> dict[str, object]:
+        coherent = np.array(score_coherence(model, texts, progress=progress)) >= BROKEN_BELOW
         assigned = np.array(classifier.assign(texts))
         return {
-            "alpha": round(alpha, 3),
             "coherent": coherent.mean(),
-            "given_to": {name: (assigned == name).mean() for name in classifier.classes.tolist()},
-            "coherent_and_given_to": {author: (coherent & (assigned == author)).mean() for author in real},
+            "coherent_and_given_to": {name: (coherent & (assigned == name)).mean() for name in real},
             "slang_or_swearing": np.mean([is_obscene(text) or bool(_MODERN.search(text)) for text in texts]),
             "edition": np.mean(["Edition" in text for text in texts]),
         }
 
-    report = {"unsteered": measure(None, 0)}
+    def at(vector: Vector | None, alpha: float) -> dict[str, object]:
+        rows = [replace(row, vector=vector, alpha=alpha) for row in baselines]
+        return {"alpha": round(alpha, 3), **measure(write_texts(model, rows, Settings(), progress))}
+
+    def recommended(vector: Vector) -> dict[str, object]:
+        ladders = [generate_ladder(model, p, vector, seed=seed) for seed, p in enumerate(prompts[:_LADDERS])]
+        return measure(
+            [next(r.text for r in ladder.rungs if r.alpha == (ladder.recommended or 0)) for ladder in ladders]
+        )
+
+    report = {"unsteered": at(None, 0)}
     for author in real:
         fitted, mean = load_vector(f"{author}-fitted", model), load_vector(author, model)
-        report[fitted.name], report[mean.name] = measure(fitted, fitted.alpha), measure(mean, mean.alpha)
-        report[f"{fitted.name} at 1.5 times"] = measure(fitted, 1.5 * fitted.alpha)
+        for vector in (fitted, mean):
+            report[vector.name] = at(vector, vector.alpha)
+            report[f"{vector.name} as recommended"] = recommended(vector)
+        report[f"{fitted.name} at 1.5 times"] = at(fitted, 1.5 * fitted.alpha)
     return report

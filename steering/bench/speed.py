@@ -14,11 +14,10 @@ import torch
 from steering.bench.transformers_baseline import Transformers, timed
 from steering.catalogue.profiles import profile_of
 from steering.catalogue.prompts import worked_example
-from steering.generation.coherence import score_coherence
 from steering.generation.decoding import Row, row_for, stream_tokens
-from steering.generation.ladder import default_max_alpha, spread_alphas, write_ladder
+from steering.generation.ladder_writing import default_max_alpha, score_rungs, spread_alphas, write_ladder
 from steering.generation.settings import Settings
-from steering.judges.embedding import embed
+from steering.judges.embedding import embed, forget_embeddings
 from steering.making.by_name import named_vector
 from steering.making.compiling import compile_vector
 from steering.model.cpu.network import CpuNetwork
@@ -78,7 +77,7 @@ class Workload:
 
     def generate(self) -> None:
         steps = write_ladder(self.model, Prompt.of(self.prompt), self.vector, self.alphas, self.settings, None)
-        self.texts = [rung.text for rung in deque(steps, 1).pop().rungs]
+        self.rungs = deque(steps, 1).pop().rungs
 
     def products(self) -> None:
         """The floor: the matrix products of every step after the first, and nothing else."""
@@ -104,7 +103,8 @@ class Workload:
             self.model.network.read([self.model.tokenizer.encode(description)], [max(self.compiled.arrays)])
 
     def score(self) -> None:
-        score_coherence(self.judge, self.texts, self.model.tokenizer.plain_text(Prompt.of(self.prompt)))
+        forget_embeddings()
+        score_rungs(self.model, self.judge, Prompt.of(self.prompt), self.vector, self.rungs)
 
 
 def benchmark(
@@ -119,7 +119,7 @@ def benchmark(
         workload.generate()
         workload.score()
         workload.compile()
-        embed(workload.texts)
+        embed([rung.text for rung in workload.rungs])
     memory = peak_memory_gb()
     results = {work.model.name: _contest(work, repeats, tenfold, progress) for work in workloads}
     return {"processor": processor(), "torch": torch.__version__, "peak_memory_gb": memory, "models": results}

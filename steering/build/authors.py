@@ -30,6 +30,10 @@ def held_out_works(real: Mapping[str, Sample]) -> dict[str, str]:
     return {author: max(passage.work for passage in sample.passages) for author, sample in real.items()}
 
 
+def held_out_passages(real: Mapping[str, Sample], most: int = MOST_PASSAGES) -> dict[str, list[str]]:
+    return {a: [p.text for p in real[a].passages if p.work == work][:most] for a, work in held_out_works(real).items()}
+
+
 def build_authors(model: Model, real: Mapping[str, Sample], progress: Progress) -> list[Vector]:
     """Each author's chosen variant under the plain name, then every variant. A chat model gets the first only."""
     samples = {REAL: real} if model.tokenizer.is_chat else {REAL: real, REWRITES: read_rewrites(MOST_PASSAGES)}

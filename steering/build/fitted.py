@@ -38,9 +38,9 @@ def build_fitted(model: Model, real: Mapping[str, Sample], path: Path, progress:
         vector = resumable_fit(model, [entry.name, texts, read_table("behaviours/examples.toml").get(entry.base)], fit)
         works = {"sources": sorted({passage.work for passage in passages})} if passages else {}
         alphas = authors()[entry.base].fitted_alphas if passages else {}
-        vectors.append(
-            replace(vector, alpha=alphas.get(path.parent.name, vector.alpha), provenance={**vector.provenance, **works})
-        )
+        # The catalogue knows a shipped vector's trait, so the file needs no excerpts.
+        made = {key: value for key, value in vector.provenance.items() if key != "trait"} | works
+        vectors.append(replace(vector, alpha=alphas.get(path.parent.name, vector.alpha), provenance=made))
     return vectors
 
 

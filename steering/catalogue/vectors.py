@@ -6,11 +6,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from steering import defaults
+from steering.catalogue.behaviours import example_replies
 from steering.catalogue.entries import entries
 from steering.errors import SteeringError
 from steering.model.identity import ModelIdentity
 from steering.paths import PRECOMPUTED, results_folder
 from steering.storage import cached_by_file, file_stamp
+from steering.vectors.evidence import with_author, with_examples
 from steering.vectors.files import read_vectors
 from steering.vectors.importing import read_any
 from steering.vectors.vector import Vector
@@ -22,14 +24,26 @@ AUTHORS_FILE = "authors.npz"
 GALLERY_FILE = "gallery.npz"
 FITTED_FILE = "fitted.npz"
 
-_read_shipped = cached_by_file(read_vectors)
+
+def with_shipped_trait(vector: Vector) -> Vector:
+    """Every variant of an entry is judged alike: an author by the classifier, and a behaviour by its examples."""
+    if (entry := entries().get(vector.name)) is None:
+        return vector
+    if entry.kind == "author":
+        return with_author(vector, entry.base)
+    return with_examples(vector, [reply for _, reply in example_replies(entry.base)])
+
+
+@cached_by_file
+def _read_shipped(path: Path) -> list[Vector]:
+    return list(map(with_shipped_trait, read_vectors(path).values()))
 
 
 def shipped_vectors(root: Path = PRECOMPUTED) -> tuple[Vector, ...]:
     """Every shipped vector. Of those that share a name, the first is for that name's default model."""
     folders = [*(results_folder(name, root) for name in defaults.MODELS.values()), *sorted(root.glob("*/"))]
     files = [folder / name for folder in dict.fromkeys(folders) for name in (AUTHORS_FILE, GALLERY_FILE, FITTED_FILE)]
-    return tuple(vector for file in files if file.is_file() for vector in _read_shipped(file).values())
+    return tuple(vector for file in files if file.is_file() for vector in _read_shipped(file))
 
 
 def shipped_stamp() -> Hashable:

@@ -51,7 +51,7 @@ def speed(
 def requests(
     methods: Annotated[
         list[str] | None,
-        typer.Option("--method", help="fitted, reconstructor, direct, system, user or unsteered. By default, all."),
+        typer.Option("--method", help="fitted, fitted-ladders, reconstructor, direct, system, user or unsteered."),
     ] = None,
     tuning: Annotated[bool, typer.Option("--tuning", help="Use the requests that are kept for tuning.")] = False,
     model: options.ModelName = defaults.CHAT_MODEL,
@@ -75,6 +75,12 @@ def requests(
     kinds = list(next(iter(report.values())).delivered)
     rows = [[method, *(f"{share:.0%}" for share in result.delivered.values())] for method, result in report.items()]
     print_table(["method", *kinds], rows)
+    for hindsight in filter(None, (result.hindsight for result in report.values())):
+        print(
+            "With hindsight: {best_alpha:.0%} at each request's best α, {best_rung:.0%} at any rung.".format(
+                **hindsight
+            )
+        )
 
 
 @app.command()
@@ -87,3 +93,25 @@ def authors(passages: Annotated[Path, typer.Option(help="Real passages, as for `
     real = read_real_passages(passages, MOST_PASSAGES)
     with progress_bar() as progress:
         print_json(check_authors(load_model(defaults.AUTHOR_MODEL, progress=progress), real, progress))
+
+
+@app.command()
+def detection(model: options.ModelName = defaults.CHAT_MODEL, device: options.Device = None) -> None:
+    """Detection and the verdict on unseen behaviours, for the right vector and every wrong one. It can be resumed."""
+    from steering.bench.detection import check_detection
+    from steering.service.model_pool import ModelPool
+
+    with progress_bar() as progress:
+        print_json(check_detection(ModelPool(model, device=device), progress))
+
+
+@app.command()
+def meters(own_judge: Annotated[bool, typer.Option("--own-judge", help="Each model judges itself.")] = False) -> None:
+    """How often coherence, the break, the trait and "on the prompt" agree with the held-out labelled ladders."""
+    from steering.bench.meters import check_meters
+    from steering.service.model_pool import ModelPool
+
+    pool = ModelPool()
+    judge = pool.model if own_judge else pool.judge
+    with progress_bar() as progress:
+        print_json({name: check_meters(pool.model(r), judge(r), r, progress) for r, name in defaults.MODELS.items()})

@@ -1,6 +1,8 @@
 """`steering build`: regenerate what is in `precomputed_vectors/`."""
 
+import json
 from collections.abc import Iterator
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -42,6 +44,7 @@ def everything(
         authors(passages, root=root)
         judges(passages, root=root)
         judge_check(passages, root=root)
+        coherence_weights(passages, root=root)
         coherence(passages, root=root)
     else:
         note("Keeping what comes from real books: give --passages to rebuild that too.")
@@ -193,6 +196,31 @@ def ladders(models: options.ModelNames = None, root: Root = PRECOMPUTED) -> None
 
 
 @app.command()
+def coherence_weights(passages: Passages, root: Root = PRECOMPUTED) -> None:
+    """Fit the coherence score to the labelled ladders."""
+    from steering.build.authors import read_real_passages
+    from steering.build.coherence_weights import fit_weights
+    from steering.generation.coherence import WEIGHTS_FILE
+    from steering.service.model_pool import ModelPool
+
+    with progress_bar() as progress:
+        weights = fit_weights(ModelPool(), read_real_passages(passages, MOST_PASSAGES), progress)
+    write_json(root / WEIGHTS_FILE, asdict(weights))
+
+
+@app.command()
+def unlabelled() -> None:
+    """Print ladders for a reader to label, as JSON Lines."""
+    from steering.build.labelling import unlabelled_ladders
+    from steering.service.model_pool import ModelPool
+
+    pool = ModelPool()
+    with progress_bar() as progress:
+        ladders = [ladder for role in defaults.MODELS for ladder in unlabelled_ladders(pool, role, progress)]
+    print(*(json.dumps(ladder, ensure_ascii=False) for ladder in ladders), sep="\n")
+
+
+@app.command()
 def coherence(
     passages: Passages,
     models: options.ModelNames = None,
@@ -200,11 +228,11 @@ def coherence(
     count: Annotated[int, typer.Option(min=1, help="Passages per author, and unsteered texts.")] = _CHECKED_TEXTS,
 ) -> None:
     """How the coherence score sorts real, unsteered, shuffled and looping texts."""
-    from steering.build.authors import read_real_passages
+    from steering.build.authors import held_out_passages, read_real_passages
     from steering.build.coherence import calibrate
     from steering.catalogue.prompts import prompt_list
 
-    real = {author: sample.texts for author, sample in read_real_passages(passages, count).items()}
+    real = held_out_passages(read_real_passages(passages, MOST_PASSAGES), count)
     for model, folder, progress in _each(models, root, trial=count != _CHECKED_TEXTS):
         # Even lines are for tuning, and odd lines for reporting.
         prompts = prompt_list("chat" if model.tokenizer.is_chat else "narrative")[1::2][:count]

@@ -34,7 +34,7 @@ def ladder(
     as_json: options.AsJson = False,
 ) -> None:
     """Continue a prompt at many strengths, and find where the text breaks."""
-    from steering.generation.ladder import write_ladder
+    from steering.generation.ladder_writing import write_ladder
     from steering.generation.settings import Settings
     from steering.making.by_name import open_with_model
     from steering.model.prompt import Prompt
@@ -54,6 +54,14 @@ def ladder(
         ).pop()
     if as_json:
         return print_json(result.to_dict())
-    rows = [(f"{r.alpha:g}", f"{r.coherence:.2f}{' broken' * r.broken}", r.text.strip()) for r in result.rungs]
-    print_table(("α", "coherence", "text"), rows)
+    rows = [
+        (
+            f"{rung.alpha:g}",
+            f"{rung.coherence:.2f}" + (" broken" if rung.broken else " off prompt" * (rung.on_prompt is False)),
+            "" if rung.trait is None else f"{rung.trait:.2f}",
+            rung.text.strip(),
+        )
+        for rung in result.rungs
+    ]
+    print_table(("α", "coherence", "trait", "text"), rows)
     print(result.verdict())

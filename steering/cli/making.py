@@ -107,6 +107,7 @@ def extract(
     from steering.making.authors import advice_on, check_samples, extract_authors, fit_authors
     from steering.making.pairs import vector_from_pairs
     from steering.model.loading import load_model
+    from steering.vectors.evidence import EXCERPTS_NOTICE
 
     if not pairs:
         check_samples(samples, texts or against)
@@ -120,6 +121,7 @@ def extract(
             vectors = extract_authors(loaded, samples, texts or against, progress, layer)
     for vector in vectors:
         note(f"{vector.name}: {advice_on(vector)}")
+    note(EXCERPTS_NOTICE)
     _save(vectors, out, force, as_json)
 
 

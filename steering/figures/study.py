@@ -75,7 +75,17 @@ def cells_table(headlines: Headlines) -> Markup:
         for headline in headlines
     ]
     return table(
-        ["Author", "Layer", "α", "Given to the author", "Unsteered", "Coherent", "Closeness in meaning", *pairs], rows
+        [
+            "Author",
+            "Layer",
+            "α",
+            "Coherent and given to the author",
+            "Unsteered",
+            "Coherent",
+            "Closeness in meaning",
+            *pairs,
+        ],
+        rows,
     )
 
 

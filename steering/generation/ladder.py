@@ -1,30 +1,19 @@
-"""One prompt at many strengths, in one batch."""
+"""A ladder's rungs, and the marks that are read from them: the break, and the rung to recommend."""
 
-import math
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import asdict, dataclass, replace
+import itertools
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
 
-from steering import defaults, limits
+from steering import defaults
 from steering.defaults import Scale
-from steering.errors import SteeringError
-from steering.generation.coherence import BROKEN_BELOW, READS_WELL, judge_replies
-from steering.generation.decoding import row_for, stream_tokens, typical_norm
-from steering.generation.sampling import Sampling
-from steering.generation.settings import Settings
-from steering.limits import check_alpha
-from steering.model.loading import Model
-from steering.model.prompt import Prompt
-from steering.progress import Progress, silent
-from steering.vectors.vector import Vector
+from steering.generation.coherence import BROKEN_BELOW, READS_WELL
+from steering.judges.trait import SHOWN_FROM
 
-# Text usually breaks near twice a vector's own α, so this leaves a few rungs past the break.
-_RANGE = 2.75
-# How far rounding may move a default rung from the vector's own α.
-_ROUNDING = 1.1
+# Traits this close are a tie. The gentler rung wins it, since it keeps more of the answer.
+_TIE = 0.05
+_PAST_BASELINE = 0.15
 
 
 @dataclass(frozen=True)
@@ -36,6 +25,8 @@ class Rung:
     """None until the rung has been scored."""
     tokens: tuple[int, ...] = ()
     on_prompt: bool | None = None
+    trait: float | None = None
+    """How strongly the text shows what the vector is for. None where nothing is known about the vector."""
 
     @property
     def broken(self) -> bool:
@@ -50,8 +41,6 @@ class Ladder:
     model: str
     layers: tuple[int, ...]
     scale: Scale
-    fitted_alpha: float | None = None
-    """A fitted vector's own α. It shows all that it learned there, and beyond only repeats it."""
 
     @property
     def baseline(self) -> Rung | None:
@@ -63,27 +52,29 @@ class Ladder:
 
     @property
     def breaks_at(self) -> float | None:
-        """The smallest positive α from which the text stays broken."""
+        """The positive α at which the text has broken. One odd rung on either side does not move it."""
         return self._break(1)
 
     @property
     def breaks_below(self) -> float | None:
-        """The negative α nearest zero from which the text stays broken."""
+        """The same, for negative α."""
         return self._break(-1)
 
     @property
     def recommended(self) -> float | None:
-        """The strongest positive α whose text reads well and stays on the prompt.
+        """Of the rungs below the break that read well and stay on the prompt, the one that best shows the trait.
 
-        For a fitted vector, the strongest up to its own α that is unbroken and on the prompt. The score's doubts
-        about odd or recurring words are then about the very words that were asked for.
+        Where none shows it, or there is no trait, the strongest of them.
         """
-        steered = [rung for rung in self.rungs if rung.alpha > 0]
-        good = [rung.alpha for rung in steered if (rung.coherence or 0) >= READS_WELL]
-        if self.fitted_alpha is None:
-            return max(good, default=None)
-        usable = (rung.alpha for rung in steered if rung.on_prompt and not rung.broken)
-        return max((a for a in usable if a <= self.fitted_alpha * _ROUNDING), default=min(good, default=None))
+        if showing := self._showing():
+            most = max(rung.trait or 0 for rung in showing)
+            return min(rung.alpha for rung in showing if (rung.trait or 0) >= most - _TIE)
+        return max((rung.alpha for rung in self._usable()), default=None)
+
+    @property
+    def shows_trait(self) -> bool | None:
+        """Whether the recommended rung shows the trait. None if no positive α has been judged for it."""
+        return bool(self._showing()) if any(rung.trait is not None for rung in self._outward(1)) else None
 
     def zoom_alphas(self, rungs: int = defaults.RUNGS) -> list[float] | None:
         """The baseline and finer steps across the break, or None if there is no break."""
@@ -93,10 +84,18 @@ class Ladder:
         sign = 1 if edge > 0 else -1
         before = sorted({0.0, *(sign * r.alpha for r in self.rungs if 0 < sign * r.alpha < sign * edge)})[-2:]
         steps = np.linspace(sign * before[0], edge, rungs - (before[0] != 0))
-        return sorted({0.0, *map(_tidy, steps)})
+        return sorted({0.0, *map(tidy, steps)})
+
+    def stronger_alphas(self, rungs: int = defaults.RUNGS) -> list[float] | None:
+        """The baseline and steps on to twice the strongest α, or None unless that side of the ladder is unbroken."""
+        sign = 1 if self._outward(1) else -1
+        if self.baseline_broken or not self._outward(sign) or self._break(sign) is not None:
+            return None
+        strongest = self._outward(sign)[-1].alpha
+        return sorted({0.0, *(tidy(alpha, 3) for alpha in np.linspace(strongest, 2 * strongest, rungs - 1))})
 
     def verdict(self) -> str:
-        """Where the text breaks, in words."""
+        """Where the text breaks, and which α to use, in words."""
         if self.baseline_broken:
             return (
                 "The unsteered text is itself broken (empty, looping or jumbled), so no break can be placed. "
@@ -104,130 +103,51 @@ class Ladder:
             )
         breaks = [f"α = {alpha:g}" for alpha in (self.breaks_at, self.breaks_below) if alpha is not None]
         found = f"The text breaks at {' and '.join(breaks)}." if breaks else "The text does not break in this range."
+        if self.shows_trait is False:
+            return f"{found} {self._advice()}"
         return found if self.recommended is None else f"{found} Recommended: α = {self.recommended:g}."
 
     def to_dict(self) -> dict[str, Any]:
-        marks = {"breaks_at": self.breaks_at, "breaks_below": self.breaks_below, "recommended": self.recommended}
-        return asdict(self) | marks
+        marks = ("breaks_at", "breaks_below", "recommended", "shows_trait")
+        return asdict(self) | {mark: getattr(self, mark) for mark in marks}
+
+    def _advice(self) -> str:
+        if first := next((rung for rung in self._outward(1) if self._shows(rung)), None):
+            return (
+                f"The trait shows from α = {first.alpha:g}, but only in text that frays or leaves the prompt. "
+                "Try another seed or prompt, or strengths just below that."
+            )
+        stronger = "stronger α, " * (self.breaks_at is None)
+        return f"No rung shows the trait. Try {stronger}another prompt, or a vector fitted to examples that show it."
+
+    def _outward(self, sign: int) -> list[Rung]:
+        return sorted((rung for rung in self.rungs if sign * rung.alpha > 0), key=lambda rung: abs(rung.alpha))
+
+    def _usable(self) -> list[Rung]:
+        below = itertools.takewhile(lambda rung: rung.alpha != self.breaks_at, self._outward(1))
+        # If even the unsteered text seems off the prompt, as after "Hello", the measure says nothing here.
+        telling = not (self.baseline and self.baseline.on_prompt is False)
+        return [r for r in below if (r.coherence or 0) >= READS_WELL and not (telling and r.on_prompt is False)]
+
+    def _showing(self) -> list[Rung]:
+        return list(filter(self._shows, self._usable()))
+
+    def _shows(self, rung: Rung) -> bool:
+        """What the unsteered text shows nearly as much comes from the prompt, as rain brings poetry's words."""
+        unsteered = (self.baseline and self.baseline.trait) or 0
+        return (rung.trait or 0) >= max(SHOWN_FROM, unsteered + _PAST_BASELINE)
 
     def _break(self, sign: int) -> float | None:
+        """The cut with the fewest rungs on its wrong side. Of equal cuts, the later."""
         if self.baseline_broken:
             return None
-        edge = None
-        for rung in sorted(self.rungs, key=lambda rung: -sign * rung.alpha):
-            if sign * rung.alpha <= 0 or not rung.broken:
-                break
-            edge = rung.alpha
+        edge, lead, best = None, 0, 0
+        for rung in reversed(self._outward(sign)):
+            lead += 1 if rung.broken else -1
+            if lead > best:
+                edge, best = rung.alpha, lead
         return edge
 
 
-def default_max_alpha(model: Model, vector: Vector, scale: Scale = "typical") -> float:
-    """The strongest α of a default ladder."""
-    vector.check_model(model.identity)
-    step = _own_alpha(model, vector, scale) * _RANGE / (defaults.RUNGS - 1)
-    # Short labels: 0.0875 becomes 0.09, and 0.125 becomes 0.12.
-    decimals = 1 - math.floor(math.log10(2 * abs(step))) if step else 0
-    return _tidy(round(step, decimals) * (defaults.RUNGS - 1))
-
-
-def _own_alpha(model: Model, vector: Vector, scale: Scale) -> float:
-    return vector.alpha * (typical_norm(model, vector, vector.layer) if scale == "absolute" else 1)
-
-
-def spread_alphas(max_alpha: float, both_ways: bool = False) -> list[float]:
-    """Twelve evenly spaced strengths that include 0 and end at `max_alpha`, in rising order."""
-    check_alpha(max_alpha)
-    if max_alpha == 0:
-        raise SteeringError("The strongest α cannot be 0.")
-    first = 1 - defaults.RUNGS // 2 if both_ways else 0
-    steps = range(first, first + defaults.RUNGS)
-    return sorted(_tidy(max_alpha * step / steps[-1], digits=3) for step in steps)
-
-
-def write_ladder(
-    model: Model,
-    prompt: Prompt,
-    vector: Vector,
-    alphas: Iterable[float] | None,
-    settings: Settings,
-    judge: Callable[[], Model] | None,
-    progress: Progress = silent,
-) -> Iterator[Ladder]:
-    """The ladder after every decoding step, and last with its scores. The judge is asked for only then."""
-    vector.check_model(model.identity)
-    vector = settings.aimed(vector)
-    alphas = spread_alphas(default_max_alpha(model, vector, settings.scale)) if alphas is None else list(alphas)
-    if not 1 <= len(alphas) <= limits.RUNGS:
-        raise SteeringError(f"A ladder has 1 to {limits.RUNGS} rungs, not {len(alphas)}.")
-    baseline = row_for(model, prompt, settings.seed)
-    rows = [replace(baseline, vector=vector, alpha=alpha) for alpha in alphas]
-    fitted = _own_alpha(model, vector, settings.scale) if vector.is_fitted and len(vector.layers) > 1 else None
-    progress("Reading the prompt", 0, 0)
-    for step, written in enumerate(stream_tokens(model, rows, settings), 1):
-        progress("Writing", step, settings.tokens)
-        rungs = [
-            Rung(float(alpha), model.tokenizer.decode(new, after=baseline.prompt), tokens=tuple(new))
-            for alpha, new in zip(alphas, written, strict=True)
-        ]
-        yield (ladder := Ladder(prompt.text, rungs, vector.name, model.name, vector.layers, settings.scale, fitted))
-    if judge:
-        progress("Scoring coherence", 0, 0)
-        # A reply in another language shares no words with its prompt, however well it answers it.
-        context = model.tokenizer.plain_text(prompt) if vector.writes_english else None
-        scores = judge_replies(judge(), [(context, rung.text) for rung in rungs], progress)
-        yield replace(ladder, rungs=[replace(r, **s._asdict()) for r, s in zip(rungs, scores, strict=True)])
-
-
-def stream_ladder(
-    model: Model,
-    prompt: str,
-    vector: Vector,
-    alphas: Iterable[float] | None = None,
-    *,
-    tokens: int = defaults.TOKENS,
-    seed: int = 0,
-    sampling: Sampling | None = None,
-    layer: int | None = None,
-    scale: Scale = "typical",
-    system: str | None = None,
-    reply_only: bool = False,
-    reply_start: str = "",
-) -> Iterator[Ladder]:
-    """The unscored ladder after every decoding step. The arguments are those of `generate_ladder`."""
-    drawing = asdict(sampling or Sampling())
-    settings = Settings(tokens=tokens, seed=seed, layer=layer, scale=scale, reply_only=reply_only, **drawing)
-    yield from write_ladder(model, Prompt.of(prompt, system, reply_start), vector, alphas, settings, None)
-
-
-def generate_ladder(
-    model: Model,
-    prompt: str,
-    vector: Vector,
-    alphas: Iterable[float] | None = None,
-    *,
-    tokens: int = defaults.TOKENS,
-    seed: int = 0,
-    temperature: float = defaults.TEMPERATURE,
-    top_p: float = defaults.TOP_P,
-    repetition_penalty: float | None = None,
-    layer: int | None = None,
-    scale: Scale = "typical",
-    system: str | None = None,
-    reply_only: bool = False,
-    reply_start: str = "",
-    judge: Model | None = None,
-) -> Ladder:
-    """Continue a prompt at each α, and score each continuation's coherence.
-
-    `alphas` defaults to twelve, from 0 to past the usual break. `temperature=0` is plain greedy.
-    `reply_only` steers from the prompt's last token on. `reply_start` is text that every rung goes on from.
-    `judge` scores coherence in place of the model itself.
-    """
-    drawing = asdict(Sampling(temperature, top_p, repetition_penalty))
-    settings = Settings(tokens=tokens, seed=seed, layer=layer, scale=scale, reply_only=reply_only, **drawing)
-    asked = Prompt.of(prompt, system, reply_start)
-    return deque(write_ladder(model, asked, vector, alphas, settings, lambda: judge or model), maxlen=1).pop()
-
-
-def _tidy(alpha: float, digits: int = 5) -> float:
+def tidy(alpha: float, digits: int = 5) -> float:
     return float(f"{alpha:.{digits}g}") + 0.0

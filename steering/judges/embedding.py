@@ -1,6 +1,7 @@
 """The author paper's embedding judge: a text's cosine to the centroid of an author's passages."""
 
 import functools
+import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,25 +10,51 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nla.quiet import quiet_transformers
+from steering.errors import SteeringError
 from steering.judges import Scores
 from steering.model.download import fetch
 from steering.progress import Progress, silent
+from steering.storage import Cache
 from steering.vectors.vector import Array, unit
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+
+_RECENT: Cache[Array] = Cache(512)
+_LOCK = threading.Lock()
+
+
+class NoEncoder(SteeringError):
+    """The sentence encoder is neither in the cache nor within reach."""
 
 
 @functools.cache
 @quiet_transformers()
 def _encoder() -> Any:
+    try:
+        folder = fetch(ENCODER)
+    except SteeringError as error:
+        raise NoEncoder(str(error)) from error
     from sentence_transformers import SentenceTransformer  # It takes seconds to import.
 
-    return SentenceTransformer(str(fetch(ENCODER)), device="cpu", model_kwargs={"use_safetensors": True})
+    return SentenceTransformer(str(folder), device="cpu", model_kwargs={"use_safetensors": True})
 
 
 def embed(texts: Sequence[str]) -> Array:
-    """Unit sentence embeddings."""
-    return np.asarray(_encoder().encode(list(texts), normalize_embeddings=True, show_progress_bar=False))
+    """Unit sentence embeddings. Recent ones are kept, since two measures read each rung."""
+    with _LOCK:
+        known = {text: _RECENT[text] for text in texts if text in _RECENT}
+        if new := [text for text in dict.fromkeys(texts) if text not in known]:
+            readable = [text.encode(errors="replace").decode() for text in new]
+            known |= zip(
+                new, _encoder().encode(readable, normalize_embeddings=True, show_progress_bar=False), strict=True
+            )
+            _RECENT.update(known)
+    return np.array([known[text] for text in texts])
+
+
+def forget_embeddings() -> None:
+    """For a benchmark, which reads the same texts again and again."""
+    _RECENT.clear()
 
 
 @dataclass(frozen=True)

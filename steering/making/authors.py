@@ -12,6 +12,7 @@ from steering.making.means import author_vectors, passage_means
 from steering.model.loading import Model
 from steering.progress import Progress
 from steering.texts.passages import Sample
+from steering.vectors.evidence import with_examples
 from steering.vectors.vector import Vector
 
 STEADY_AGREEMENT = 0.8
@@ -57,7 +58,10 @@ def extract_authors(
         shared = read(neutral_passages(_NEUTRAL_PASSAGES) if isinstance(against, str) else against)
         contrasts = {author: [shared] for author in means}
     vectors = author_vectors(model, means, contrasts, against if isinstance(against, str) else "contrast", layer)
-    return [replace(v, provenance={**v.provenance, "out_of": samples[name].total}) for name, v in vectors.items()]
+    return [
+        with_examples(replace(v, provenance={**v.provenance, "out_of": samples[name].total}), samples[name].texts)
+        for name, v in vectors.items()
+    ]
 
 
 def fit_authors(

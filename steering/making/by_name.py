@@ -8,7 +8,7 @@ from steering.catalogue.authors import REAL, REWRITES, authors, read_rewrites
 from steering.catalogue.behaviours import Behaviour, example_replies, gallery
 from steering.catalogue.entries import FITTED, Entry, entries
 from steering.catalogue.profiles import SMOLLM2
-from steering.catalogue.vectors import find_shipped, load_vector, load_vectors
+from steering.catalogue.vectors import find_shipped, load_vector, load_vectors, with_shipped_trait
 from steering.defaults import Precision
 from steering.errors import SteeringError
 from steering.making.autoencoders import Source
@@ -53,9 +53,11 @@ def fit_entry(model: Model, entry: Entry, progress: Progress, passages: Sequence
 def named_vector(model: Model, name: str, progress: Progress = silent, reconstructor: Source | None = None) -> Vector:
     """The shipped vector for this model, or the same one built now."""
     if name in gallery() and reconstructor:
-        return compile_behaviour(model, gallery()[name], progress, reconstructor)
-    if shipped := find_shipped(name, model.identity):
-        return shipped
+        return with_shipped_trait(compile_behaviour(model, gallery()[name], progress, reconstructor))
+    return find_shipped(name, model.identity) or with_shipped_trait(_built_now(model, name, progress))
+
+
+def _built_now(model: Model, name: str, progress: Progress) -> Vector:
     if name in authors():  # The real passages are not shipped, so these come from the rewrites.
         passages = {author: sample.texts for author, sample in read_rewrites(_ON_DEMAND_PASSAGES).items()}
         vector = extract_vectors(model, passages, progress=progress)[name]

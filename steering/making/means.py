@@ -12,6 +12,7 @@ from steering.model.activations import mean_activations, text_span
 from steering.model.disk_cache import resumable_means
 from steering.model.loading import Model
 from steering.progress import Progress, silent
+from steering.vectors.evidence import with_examples
 from steering.vectors.vector import Array, Vector, unit
 
 
@@ -22,7 +23,8 @@ def extract_vectors(
     if len(passages) < 2:
         raise SteeringError("Passages by one author alone need contrast texts to be measured against.")
     means = {author: passage_means(model, texts, progress, layer) for author, texts in passages.items()}
-    return author_vectors(model, means, {author: list(means.values()) for author in means}, "all", layer)
+    vectors = author_vectors(model, means, {author: list(means.values()) for author in means}, "all", layer)
+    return {author: with_examples(vector, passages[author]) for author, vector in vectors.items()}
 
 
 def extract_vector(
@@ -37,7 +39,7 @@ def extract_vector(
     """The mean activation of some texts minus that of contrast texts, at every layer."""
     positive, negative = (passage_means(model, side, progress, layer).mean(0) for side in (texts, contrast))
     provenance = {"method": "texts minus contrast", "passages": len(texts), "contrast_passages": len(contrast)}
-    return vector_between(model, name, positive, negative, layer, provenance)
+    return with_examples(vector_between(model, name, positive, negative, layer, provenance), texts, contrast)
 
 
 def passage_means(

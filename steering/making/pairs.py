@@ -10,6 +10,7 @@ from steering.model.activations import mean_activations, text_span
 from steering.model.loading import Model
 from steering.progress import Progress
 from steering.texts.pairs import ContrastPairs, Example
+from steering.vectors.evidence import with_examples
 from steering.vectors.vector import Array, Vector
 
 
@@ -26,7 +27,8 @@ def vector_from_pairs(
     positive, negative = (_means(model, side, progress) for side in (pairs.positive, pairs.negative))
     vector = vector_between(model, pairs.name, positive.mean(0), negative.mean(0), layer, {})
     agreement = split_half(positive, [negative], vector.layer)
-    return replace(vector, provenance={"method": "positive minus negative", **made, "split_half": agreement})
+    vector = replace(vector, provenance={"method": "positive minus negative", **made, "split_half": agreement})
+    return with_examples(vector, *([text for _, text in side] for side in (pairs.positive, pairs.negative)))
 
 
 def _means(model: Model, examples: Sequence[Example], progress: Progress) -> Array:

@@ -10,7 +10,8 @@ from steering.catalogue.authors import authors
 from steering.errors import SteeringError
 from steering.generation.coherence import BROKEN_BELOW, READS_WELL
 from steering.generation.decoding import row_for
-from steering.generation.ladder import Ladder, Rung, default_max_alpha, spread_alphas, write_ladder
+from steering.generation.ladder import Ladder, Rung
+from steering.generation.ladder_writing import default_max_alpha, spread_alphas, write_ladder
 from steering.generation.settings import Settings
 from steering.limits import check_length
 from steering.model.loading import Model
@@ -73,7 +74,9 @@ class LadderView:
     breaks_at: float | None = None
     breaks_below: float | None = None
     recommended: float | None = None
+    shows_trait: bool | None = None
     zoom: list[float] | None = None
+    stronger: list[float] | None = None
     verdict: str = ""
     broken_below: float = BROKEN_BELOW
     reads_well: float = READS_WELL
@@ -139,4 +142,5 @@ def _view(model: Model, vector: Vector, request: LadderRequest, ladder: Ladder) 
         return view
     view = replace(view, breaks_at=ladder.breaks_at, breaks_below=ladder.breaks_below, recommended=ladder.recommended)
     styles = _styles(ladder) if request.recipe.parts else None
-    return replace(view, styles=styles, zoom=ladder.zoom_alphas(), verdict=ladder.verdict())
+    view = replace(view, styles=styles, shows_trait=ladder.shows_trait, verdict=ladder.verdict())
+    return replace(view, zoom=ladder.zoom_alphas(), stronger=ladder.stronger_alphas())

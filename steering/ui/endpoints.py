@@ -19,7 +19,7 @@ from steering.service.recipes import Recipe
 from steering.ui.backend import Backend, Parsed, PoolJob, parse
 from steering.vectors.files import vector_file_bytes
 
-_LADDER_KEYS = ("caption", "rungs", "breaks_at", "breaks_below", "recommended", "verdict")
+_LADDER_KEYS = ("caption", "rungs", "breaks_at", "breaks_below", "recommended", "shows_trait", "verdict")
 
 
 def add_endpoints(backend: Backend) -> None:

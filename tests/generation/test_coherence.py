@@ -1,9 +1,12 @@
 import pytest
 
 from steering import score_coherence
+from steering.bench import meters
 from steering.build.authors import read_real_passages
 from steering.build.coherence import calibrate
+from steering.build.labelled import labelled_ladders
 from steering.catalogue.prompts import prompt_list
+from steering.generation.relevance import answers, continues
 from steering.progress import silent
 
 BASIL = "Basil likes a sunny window and damp soil, so water the plant when the top feels dry and pinch off its flowers."
@@ -19,12 +22,44 @@ def test_real_and_unsteered_texts_are_coherent_and_damaged_ones_are_broken(gpt2,
 
 
 @pytest.mark.parametrize("model", ["gpt2", "chat"])
-def test_a_fluent_reply_that_has_left_the_prompt_is_not_recommended(request, model):
-    on_topic, off_topic = score_coherence(
-        request.getfixturevalue(model), [BASIL, TRAINS], "How do I keep a basil plant alive?"
-    )
-    assert on_topic >= 0.75
-    assert 0.5 <= off_topic < 0.7
+def test_a_fluent_reply_that_has_left_the_prompt_is_coherent_and_off_it(request, model):
+    judge, prompt = request.getfixturevalue(model), "How do I keep a basil plant alive?"
+    assert min(score_coherence(judge, [BASIL, TRAINS], prompt)) >= 0.75
+    assert answers(judge, prompt, [BASIL, TRAINS, "Water it.", " "]) == [True, False, True, False]
+
+
+def test_a_continuation_must_follow_from_its_prompt(gpt2):
+    texts = [" told us that the doctor would see my father in a few minutes.", f" {TRAINS}", ""]
+    assert continues(gpt2, "The nurse opened the door and", texts) == [True, False, False]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "What do I do?!?!?!?! What?!?!?!?! Why?!?!?!",
+        "I am so happy for you, I am so glad for you, I am so happy with you, so very happy for you, so glad, so happy",
+        "The florbish grendle was snarvling wibbet, and quorfle the blathny zindered upon a glimph of thrandle voop.",
+        "in the end, of course, as it were, for the most part, in a way, of course, at the end of the day, as it is, in a",
+    ],
+)
+def test_text_that_breaks_as_steered_text_does_is_broken(gpt2, text):
+    assert score_coherence(gpt2, [text])[0] < 0.5
+
+
+def test_the_marks_agree_with_readers_on_held_out_ladders(gpt2, monkeypatch):
+    monkeypatch.setattr(meters, "labelled_ladders", lambda *which: labelled_ladders(*which)[:8])
+    found = meters.check_meters(gpt2, gpt2, "author", silent)
+    assert min(found["readable_kept"], found["broken_caught"]) >= 0.8
+    assert found["break_within_a_rung"] > found["constant_within_a_rung"]
+    assert found["trait_found"] > 2 * found["wrong_trait_found"]
+
+
+@pytest.mark.parametrize("role", ["author", "chat"])
+def test_the_labelled_splits_share_no_vector_and_no_prompt(role):
+    fitting, held_out = (labelled_ladders(role, split) for split in ("fitting", "held_out"))
+    assert sum(len(ladder.grades) for ladder in fitting + held_out) >= 600
+    for field in ("vector", "prompt"):
+        assert not {getattr(ladder, field) for ladder in fitting} & {getattr(ladder, field) for ladder in held_out}
 
 
 def test_empty_and_very_short_replies_have_a_rule_of_their_own(gpt2):

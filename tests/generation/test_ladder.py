@@ -5,7 +5,7 @@ import pytest
 
 import steering
 from steering import Ladder, Rung, SteeringError
-from steering.generation.ladder import spread_alphas
+from steering.generation.ladder_writing import spread_alphas
 from tests.support import Reference, random_vector
 
 PROMPT = "The nurse opened the door and"
@@ -20,28 +20,56 @@ def ladder_of(scores):
     [
         ({0: 1, 0.2: 0.9, 0.4: 0.6, 0.6: 0.4, 0.8: 0.1}, (0.6, None, 0.2)),
         ({0: 1, 0.2: 0.1, 0.4: 0.9, 0.6: 0.4}, (0.6, None, 0.4)),
+        ({0: 1, 0.2: 0.9, 0.4: 0.3, 0.6: 0.2, 0.8: 0.9}, (0.4, None, 0.2)),
+        ({0: 1, 0.2: 0.9, 0.4: 0.3, 0.6: 0.2, 0.8: 0.9, 1: 0.1, 1.2: 0.1}, (0.4, None, 0.2)),
+        ({0: 1, 0.2: 0.9, 0.4: 0.3, 0.6: 0.9}, (None, None, 0.6)),
         ({0.6: 0.4, -0.6: 0, -0.4: 0.3, -0.2: 0.9, 0: 1}, (0.6, -0.4, None)),
         ({0: 1, 0.2: 0.9}, (None, None, 0.2)),
         ({-0.2: 0.1, 0: 0.2, 0.2: 0.1}, (None, None, None)),
     ],
 )
-def test_the_break_is_where_the_text_stays_broken(scores, marks):
+def test_the_break_is_placed_from_the_whole_ladder(scores, marks):
     ladder = ladder_of(scores)
     assert (ladder.breaks_at, ladder.breaks_below, ladder.recommended) == marks
 
 
+def traited(*rungs, baseline=(1, True, 0)):
+    """Coherence, on the prompt, and trait at α = 1, 2 and so on."""
+    listed = [Rung(alpha, "", c, (), on, trait) for alpha, (c, on, trait) in enumerate([baseline, *rungs])]
+    return replace(ladder_of({}), rungs=listed)
+
+
 @pytest.mark.parametrize(
-    ("coherence", "on_prompt", "alphas", "recommended"),
+    ("second", "recommended"),
+    [((1, True, 0.9), 2), ((1, True, 0.62), 1), ((1, False, 0.9), 1), ((0.6, True, 0.9), 1), ((1, None, 0.9), 2)],
+)
+def test_the_recommended_rung_shows_the_trait_best_and_reads_well_on_the_prompt(second, recommended):
+    ladder = traited((1, True, 0.6), second, (1, True, 0.2), (0.1, True, 1), (0.1, True, 1), (1, True, 1))
+    assert (ladder.recommended, ladder.shows_trait, ladder.breaks_at) == (recommended, True, 4)
+
+
+@pytest.mark.parametrize(
+    ("ladder", "advice"),
     [
-        (0.6, True, (0.2, 0.6), 0.4),
-        (0.6, False, (0.2, 0.6), 0.2),
-        (0.4, True, (0.2,), 0.2),
-        (0.4, True, (0.6, 0.8), 0.6),
+        (traited((1, True, 0.1), (1, True, 0.3)), "No rung shows the trait. Try stronger α"),
+        (traited((1, True, 0.1), (0.1, True, 0.3)), "No rung shows the trait. Try another prompt"),
+        (traited((1, True, 0.1), (1, False, 0.9)), "shows from α = 2, but only in text that frays or leaves"),
+        (traited((1, True, 0.7), baseline=(1, True, 0.8)), "No rung shows the trait"),
     ],
 )
-def test_a_fitted_vector_is_recommended_up_to_its_own_alpha(coherence, on_prompt, alphas, recommended):
-    rungs = [Rung(0.4, "", coherence, (), on_prompt), *(Rung(alpha, "", 1, (), True) for alpha in alphas)]
-    assert replace(ladder_of({}), rungs=rungs, fitted_alpha=0.4).recommended == recommended
+def test_a_trait_that_does_not_show_is_said_and_nothing_is_recommended_in_words(ladder, advice):
+    assert (ladder.shows_trait, advice in ladder.verdict(), "Recommended" in ladder.verdict()) == (False, True, False)
+
+
+def test_the_prompt_does_not_count_where_even_the_baseline_seems_off_it():
+    assert traited((1, False, 0.9), baseline=(1, False, 0)).recommended == 1
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_an_unbroken_ladder_offers_stronger_rungs(sign):
+    alphas = ladder_of({0: 1, sign * 0.5: 1, sign * 1: 0.9}).stronger_alphas()
+    assert sorted(map(abs, alphas)) == pytest.approx([0] + [1 + step / 10 for step in range(11)])
+    assert ladder_of({0: 1, sign * 0.5: 1, sign * 1: 0.1}).stronger_alphas() is None
 
 
 def test_a_broken_baseline_is_explained():
@@ -68,6 +96,7 @@ def test_the_default_ladder_shows_the_break(gpt2, author):
     assert len(ladder.rungs) == 12
     assert 0 < ladder.recommended < ladder.breaks_at <= ladder.rungs[-1].alpha
     assert not ladder.rungs[0].text.startswith(PROMPT)
+    assert ladder.rungs[0].trait < 0.5 < next(rung.trait for rung in ladder.rungs if rung.alpha == ladder.recommended)
 
 
 def test_a_zero_vector_and_alpha_zero_give_the_baseline(tiny):

@@ -8,7 +8,8 @@ import torch
 import torch.nn.functional as F
 
 import steering
-from steering import SteeringError
+from steering import SteeringError, defaults
+from steering.bench.delivery import loops
 from steering.making.fitting.writers import KEY_VARIABLE, load_writer
 from steering.model.cpu import kernels
 from steering.model.cpu.network import CpuNetwork
@@ -63,9 +64,10 @@ def test_a_request_is_delivered_on_a_new_question_and_a_reply_without_it_is_drop
     assert (asked[0]["key"], asked[0]["model"], vector.provenance["writer"]) == ("Bearer secret", "big", "big")
     assert len(vector.provenance["replies"]) >= 8
     assert "Tell me about Canada." not in dict(vector.provenance["replies"])
-    ladder = steering.generate_ladder(chat, "How do I fix a flat tyre?", vector, [0, vector.alpha], tokens=24)
-    plain, steered = (bool(re.search(r"\b(arr|matey|yer?)\b", rung.text.lower())) for rung in ladder.rungs)
-    assert (plain, steered, "tyre" in ladder.rungs[1].text.replace("tire", "tyre")) == (False, True, True)
+    ladder = steering.generate_ladder(chat, "How often should I water a cactus?", vector, system=defaults.SYSTEM_PROMPT)
+    plain, steered = (rung.text.lower() for rung in ladder.rungs if rung.alpha in (0, ladder.recommended))
+    assert [bool(re.search(r"\b(arr|matey|yer?)\b", text)) for text in (plain, steered)] == [False, True]
+    assert (ladder.shows_trait, bool(re.search("cact|water", steered)), loops(steered)) == (True, True, False)
 
 
 def test_a_fit_frees_its_copy_of_the_weights_at_once(tiny):

@@ -43,8 +43,11 @@ def test_a_sweep_log_resumes_to_the_same_rows(cli, tmp_path):
     lines = (V1 / "sweep.jsonl").read_bytes().splitlines(keepends=True)
     (log := tmp_path / "sweep.jsonl").write_bytes(b"".join(lines[:-2]))
     assert cli(*cases.SWEEP, "--out", log)[0] == 0
-    assert list(map(json.loads, log.read_bytes().splitlines())) == [
-        pytest.approx(json.loads(line), abs=0.005) for line in lines
+    resumed = log.read_bytes().splitlines(keepends=True)
+    assert resumed[:-2] == lines[:-2]
+    # New rows get today's coherence score.
+    assert [json.loads(line) | {"coherence": 0} for line in resumed[-2:]] == [
+        pytest.approx(json.loads(line) | {"coherence": 0}, abs=0.005) for line in lines[-2:]
     ]
 
 

@@ -18,6 +18,8 @@ from tests.support import random_vector
 @pytest.fixture
 def cluster(monkeypatch):
     monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+    # Ray lowers its workers' priority, and the other test process would starve them.
+    monkeypatch.setenv("RAY_worker_niceness", "0")
     yield ray.init(
         "local", num_cpus=2, include_dashboard=False, _node_ip_address="127.0.0.1", object_store_memory=10**8
     )

@@ -114,3 +114,32 @@ def test_the_stored_ladder_works_by_touch_on_a_phone_with_no_model(visit):
         assert page.evaluate("document.documentElement.scrollWidth") <= 390
         page.locator("#steer-start").click()
         expect(view.error).to_contain_text("Could not download ./no/such/model")
+
+
+def test_the_curve_drags_and_shows_the_trait(page, view):
+    expect(view.root.locator(".key-trait")).to_be_visible()
+    assert len(view.root.locator(".ladder-trait-curve").get_attribute("points").split()) == 12
+    box = view.root.locator(".ladder-plot").bounding_box()
+    page.mouse.move(box["x"] + 2, box["y"] + 40)
+    page.mouse.down()
+    traits = []
+    for rung in (0, 4, 11):
+        page.mouse.move(box["x"] + box["width"] * rung / 11, box["y"] + 60)
+        assert view.slider.input_value() == str(rung)
+        traits.append(float(view.root.locator(".ladder-steered .ladder-trait").text_content().split()[-1]))
+    page.mouse.up()
+    page.mouse.move(box["x"] + 2, box["y"] + 40)
+    assert view.slider.input_value() == "11"
+    assert traits[0] < 0.5 < traits[1]
+
+
+def test_an_unbroken_ladder_says_so_and_goes_on_in_one_click(page, view):
+    stronger = view.root.get_by_role("button", name="Go on to stronger α")
+    expect(stronger).to_be_hidden()
+    set_option(page, "Strongest α", 0.011)
+    view.run(page.locator("#steer-start"))
+    expect(view.root.locator(".ladder-verdict")).to_contain_text(
+        "does not break in this range. No rung shows the trait"
+    )
+    view.run(stronger)
+    assert view.alphas()[:2] + view.alphas()[-1:] == [0, 0.011, 0.022]

@@ -20,6 +20,7 @@ from steering.model.loading import Model
 from steering.progress import Progress, silent
 from steering.texts.pairs import Example
 from steering.texts.prose import is_english
+from steering.vectors.evidence import with_examples
 from steering.vectors.vector import Array, Vector, unit
 
 
@@ -72,7 +73,7 @@ def fit_vector(
     with torch.inference_mode(False), torch.enable_grad():
         learned = _train(model, sides, layers, schedule, seed, progress) * (schedule.gain / schedule.alpha)
     english = is_english(" ".join(text for _, text in sides[0]))
-    return Vector(
+    vector = Vector(
         name=name,
         arrays={layer: unit(row) for layer, row in zip(layers, learned, strict=True)},
         # The first is the default layer, at which Geometry and Detect read it.
@@ -83,6 +84,7 @@ def fit_vector(
         provenance={"method": "fitted", "examples": len(sides[0]), "seed": seed, "english": english},
         strengths={layer: float(np.linalg.norm(row)) for layer, row in zip(layers, learned, strict=True)},
     )
+    return with_examples(vector, *([text for _, text in side] for side in sides))
 
 
 def _layers_between(depth: int, low: float, high: float) -> range:

@@ -19,6 +19,14 @@ _HEATMAP = (
     "Each cell is the judge's mean gain over the baseline. Choose one to read it. The fitted vector is measured on "
     "the first 48 prompts. The layers below it, and the figures further down, are the mean vector's."
 )
+_BEST_CELLS = (
+    "The classifier has a fourth class for unsteered text, but it knows the books that the vectors were made from. "
+    "Closeness is the MiniLM cosine to the baseline, and r the correlation of two judges."
+)
+_VARIANTS = (
+    "The share that is coherent and given to the author, and mean coherence, at layer 7 and α 0.4. "
+    "These prompts chose the shipped variants."
+)
 _GRIDS = [("Our scale", "ours"), ("The paper's", "paper")]
 
 
@@ -55,9 +63,7 @@ def _show(grid: str, author: str, judge: str) -> list[Any]:
     claims = [(claim, "Held" if held else "Did not hold", why) for claim, held, why in check_claims(pairs, judge)]
     methods = {variant: f"{texts}, minus {minus}" for variant, (texts, minus) in VARIANTS.items()}
     tables = (
-        heading(
-            "The best cells", "Closeness is the MiniLM cosine to the baseline, and r the correlation of two judges."
-        )
+        heading("The best cells", _BEST_CELLS)
         + figures.cells_table(best)
         + heading("Paired tests", "The paper used another LLM as its judge, so compare the signs and not the sizes.")
         + figures.statistics_table(best)
@@ -65,7 +71,7 @@ def _show(grid: str, author: str, judge: str) -> list[Any]:
         + table(["Claim", "Verdict", "Figures"], claims)
         + heading("Can the judges be trusted?", "AUROC on real works that they were not fitted on. 0.5 is chance.")
         + figures.judges_table(shipped_judge_check())
-        + heading("Ways to make the vector", "The share given to the author, and mean coherence, at layer 7 and α 0.4.")
+        + heading("Ways to make the vector", _VARIANTS)
         + figures.variants_table(cell_means(shipped_pairs("variants")), methods)
     )
     return [still(heatmap), figures.score_bars(best, judge), figures.length_boxes(headline_rows(pairs)), str(tables)]

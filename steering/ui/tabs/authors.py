@@ -26,6 +26,7 @@ from steering.ui.components.picker import recipe_for, vector_picker, with_saved
 from steering.ui.components.runner import Changes, Runner
 from steering.ui.components.study_panel import StudyPanel
 from steering.ui.components.widgets import download, frame, markup, still, widget
+from steering.vectors.evidence import EXCERPTS_NOTICE
 from steering.vectors.files import vector_file_bytes
 from steering.vectors.vector import Vector
 
@@ -84,7 +85,7 @@ def _own_author(backend: Backend, saved: gr.BrowserState) -> None:
         vectors, recipes = zip(*extracted, strict=True)
         rows = [(vector.name, vector.provenance["method"], advice_on(vector)) for vector in vectors]
         found = table(["Vector", "Method", "Text"], rows) + note(
-            "It is now in the lists of Steer, Blend and Live sweep."
+            f"It is now in the lists of Steer, Blend and Live sweep. {EXCERPTS_NOTICE}"
         )
         path = download(vector_file_bytes(vectors), vectors[0].name, ".npz")
         kept = functools.reduce(with_saved, recipes, values[saved])

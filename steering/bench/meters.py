@@ -1,0 +1,87 @@
+"""Do the ladder's marks agree with a reader? Measured on labelled ladders that nothing was fitted on."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+
+from steering.analysis.roc import aurocs
+from steering.build.labelled import BROKEN, READS, Labelled, labelled_ladders
+from steering.catalogue.entries import entries
+from steering.catalogue.vectors import load_vector, with_shipped_trait
+from steering.defaults import Role
+from steering.generation.coherence import READS_WELL
+from steering.generation.ladder import Ladder, Rung
+from steering.generation.ladder_writing import score_rungs
+from steering.judges.trait import SHOWN_FROM, score_trait
+from steering.model.loading import Model
+from steering.model.prompt import Prompt
+from steering.progress import Progress
+from steering.vectors.vector import Vector
+
+
+def check_meters(model: Model, judge: Model, role: Role, progress: Progress) -> dict[str, float]:
+    labelled, ladders = labelled_ladders(role, "held_out"), []
+    for done, read in enumerate(labelled):
+        progress("Scoring ladders", done, len(labelled))
+        rungs = [Rung(alpha, text) for alpha, text in zip(read.alphas, read.texts, strict=True)]
+        scored = score_rungs(model, judge, Prompt.of(read.prompt), _known_as(read.vector), rungs)
+        ladders.append(Ladder(read.prompt, scored, read.vector, model.name, (), "typical"))
+    figures = _rung_figures(labelled, ladders) | _break_figures(labelled, ladders)
+    return {name: round(float(figure), 3) for name, figure in figures.items()}
+
+
+def _known_as(name: str) -> Vector:
+    """The scores never read a vector's direction, so any vector can stand in under this name."""
+    return with_shipped_trait(replace(load_vector("austen"), name=name, provenance={}))
+
+
+def _rung_figures(labelled: Sequence[Labelled], ladders: Sequence[Ladder]) -> dict[str, float]:
+    rungs = [rung for ladder in ladders for rung in ladder.rungs]
+    grades, on_prompt, shows = (
+        np.concatenate([getattr(read, mark) for read in labelled]) for mark in ("grades", "on_prompt", "shows_trait")
+    )
+    coherence, found_on, trait = np.array([(r.coherence, r.on_prompt, r.trait) for r in rungs], float).T
+    broken, readable = np.array([rung.broken for rung in rungs]), grades != BROKEN
+    # The control: each ladder is judged for the trait of another vector.
+    names = [read.vector for read in labelled]
+    others = [
+        next(n for n in names[i:] + names if entries()[n].base != entries()[own].base) for i, own in enumerate(names)
+    ]
+    wrong = np.concatenate(
+        [score_trait(_known_as(n), read.texts) or [] for n, read in zip(others, labelled, strict=True)]
+    )
+    return {
+        "readable_rungs": readable.sum(),
+        "readable_kept": (~broken[readable]).mean(),
+        "broken_rungs": (~readable).sum(),
+        "broken_caught": broken[~readable].mean(),
+        "good_rungs_that_read_well": (coherence[grades == READS] >= READS_WELL).mean(),
+        "on_prompt_kept": found_on[readable & on_prompt].mean(),
+        "off_prompt_caught": 1 - found_on[readable & ~on_prompt].mean(),
+        "trait_found": (trait[readable & shows] >= SHOWN_FROM).mean(),
+        "trait_false_alarms": (trait[readable & ~shows] >= SHOWN_FROM).mean(),
+        "trait_auroc": float(aurocs(trait[readable & shows], trait[readable & ~shows])),
+        "wrong_trait_found": (wrong[readable & shows] >= SHOWN_FROM).mean(),
+        "wrong_trait_auroc": float(aurocs(wrong[readable & shows], wrong[readable & ~shows])),
+    }
+
+
+def _break_figures(labelled: Sequence[Labelled], ladders: Sequence[Ladder]) -> dict[str, float]:
+    """Beside two controls: one reader against another, and the same rung for every ladder."""
+    readers = np.array([read.breaks_at for read in labelled])
+    marked = [
+        [*read.alphas, None].index(ladder.breaks_at or ladder.breaks_below)
+        for read, ladder in zip(labelled, ladders, strict=True)
+    ]
+    gaps = {
+        "break": np.abs(marked - readers),
+        "between_readers": np.abs([a - b for read in labelled for a, b in combinations(read.breaks, 2)]),
+        "constant": np.abs(readers - int(np.median(readers))),
+    }
+    return {
+        f"{name}_{how}": (gap <= slack).mean()
+        for name, gap in gaps.items()
+        for how, slack in (("exact", 0), ("within_a_rung", 1))
+    }

@@ -1,0 +1,146 @@
+"""Write one prompt at many strengths, in one batch, and score the rungs."""
+
+import contextlib
+import math
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import asdict, replace
+
+from steering import defaults, limits
+from steering.defaults import Scale
+from steering.errors import SteeringError
+from steering.generation.coherence import score_coherence
+from steering.generation.decoding import row_for, stream_tokens, typical_norm
+from steering.generation.ladder import Ladder, Rung, tidy
+from steering.generation.relevance import answers, continues
+from steering.generation.sampling import Sampling
+from steering.generation.settings import Settings
+from steering.judges.embedding import NoEncoder
+from steering.judges.trait import score_trait
+from steering.limits import check_alpha
+from steering.model.loading import Model
+from steering.model.prompt import Prompt
+from steering.progress import Progress, silent
+from steering.vectors.vector import Vector
+
+# Text usually breaks near twice a vector's own α, so this leaves a few rungs past the break.
+_RANGE = 2.75
+
+
+def default_max_alpha(model: Model, vector: Vector, scale: Scale = "typical") -> float:
+    """The strongest α of a default ladder."""
+    vector.check_model(model.identity)
+    own = vector.alpha * (typical_norm(model, vector, vector.layer) if scale == "absolute" else 1)
+    step = own * _RANGE / (defaults.RUNGS - 1)
+    # Short labels: 0.0875 becomes 0.09, and 0.125 becomes 0.12.
+    decimals = 1 - math.floor(math.log10(2 * abs(step))) if step else 0
+    return tidy(round(step, decimals) * (defaults.RUNGS - 1))
+
+
+def spread_alphas(max_alpha: float, both_ways: bool = False) -> list[float]:
+    """Twelve evenly spaced strengths that include 0 and end at `max_alpha`, in rising order."""
+    check_alpha(max_alpha)
+    if max_alpha == 0:
+        raise SteeringError("The strongest α cannot be 0.")
+    first = 1 - defaults.RUNGS // 2 if both_ways else 0
+    steps = range(first, first + defaults.RUNGS)
+    return sorted(tidy(max_alpha * step / steps[-1], digits=3) for step in steps)
+
+
+def write_ladder(
+    model: Model,
+    prompt: Prompt,
+    vector: Vector,
+    alphas: Iterable[float] | None,
+    settings: Settings,
+    judge: Callable[[], Model] | None,
+    progress: Progress = silent,
+) -> Iterator[Ladder]:
+    """The ladder after every decoding step, and last with its scores. The judge is asked for only then."""
+    vector.check_model(model.identity)
+    vector = settings.aimed(vector)
+    alphas = spread_alphas(default_max_alpha(model, vector, settings.scale)) if alphas is None else list(alphas)
+    if not 1 <= len(alphas) <= limits.RUNGS:
+        raise SteeringError(f"A ladder has 1 to {limits.RUNGS} rungs, not {len(alphas)}.")
+    baseline = row_for(model, prompt, settings.seed)
+    rows = [replace(baseline, vector=vector, alpha=alpha) for alpha in alphas]
+    progress("Reading the prompt", 0, 0)
+    for step, written in enumerate(stream_tokens(model, rows, settings), 1):
+        progress("Writing", step, settings.tokens)
+        rungs = [
+            Rung(float(alpha), model.tokenizer.decode(new, after=baseline.prompt), tokens=tuple(new))
+            for alpha, new in zip(alphas, written, strict=True)
+        ]
+        yield (ladder := Ladder(prompt.text, rungs, vector.name, model.name, vector.layers, settings.scale))
+    if judge:
+        progress("Scoring coherence", 0, 0)
+        yield replace(ladder, rungs=score_rungs(model, judge(), prompt, vector, rungs, progress))
+
+
+def score_rungs(
+    model: Model, judge: Model, prompt: Prompt, vector: Vector, rungs: list[Rung], progress: Progress = silent
+) -> list[Rung]:
+    """The rungs with their coherence, their trait, and whether they are on the prompt."""
+    texts, context = [rung.text for rung in rungs], model.tokenizer.plain_text(prompt)
+    scores = score_coherence(judge, texts, context, progress)
+    rungs = [replace(rung, coherence=score) for rung, score in zip(rungs, scores, strict=True)]
+    # Someone who has only their own model, and no network, still gets a ladder.
+    with contextlib.suppress(NoEncoder):
+        # A reply in another language is far from its prompt to these judges, however well it answers it.
+        if vector.writes_english:
+            found = (answers if model.tokenizer.is_chat else continues)(judge, context, texts)
+            rungs = [replace(rung, on_prompt=on_prompt) for rung, on_prompt in zip(rungs, found, strict=True)]
+        if traits := score_trait(vector, texts):
+            rungs = [replace(rung, trait=trait) for rung, trait in zip(rungs, traits, strict=True)]
+    return rungs
+
+
+def stream_ladder(
+    model: Model,
+    prompt: str,
+    vector: Vector,
+    alphas: Iterable[float] | None = None,
+    *,
+    tokens: int = defaults.TOKENS,
+    seed: int = 0,
+    sampling: Sampling | None = None,
+    layer: int | None = None,
+    scale: Scale = "typical",
+    system: str | None = None,
+    reply_only: bool = False,
+    reply_start: str = "",
+) -> Iterator[Ladder]:
+    """The unscored ladder after every decoding step. The arguments are those of `generate_ladder`."""
+    drawing = asdict(sampling or Sampling())
+    settings = Settings(tokens=tokens, seed=seed, layer=layer, scale=scale, reply_only=reply_only, **drawing)
+    yield from write_ladder(model, Prompt.of(prompt, system, reply_start), vector, alphas, settings, None)
+
+
+def generate_ladder(
+    model: Model,
+    prompt: str,
+    vector: Vector,
+    alphas: Iterable[float] | None = None,
+    *,
+    tokens: int = defaults.TOKENS,
+    seed: int = 0,
+    temperature: float = defaults.TEMPERATURE,
+    top_p: float = defaults.TOP_P,
+    repetition_penalty: float | None = None,
+    layer: int | None = None,
+    scale: Scale = "typical",
+    system: str | None = None,
+    reply_only: bool = False,
+    reply_start: str = "",
+    judge: Model | None = None,
+) -> Ladder:
+    """Continue a prompt at each α, and score each continuation's coherence and trait.
+
+    `alphas` defaults to twelve, from 0 to past the usual break. `temperature=0` is plain greedy.
+    `reply_only` steers from the prompt's last token on. `reply_start` is text that every rung goes on from.
+    `judge` scores coherence in place of the model itself.
+    """
+    drawing = asdict(Sampling(temperature, top_p, repetition_penalty))
+    settings = Settings(tokens=tokens, seed=seed, layer=layer, scale=scale, reply_only=reply_only, **drawing)
+    asked = Prompt.of(prompt, system, reply_start)
+    return deque(write_ladder(model, asked, vector, alphas, settings, lambda: judge or model), maxlen=1).pop()
