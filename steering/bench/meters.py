@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from steering.analysis.roc import aurocs
-from steering.build.labelled import BROKEN, READS, Labelled, labelled_ladders
+from steering.build.coherence.labelled import BROKEN, READS, Labelled, labelled_ladders
 from steering.catalogue.entries import entries
 from steering.catalogue.vectors import load_vector, with_shipped_trait
 from steering.defaults import Role

@@ -10,8 +10,8 @@ import numpy as np
 
 from steering import defaults
 from steering.bench.delivery import Request, read_requests
+from steering.build.coherence.labelling import resumable_rungs
 from steering.build.fitted import resumable_fit
-from steering.build.labelling import resumable_rungs
 from steering.catalogue.prompts import example_prompts, read_table
 from steering.generation.decoding import Row, row_for, write_texts
 from steering.generation.ladder import Ladder, Rung

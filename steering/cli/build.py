@@ -199,7 +199,7 @@ def ladders(models: options.ModelNames = None, root: Root = PRECOMPUTED) -> None
 def coherence_weights(passages: Passages, root: Root = PRECOMPUTED) -> None:
     """Fit the coherence score to the labelled ladders."""
     from steering.build.authors import read_real_passages
-    from steering.build.coherence_weights import fit_weights
+    from steering.build.coherence.weights import fit_weights
     from steering.generation.coherence import WEIGHTS_FILE
     from steering.service.model_pool import ModelPool
 
@@ -211,7 +211,7 @@ def coherence_weights(passages: Passages, root: Root = PRECOMPUTED) -> None:
 @app.command()
 def unlabelled() -> None:
     """Print ladders for a reader to label, as JSON Lines."""
-    from steering.build.labelling import unlabelled_ladders
+    from steering.build.coherence.labelling import unlabelled_ladders
     from steering.service.model_pool import ModelPool
 
     pool = ModelPool()
@@ -229,7 +229,7 @@ def coherence(
 ) -> None:
     """How the coherence score sorts real, unsteered, shuffled and looping texts."""
     from steering.build.authors import held_out_passages, read_real_passages
-    from steering.build.coherence import calibrate
+    from steering.build.coherence.calibration import calibrate
     from steering.catalogue.prompts import prompt_list
 
     real = held_out_passages(read_real_passages(passages, MOST_PASSAGES), count)

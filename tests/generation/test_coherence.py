@@ -3,8 +3,8 @@ import pytest
 from steering import score_coherence
 from steering.bench import meters
 from steering.build.authors import read_real_passages
-from steering.build.coherence import calibrate
-from steering.build.labelled import labelled_ladders
+from steering.build.coherence.calibration import calibrate
+from steering.build.coherence.labelled import labelled_ladders
 from steering.catalogue.prompts import prompt_list
 from steering.generation.relevance import answers, continues
 from steering.progress import silent

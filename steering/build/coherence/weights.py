@@ -11,7 +11,7 @@ from scipy.optimize import minimize
 
 from steering import defaults
 from steering.build.authors import held_out_works
-from steering.build.labelled import BROKEN, READS, Labelled, labelled_ladders
+from steering.build.coherence.labelled import BROKEN, READS, Labelled, labelled_ladders
 from steering.defaults import Role
 from steering.generation import signals as signal_code
 from steering.generation.coherence import SHORT_TOKENS, Weights

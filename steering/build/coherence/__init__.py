@@ -1,0 +1,1 @@
+"""The labelled ladders, and the coherence score that is fitted to them."""
