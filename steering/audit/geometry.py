@@ -44,7 +44,7 @@ def other_behaviours_direction(auditor: Auditor, subject: Subject, layer: int) -
     compiled_here = layer == auditor.compiler_layer()
     described = [flat(b.pairs) for b in whole_gallery().values() if b.eliciting != subject.eliciting]
     readings = (auditor.reconstruct(texts) if compiled_here else auditor.direct(texts, layer) for texts in described)
-    return np.mean([unit(difference(reading)) for reading in readings], axis=0)
+    return np.asarray(np.mean([unit(difference(reading)) for reading in readings], axis=0))
 
 
 def measure_geometry(

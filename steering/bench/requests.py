@@ -67,7 +67,7 @@ class RequestBenchmark:
             return self._on_own_ladders()
         vectors = [self._vector(method, request) for request in self._requests]
         opening = example_prompts(chat=True)[0]
-        alphas = [vector and self._ladder(vector, opening, 0).recommended for vector in vectors]
+        alphas = [self._ladder(vector, opening, 0).recommended if vector else None for vector in vectors]
         steered = zip(self._requests, vectors, alphas, strict=True)
         cases = [(request, q, vector, alpha) for request, vector, alpha in steered for q in request.questions]
         rows = [
