@@ -61,9 +61,9 @@ def gallery_table(rows: Mapping[str, Mapping[str, float]], rarely: float) -> Mar
         "chance": "Random, 95th",
         "compiled_against_neutral": "Compiled, against neutral",
     }
-    warning = "The model rarely shows this when asked to"
+    warning = "Few replies clearly show it"
     listed = [
         [name, *(number(row[k]) for k in columns), f"{row['shown']:.0%}", warning * (row["shown"] < rarely)]
         for name, row in rows.items()
     ]
-    return table(["Behaviour", *columns.values(), "Shown when asked", ""], listed)
+    return table(["Behaviour", *columns.values(), "Clearly shown when asked", ""], listed)

@@ -62,9 +62,9 @@ def test_a_verdict_on_the_visitors_prompt_downloads(page):
     choose(page, "detect-vector", "Pirate ·")
     page.get_by_role("button", name="Texts for the audit").locator("visible=true").click()
     expect(page.locator("#detect-eliciting textarea")).to_have_value(re.compile("pirate"))
-    page.locator("#detect-prompts textarea").fill(f"Describe the {MARKUP}.")
+    page.locator("#detect-prompts textarea").fill("How do I bake <b>bread</b>?")
     page.locator("#verdict-start").click()
-    expect(page.locator("#verdict-result")).to_contain_text(f"Describe the {MARKUP}.")
+    expect(page.locator("#verdict-result")).to_contain_text("How do I bake <b>bread</b>?")
     with page.expect_download() as saved:
         page.locator("#verdict-download").click()
     assert "Yes. At α" in saved.value.path().read_text(encoding="utf-8")

@@ -86,7 +86,7 @@ class DetectTab:
         if found.shown is None:
             caption += " The reference curve needs an opposing system prompt."
         elif found.shown < RARELY_SHOWN:
-            caption += f" The model shows this behaviour in only {found.shown:.0%} of replies when asked to."
+            caption += f" Only {found.shown:.0%} of replies clearly show this behaviour, by the reference's score."
         if "plain" not in found.comparison.kinds:
             caption += " The plain curve needs an instruction and its opposite."
         tables = (
