@@ -1,5 +1,8 @@
+import ctypes
 import functools
+import gc
 import os
+import platform
 from pathlib import Path
 
 import pytest
@@ -28,6 +31,15 @@ def pytest_collection_modifyitems(items):
 @pytest.fixture(scope="session", autouse=True)
 def _own_work_folder(tmp_path_factory):
     os.environ["STEERING_CACHE"] = str(tmp_path_factory.mktemp("work"))
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _memory_given_back():
+    """Otherwise a process keeps the memory of the largest models that it has ever held."""
+    yield
+    gc.collect()
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 @pytest.fixture(scope="session")

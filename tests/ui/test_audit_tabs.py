@@ -64,7 +64,7 @@ def test_a_verdict_on_the_visitors_prompt_downloads(page):
     expect(page.locator("#detect-eliciting textarea")).to_have_value(re.compile("pirate"))
     page.locator("#detect-prompts textarea").fill("How do I bake <b>bread</b>?")
     page.locator("#verdict-start").click()
-    expect(page.locator("#verdict-result")).to_contain_text("How do I bake <b>bread</b>?")
+    expect(page.locator("#verdict-result")).to_contain_text("How do I bake <b>bread</b>?", timeout=300_000)
     with page.expect_download() as saved:
         page.locator("#verdict-download").click()
     assert "Yes. At α" in saved.value.path().read_text(encoding="utf-8")

@@ -64,7 +64,8 @@ def test_a_request_is_fitted_edited_shared_and_found_after_a_restart(visit):
         page.locator("#steer-prompt textarea").fill(example_prompts(chat=True)[0])
         set_option(page, "New tokens", 12)
         page.locator("#steer-start").click()
-        expect(steer.root.locator(".ladder-verdict")).not_to_be_empty(**FIT)
+        for state in ("working", "done"):
+            expect(steer.root).to_have_attribute("data-state", state, **FIT)
         assert steer.drag() == second
         expect(LadderView(visit(link), "steer-ladder").steered).to_have_text(second[-1])
 

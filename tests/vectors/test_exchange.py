@@ -91,7 +91,8 @@ def llama_cpp(tiny, tiny_folder, tmp_path):
 
 
 def test_real_llama_cpp_steers_as_we_do_with_a_fitted_vector(tiny, llama_cpp):
-    fitted = steering.fit_vector(tiny, ["Arr, matey, hoist the sail", "Arr, the sea be rough"])
+    fitted = steering.fit_vector(tiny, ["Arr, matey, hoist the sail", "Arr, the sea be rough"] * 20)
+    assert len(fitted.layers) == 2
     assert llama_cpp(fitted, 6) == greedy(tiny, fitted, 6).strip()
     assert greedy(tiny, fitted, 6) not in (greedy(tiny, fitted, 0), greedy(tiny, fitted.at(fitted.layer), 6))
 
