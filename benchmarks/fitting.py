@@ -12,6 +12,7 @@ import time
 
 from playwright.sync_api import Page, expect, sync_playwright
 
+from steering.catalogue.prompts import example_prompts
 from tests.ui.driving import LadderView, choose, open_tab, serve
 
 _REQUESTS = (
@@ -46,7 +47,7 @@ def main() -> None:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-gpu"]).new_page()
         with serve(*sys.argv[1:]) as address:
             page.goto(address)
-            prompt = page.locator("#compile-prompt textarea").input_value()
+            prompt = example_prompts(chat=True)[0]
             choose(page, "steer-vector", "Pirate · SmolLM2")
             fits, ladders = zip(*((time_fit(page, r), time_ladder(page, prompt)) for r in _REQUESTS), strict=True)
         # The server is the only child that has ended.
