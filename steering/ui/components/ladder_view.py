@@ -1,4 +1,4 @@
-"""The slider, the coherence curve and the two texts. Dragging happens in `assets/web/ladder.js`."""
+"""The slider, the curves and the two texts. Dragging happens in `assets/web/ladder.js`."""
 
 from collections.abc import AsyncIterator
 from typing import Any
