@@ -78,6 +78,7 @@ def cli(capsys):
     from steering.cli import main
 
     def run(*arguments):
+        capsys.readouterr()  # Writing a tiny model prints too.
         with pytest.raises(SystemExit) as exit_:
             main([str(argument) for argument in arguments])
         return exit_.value.code, *capsys.readouterr()
