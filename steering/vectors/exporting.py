@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 import jinja2
+import numpy as np
 from safetensors.numpy import save
 
 from steering import defaults
@@ -16,7 +17,7 @@ from steering.errors import SteeringError
 from steering.limits import check_alpha
 from steering.paths import ASSETS
 from steering.vectors.files import vector_file_bytes, version_needed
-from steering.vectors.vector import Array, Vector
+from steering.vectors.vector import Array, Exported, Vector
 
 META_KEY = "steering.meta"
 SUFFIXES: dict[ExportFormat, str] = {"npz": ".npz", "gguf": ".gguf", "safetensors": ".safetensors", "snippet": ".py"}
@@ -26,7 +27,7 @@ _FAMILIES = {"gpt2": "gpt2", "qwen2": "qwen2", "gemma-3": "gemma3", "llama": "ll
 
 @dataclass(frozen=True)
 class Export:
-    """The prompt, system prompt and tokens are for the snippet."""
+    """The prompt and all that follows it are for the snippet."""
 
     vector: Vector
     alpha: float
@@ -35,6 +36,10 @@ class Export:
     prompt: str = "The nurse opened the door and"
     system: str = ""
     tokens: int = defaults.TOKENS
+    temperature: float = 0.0
+    top_p: float = defaults.TOP_P
+    repetition_penalty: float = 1.0
+    seed: int = 0
 
     def __post_init__(self) -> None:
         check_alpha(self.alpha)
@@ -61,6 +66,7 @@ class Export:
     def _reopened(self) -> Vector:
         """The vector whose own α, which is positive and on the typical scale, steers as this export does."""
         vector = self.vector if self.alpha >= 0 else replace(self.vector, arrays=(-self.vector).arrays)
+        vector = replace(vector, exported=Exported(float(self.alpha), self.scale, self.reply_only))
         if self.scale != "absolute" or not self.alpha:
             return replace(vector, alpha=abs(self.alpha) or vector.alpha)
         norms = dict.fromkeys(vector.layers, 1.0) | dict(vector.typical_norms)
@@ -81,6 +87,7 @@ class Export:
             {"format_version": version_needed(vector), "name": vector.name, "model": asdict(vector.model)}
             | {"layers": vector.layers, "alpha": vector.alpha, "typical_norms": dict(vector.typical_norms)}
             | {"scale": self.scale, "reply_only": self.reply_only, "provenance": dict(vector.provenance)}
+            | {"exported_alpha": float(self.alpha)}
         )
 
     def _safetensors(self) -> bytes:
@@ -111,3 +118,15 @@ class Export:
         loader = jinja2.FileSystemLoader(ASSETS)
         environment = jinja2.Environment(loader=loader, trim_blocks=True, keep_trailing_newline=True)
         return environment.get_template("snippet.py.jinja").render(export=self, rows=rows, quote=ascii).encode()
+
+
+def before_export(vector: Vector) -> Vector:
+    """The vector as it was exported from, so that the export's own α, sign and scale steer as they did then."""
+    if (exported := vector.exported) is None:
+        return vector
+    vector = replace(vector, arrays=(-vector).arrays if exported.alpha < 0 else vector.arrays, exported=None)
+    if exported.scale != "absolute" or not exported.alpha:
+        return vector
+    offsets = vector.offsets(vector.alpha, vector.typical_norms)
+    strengths = {layer: float(np.linalg.norm(offset)) / abs(exported.alpha) for layer, offset in offsets.items()}
+    return replace(vector, strengths={} if np.allclose(list(strengths.values()), 1, 1e-4) else strengths)

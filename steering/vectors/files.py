@@ -19,7 +19,7 @@ from steering import limits
 from steering.errors import SteeringError, first_line
 from steering.model.identity import ModelIdentity
 from steering.storage import write_atomically
-from steering.vectors.vector import Array, Vector, unit
+from steering.vectors.vector import Array, Exported, Vector, unit
 
 FORMAT_VERSION = 2
 
@@ -111,6 +111,7 @@ def _describe(vector: Vector) -> dict[str, Any]:
         "lengths": {layer: round(float(np.linalg.norm(array)), 6) for layer, array in vector.arrays.items()},
         "provenance": dict(vector.provenance),
         "strengths": dict(vector.strengths),
+        "exported": vector.exported and dataclasses.asdict(vector.exported),
     }
 
 
@@ -128,6 +129,7 @@ def _restore(name: str, arrays: ByLayer, entry: dict[str, Any], model: ModelIden
         typical_norms=norms,
         provenance=dict(entry["provenance"]),
         strengths={int(layer): float(strength) for layer, strength in entry.get("strengths", {}).items()},
+        exported=Exported(**entry["exported"]) if entry.get("exported") else None,
     )
 
 

@@ -16,7 +16,7 @@ from steering.errors import SteeringError, first_line
 from steering.model.identity import ModelIdentity
 from steering.vectors.exporting import META_KEY
 from steering.vectors.files import check_version, identity_from, read_vectors, unknown_model
-from steering.vectors.vector import Array, Vector, unit
+from steering.vectors.vector import Array, Exported, Vector, unit
 
 VECTOR_SUFFIXES = (".npz", ".gguf", ".safetensors", ".pt")
 
@@ -104,8 +104,11 @@ def _offsets(path: Path, tensors: dict[str, Any], meta: str | None, model: Model
     # The tensors are what steers elsewhere, so their lengths say how hard each layer is pushed.
     strengths = {k: length / (alpha * units.get(k, 1)) for k, length in lengths.items()}
     strengths = {} if np.allclose(list(strengths.values()), 1, 1e-4) else strengths
-    owner = identity_from(ours["model"])
-    return Vector(str(ours["name"]), arrays, layers, owner, alpha, norms, dict(ours["provenance"]), strengths)
+    # Files of version 1 hold only the α of the typical scale.
+    unsigned = alpha * (norms[layers[0]] if ours["scale"] == "absolute" else 1)
+    exported = Exported(float(ours.get("exported_alpha", unsigned)), ours["scale"], bool(ours["reply_only"]))
+    owner, made = identity_from(ours["model"]), dict(ours["provenance"])
+    return Vector(str(ours["name"]), arrays, layers, owner, alpha, norms, made, strengths, exported)
 
 
 def _persona(path: Path, model: ModelIdentity | None, layer: int | None) -> Vector:

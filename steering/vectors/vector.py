@@ -5,13 +5,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from numbers import Real
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
 from steering import defaults
+from steering.defaults import Scale
 from steering.errors import SteeringError
+from steering.limits import check_alpha
 from steering.model.identity import ModelIdentity
 
 Array = NDArray[np.float32]
@@ -31,6 +33,24 @@ def _sum(first: Array, second: Array) -> Array:
     return np.zeros_like(total) if np.linalg.norm(total) <= _ROUNDING * np.linalg.norm(first) else total
 
 
+@dataclass(frozen=True)
+class Exported:
+    """The rung that a file was exported from."""
+
+    alpha: float
+    scale: Scale = "typical"
+    reply_only: bool = False
+
+    def __post_init__(self) -> None:
+        check_alpha(self.alpha)
+        if self.scale not in get_args(Scale):
+            raise SteeringError(f"Unknown scale {self.scale!r}: use typical, token or absolute.")
+
+    def __str__(self) -> str:
+        scale = f" on the {self.scale} scale" * (self.scale != "typical")
+        return f"α = {self.alpha:g}".replace("= -", "= −") + scale + ", reply only" * self.reply_only
+
+
 @dataclass(frozen=True, eq=False)
 class Vector:
     """One array per known layer, of which the active `layers` are steered.
@@ -47,6 +67,7 @@ class Vector:
     typical_norms: Mapping[int, float] = field(default_factory=dict, repr=False)
     provenance: Mapping[str, Any] = field(default_factory=dict, repr=False)
     strengths: Mapping[int, float] = field(default_factory=dict, repr=False)
+    exported: Exported | None = field(default=None, repr=False)
 
     # Makes NumPy scalars defer to __rmul__.
     __array_ufunc__ = None
@@ -171,7 +192,7 @@ class Vector:
 
     def _derived(self, name: str, arrays: dict[int, Array], sources: list[str]) -> "Vector":
         provenance = {"method": "blend", "sources": list(dict.fromkeys(sources))}
-        return replace(self, name=name, arrays=arrays, provenance=provenance)
+        return replace(self, name=name, arrays=arrays, provenance=provenance, exported=None)
 
     @property
     def _sources(self) -> list[str]:

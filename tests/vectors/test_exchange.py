@@ -5,7 +5,7 @@ import pickle
 import shutil
 import subprocess
 import zipfile
-from dataclasses import replace
+from dataclasses import astuple, replace
 
 import gguf
 import numpy as np
@@ -17,6 +17,7 @@ from safetensors.numpy import load_file, save_file
 
 import steering
 from steering import Export, SteeringError
+from steering.vectors.exporting import before_export
 from tests.support import random_vector
 from tests.vectors.llama_cpp import write_gguf_model
 
@@ -55,6 +56,25 @@ def test_the_snippet_is_ordinary_code_and_writes_the_greedy_rung(tiny, vector, o
     assert "lambda" not in snippet
     exec(snippet, {})
     assert capsys.readouterr().out == greedy(tiny, vector, 2, **options) + "\n" != greedy(tiny, vector, 0) + "\n"
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_the_snippet_samples_as_its_rung_did(tiny, vector, seed, capsys):
+    options = {"tokens": 12, "temperature": 0.8, "top_p": 0.5, "repetition_penalty": 1.1, "seed": seed}
+    exec(Export(vector, 2, prompt=PROMPT, **options).file_bytes("snippet").decode(), {})
+    assert (
+        capsys.readouterr().out == steering.generate_ladder(tiny, PROMPT, vector, [2], **options).rungs[0].text + "\n"
+    )
+
+
+@pytest.mark.parametrize("scale", ["typical", "token", "absolute"])
+def test_a_file_remembers_the_rung_that_it_was_exported_from(vector, tmp_path, scale):
+    export = Export(vector.at(2, 1), -3, scale, reply_only=True)
+    (path := tmp_path / "v.safetensors").write_bytes(export.file_bytes("safetensors"))
+    back = steering.load_vector(path)
+    assert astuple(back.exported) == (-3, scale, True)
+    for layer, offset in Export(before_export(back), *astuple(back.exported)).offsets().items():
+        np.testing.assert_allclose(offset, export.offsets()[layer], atol=1e-5)
 
 
 @pytest.mark.parametrize(
