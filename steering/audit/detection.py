@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import cachetools
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from steering.analysis.audits import Detection
 from steering.analysis.geometry import Whitener, units
-from steering.analysis.roc import Auroc, Comparison, compare_directions
+from steering.analysis.roc import Auroc, Comparison, auroc_with_interval, compare_directions
 from steering.audit.auditor import NEUTRAL_SYSTEM, Auditor
 from steering.audit.geometry import rival_directions
 from steering.audit.subject import Subject, gallery_subject
@@ -106,6 +106,11 @@ class ScoredFile:
     rows: list[ScoredReply]
     comparison: Comparison | None
     summary: str
+    vector: Vector
+
+    @property
+    def source(self) -> dict[str, object]:
+        return {"vector": self.vector.name, "model": self.vector.model.short_name, "layer": self.vector.layer}
 
     def to_json(self) -> dict[str, object]:
         compared = self.comparison
@@ -115,18 +120,22 @@ class ScoredFile:
             "random_95th": compared and compared.chance.auroc,
             "summary": self.summary,
             "replies": replies,
+            **self.source,
         }
 
     def to_csv(self) -> bytes:
-        return csv_bytes(ScoredReply._fields, self.rows)
+        return csv_bytes([*ScoredReply._fields, *self.source], [(*row, *self.source.values()) for row in self.rows])
 
 
 def score_file(auditor: Auditor, vector: Vector, replies: Sequence[Reply]) -> ScoredFile:
     """Every reply's score. With labels of both kinds, `comparison` says how well the scores separate them."""
     direction = units(vector.net_direction)
     whitener = auditor.whitener(vector.layer)
-    prompts = [plainly_typed(reply.prompt) or _ANY_PROMPT for reply in replies]
-    means = auditor.read(prompts, [plainly_typed(reply.text) for reply in replies], vector.layer)
+    read = [(plainly_typed(reply.prompt) or _ANY_PROMPT, plainly_typed(reply.text)) for reply in replies]
+    # Each is read once, so that equal replies tie exactly.
+    places = {reply: place for place, reply in enumerate(dict.fromkeys(read))}
+    prompts, texts = map(list, zip(*places, strict=True))
+    means = auditor.read(prompts, texts, vector.layer)[[places[reply] for reply in read]]
     centre, spread = _neutral_scores(auditor, vector)
     rows = [
         ScoredReply(round(score, 3), round((score - centre) / spread, 2), _LABELS[r.label], r.prompt, r.text)
@@ -135,10 +144,14 @@ def score_file(auditor: Auditor, vector: Vector, replies: Sequence[Reply]) -> Sc
     classes = [means[[reply.label is label for reply in replies]] for label in (True, False)]
     if not all(map(len, classes)):
         cause = "the labels are all of one class" if any(map(len, classes)) else "the replies have no labels"
-        return ScoredFile(rows, None, f"There is no AUROC, because {cause}.")
+        return ScoredFile(rows, None, f"There is no AUROC, because {cause}.", vector)
     found = _compared(whitener, {"compiled": vector.net_direction}, *classes)
+    # From the scores as they are printed, so that anyone can work the figure out again.
+    positive, negative = (np.array([row.score for row in rows if row.label == label]) for label in (1, 0))
+    kinds = {"compiled": auroc_with_interval(positive, negative)}
+    found = replace(found, scores={"compiled": (positive, negative)}, kinds=kinds)
     summary = f"AUROC {found.kinds['compiled']}. One random direction in twenty reaches {found.chance.auroc:.2f}."
-    return ScoredFile(rows, found, summary)
+    return ScoredFile(rows, found, summary, vector)
 
 
 def score_tokens(auditor: Auditor, vector: Vector, text: str) -> list[tuple[str, float]]:

@@ -1,7 +1,7 @@
 """What a pair's reconstructions look like beside the gallery's, and which of its parts carry the signal."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import get_args
 
 import numpy as np
@@ -47,15 +47,28 @@ def other_behaviours_direction(auditor: Auditor, subject: Subject, layer: int) -
     return np.asarray(np.mean([unit(difference(reading)) for reading in readings], axis=0))
 
 
+def _compiler(auditor: Auditor, direct: bool) -> Callable[[Sequence[str]], Array]:
+    return (lambda texts: auditor.direct(texts, auditor.compiler_layer())) if direct else auditor.reconstruct
+
+
 def measure_geometry(
-    auditor: Auditor, subject: Subject, others: Sequence[str], build_reference: bool, fitted: Vector | None = None
+    auditor: Auditor,
+    subject: Subject,
+    others: Sequence[str],
+    build_reference: bool,
+    fitted: Vector | None = None,
+    direct: bool = False,
 ) -> Geometry:
-    """`others` are gallery names, to compose the vector of. A `fitted` vector is set beside its descriptions' own."""
+    """`others` are gallery names, to compose the vector of. A `fitted` vector is set beside its descriptions' own.
+
+    With `direct`, that compiler reads every pair, so that like is compared with like.
+    """
+    read = _compiler(auditor, direct)
     name, pairs, layer = subject.title, subject.pairs, auditor.compiler_layer()
     groups = {behaviour.label: behaviour.pairs for behaviour in gallery().values()}
-    readings = {label: auditor.reconstruct(flat(group)) for label, group in (groups | {name: pairs}).items()}
-    ends = np.stack([read.reshape(-1, 2, read.shape[-1]).mean(0) for read in readings.values()])
-    traitless_ends = auditor.reconstruct(flat(pairs_with_no_trait())).reshape(-1, 2, ends.shape[-1])
+    readings = {label: read(flat(group)) for label, group in (groups | {name: pairs}).items()}
+    ends = np.stack([rows.reshape(-1, 2, rows.shape[-1]).mean(0) for rows in readings.values()])
+    traitless_ends = read(flat(pairs_with_no_trait())).reshape(-1, 2, ends.shape[-1])
     traitless, own = traitless_ends[:, 0] - traitless_ends[:, 1], difference(readings[name])
     reference = auditor.reference(subject, layer, build=build_reference)
 
@@ -65,9 +78,11 @@ def measure_geometry(
     ablations = {"nothing": (1.0, to_reference(own))}
     for part in get_args(Part):
         # Both sides lose the part, or the change would only show that they no longer match.
-        left = difference(auditor.reconstruct([ablate(text, part) or "." for text in flat(pairs)]))
+        left = difference(read([ablate(text, part) or "." for text in flat(pairs)]))
         ablations[part] = float(cosines(left, own)) if left.any() else 0.0, to_reference(left)
     kinds = {"compiled": own, "single": readings[name][0], **rival_directions(auditor, subject, layer)}
+    if direct:
+        del kinds["direct"]
     if fitted and layer in fitted.layers:
         own = fitted.at(layer, *fitted.layers).net_direction
         kinds = {"fitted": own, **kinds}
@@ -88,14 +103,15 @@ def measure_geometry(
     )
 
 
-def shade_words(auditor: Auditor, pair: Pair) -> list[list[tuple[str, float]]]:
+def shade_words(auditor: Auditor, pair: Pair, direct: bool = False) -> list[list[tuple[str, float]]]:
     """For each word, one minus the cosine between the pair's vector with it and without it."""
     sides = [re.findall(r"\S+\s*", text) for text in pair]
     if sum(map(len, sides)) > limits.SHADED_WORDS:
         raise SteeringError(f"The first pair is too long to shade: the limit is {limits.SHADED_WORDS} words.")
-    whole, shaded = auditor.reconstruct(pair), []
+    read = _compiler(auditor, direct)
+    whole, shaded = read(pair), []
     for side, words in enumerate(sides):
-        without = auditor.reconstruct(["".join(words[:i] + words[i + 1 :]).strip() or "." for i in range(len(words))])
+        without = read(["".join(words[:i] + words[i + 1 :]).strip() or "." for i in range(len(words))])
         left = without - whole[1 - side]
         moved = [1 - float(cosines(row, whole[side] - whole[1 - side])) if row.any() else 1.0 for row in left]
         shaded.append(list(zip(words, moved, strict=True)))

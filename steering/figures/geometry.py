@@ -16,31 +16,44 @@ _PARTS = {"nothing": "Nothing", "label": "The label", "quotes": "The quoted phra
 
 
 def cosine_heatmap(rows: Any, names: Sequence[str]) -> go.Figure:
-    labels, scale = list(map(label, names)), [[0, "#e69f00"], [0.5, "#f3f4f6"], [1, "#4f46e5"]]
+    labels, scale = [_short(name, 24) for name in names], [[0, "#e69f00"], [0.5, "#f3f4f6"], [1, "#4f46e5"]]
     cells = cosine_matrix(rows).round(3).tolist()
     heatmap = go.Heatmap(z=cells, x=labels, y=labels, zmin=-1, zmax=1, colorscale=scale, colorbar={"thickness": 10})
-    return framed(go.Figure(heatmap), height=420).update_yaxes(autorange="reversed")
+    return framed(go.Figure(heatmap), height=420).update_yaxes(autorange="reversed", dtick=1).update_xaxes(dtick=1)
 
 
 def midpoint_bars(found: Geometry) -> go.Figure:
     ends = found.ends
     own = cosines(ends.mean(1), ends[:, 0] - ends[:, 1]).tolist()
-    figure = go.Figure(go.Bar(x=list(map(label, found.names)), y=own, marker_color=COLOURS["compiled"]))
+    figure = go.Figure(go.Bar(x=[_short(name, 24) for name in found.names], y=own, marker_color=COLOURS["compiled"]))
     return framed(figure, y="Cosine").update_yaxes(range=[-1, 1])
 
 
 def arrows(found: Geometry) -> go.Figure:
+    """Many tips lie close together, so the names stand in a column on each side, with a line to their tip."""
     points, names = project_pairs(np.concatenate([found.ends, found.traitless_ends])), found.names
-    figure = go.Figure()
+    figure, tips = go.Figure(), points[: len(names), 0]
     for index, (positive, negative) in enumerate(points):
         name = names[index] if index < len(names) else ""
         colour = COLOURS["control"] if not name else COLOURS["compiled"] if name == found.name else GREY
         x, y = np.stack([(positive + negative) / 2, positive]).T.tolist()
         marker = {"symbol": ["circle", "arrow"], "size": [5, 11], "angleref": "previous"}
-        past_tip = "top center" if y[1] > y[0] else "bottom center"
-        style = {"line_color": colour, "marker": marker, "textposition": past_tip, "cliponaxis": False}
-        figure.add_scatter(x=x, y=y, text=["", label(name)], mode="lines+markers+text", hoverinfo="text", **style)
-    return framed(figure).update_layout(showlegend=False, font_size=11)
+        figure.add_scatter(x=x, y=y, text=label(name), mode="lines+markers", line_color=colour, marker=marker)
+    drawn = np.concatenate([points[:, 0], points.mean(1)])
+    low, high = drawn.min(0), drawn.max(0)
+    for side, column in enumerate(np.array_split(np.argsort(tips[:, 0]), 2)):
+        ordered = sorted(column, key=lambda index: tips[index, 1])
+        for index, height in zip(ordered, np.linspace(low[1], high[1], len(column)), strict=True):
+            leader = {"ax": (low, high)[side][0], "ay": height, "axref": "x", "ayref": "y", "arrowwidth": 0.5}
+            place = {"x": tips[index, 0], "y": tips[index, 1], "xanchor": ("right", "left")[side]}
+            figure.add_annotation(text=_short(names[index]), arrowcolor=GREY, arrowhead=0, **place, **leader)
+    figure = framed(figure).update_layout(showlegend=False, font_size=11, margin={"l": 88, "r": 88})
+    figure.update_xaxes(range=[low[0], high[0]], visible=False).update_yaxes(visible=False)
+    return figure.update_traces(hoverinfo="text", cliponaxis=False)
+
+
+def _short(name: str, most: int = 14) -> str:
+    return label(name if len(name) <= most else f"{name[: most - 1]}…")
 
 
 def alignment_bars(found: Geometry) -> go.Figure:
