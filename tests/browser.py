@@ -12,17 +12,25 @@ expect.set_options(timeout=120_000 if os.environ.get("CI") else 45_000)
 
 
 @pytest.fixture(scope="session")
-def browser():
+def playwright():
+    with sync_playwright() as playwright:
+        yield playwright
+
+
+@pytest.fixture(scope="session")
+def browser(playwright):
     chromium = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
     if not chromium:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on PATH: install it, or set CHROMIUM")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu", "--disable-quic"])
+    return playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu", "--disable-quic"])
 
 
 @pytest.fixture(scope="session")
 def address(browser, tmp_path_factory):
-    """With `SPACE_PYTHON` set, every browser test rehearses a Space."""
+    """With `SPACE_PYTHON` set, every browser test rehearses a Space. `STEERING_TEST_ADDRESS` names a running app."""
+    if running := os.environ.get("STEERING_TEST_ADDRESS"):
+        yield running
+        return
     with serve_space(tmp_path_factory.mktemp("rehearsal")) if os.environ.get("SPACE_PYTHON") else serve() as address:
         yield address
 

@@ -1,7 +1,5 @@
 // The example replies: they stream in, and then they are the visitor's to edit.
-const find = (selector, root = element) => root.querySelector(selector);
 const list = find("ol");
-let latestRun = 0;
 let received = null;
 
 const typed = () => [...list.children].map((row) => [find("input", row).value, find("textarea", row).value]);
@@ -22,22 +20,15 @@ function draw(examples) {
   });
 }
 
-function receive() {
-  const update = props.value;
-  if (!update || update.run < latestRun) return;
-  latestRun = update.run;
+function receive(update) {
   const busy = update.state === "working";
   // The same examples come with every frame, and must not undo an edit.
   const incoming = update.result && JSON.stringify([update.run, update.result]);
   if (incoming && incoming !== received) draw(update.result);
   received = incoming || received;
-  const [line, bar] = [find(".status"), find("progress")];
-  line.hidden = !update.message;
-  line.dataset.state = find(".replies").dataset.state = update.state;
-  find("span", line).textContent = update.message;
-  bar.hidden = !busy;
-  if (update.fraction === null) bar.removeAttribute("value");
-  else bar.value = update.fraction;
+  if (update.result && update.form) stale.set(update.form);
+  drawStatus(find(".status"), update);
+  find(".replies").dataset.state = update.state;
   list.inert = busy;
   for (const button of element.querySelectorAll("[data-action]")) button.hidden = busy !== (button.dataset.action === "stop");
 }
@@ -48,5 +39,9 @@ on("add", () => find("input", addRow()).focus());
 on("write", () => trigger("submit", { examples: null }));
 on("fit", () => trigger("submit", { examples: typed().filter((example) => example.join("").trim()) }));
 
-watch("value", receive);
-receive();
+const before = overReloads(() => ({ examples: typed(), form: stale.madeBy }));
+if (before) {
+  draw(before.examples);
+  stale.set(before.form);
+}
+followRuns(receive);

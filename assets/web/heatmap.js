@@ -1,5 +1,4 @@
 // The layer × strength heatmap. Its cells are buttons, so a keyboard can choose one too.
-const find = (selector) => element.querySelector(selector);
 let cells = [];
 let chosen = null;
 
@@ -30,7 +29,7 @@ function buttonFor(cell, largest) {
 
 function receive() {
   if (!props.value?.result) return;
-  cells = JSON.parse(JSON.stringify(props.value.result));
+  cells = plain(props.value.result);
   const alphas = [...new Set(cells.map((cell) => cell.alpha))];
   const titles = [...new Set(cells.map((cell) => cell.row))];
   const largest = Math.max(0.01, ...cells.map((cell) => cell.gain ?? 0));

@@ -2,7 +2,8 @@
 function receive() {
   const insight = props.value?.result;
   if (!insight) return;
-  element.querySelector(".insight").hidden = false;
+  find(".insight").hidden = false;
+  find("h2").textContent = insight.title;
   for (const list of element.querySelectorAll("[data-list]")) {
     const chips = insight[list.dataset.list].map((item) => {
       const chip = document.createElement("span");

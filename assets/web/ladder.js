@@ -1,12 +1,8 @@
-// The ladder view. Gradio supplies element, props, watch and trigger.
-// Every string goes in through textContent, so no prompt or reply can become markup.
-const find = (selector, root = element) => root.querySelector(selector);
+// The ladder view.
 const slider = find(".ladder-slider");
 
 let ladder = null;
-let latestRun = 0;
 let drawnRun = 0;
-let savedRun = 0;
 let busy = false;
 // The α that the visitor chose. Until they choose, the slider follows the recommendation.
 let chosen = null;
@@ -163,16 +159,16 @@ function drawLadder() {
   find(".ladder-verdict").textContent = ladder.verdict;
   const badge = find(".ladder-badge");
   badge.hidden = false;
-  badge.textContent = ladder.stored ? "Stored example" : "Live";
+  badge.textContent = ladder.stored ? "Stored example" : ladder.request.reply_start ? "Continued" : "Live";
   badge.classList.toggle("live", !ladder.stored);
   slider.max = ladder.rungs.length - 1;
-  slider.value = nearest(chosen ?? ladder.recommended ?? ladder.usual_alpha);
+  slider.value = nearest(chosen ?? ladder.opens_at ?? ladder.recommended ?? ladder.usual_alpha);
   find("[data-action=zoom]").disabled = ladder.zoom === null;
   find("[data-action=zoom]").hidden = ladder.zoom === null && ladder.stronger !== null;
   find("[data-action=stronger]").hidden = ladder.stronger === null;
   find("[data-action=continue]").disabled = busy;
   find("[data-action=controls]").disabled = busy;
-  find(".ladder-exact button").disabled = find(".ladder-export button").disabled = busy;
+  find(".ladder-exact [type=submit]").disabled = find(".ladder-export button").disabled = busy;
   drawCurve();
   drawRung();
 }
@@ -182,45 +178,50 @@ function showError(message) {
   find(".ladder-error").textContent = message ?? "";
 }
 
-function receive() {
-  const update = props.value;
-  // A cancelled run may still have a frame on its way.
-  if (!update || update.run < latestRun) return;
+function receive(update, isNewRun) {
+  if (update.aside) {
+    showError(update.state === "error" ? update.message : null);
+    find(".ladder-file").hidden = update.state === "error";
+    find(".ladder-file").textContent = update.message;
+    return;
+  }
   const isNew = update.run !== drawnRun;
   if (update.result) drawnRun = update.run;
-  if (update.run > latestRun && update.state === "working" && element.offsetParent) reveal();
-  latestRun = update.run;
+  if (isNewRun && update.state === "working" && element.offsetParent) reveal();
   busy = update.state === "working";
   find(".ladder").dataset.state = update.state;
-  showError(update.state === "error" ? update.message : null);
-  find(".ladder-status").hidden = update.state === "error" || !update.message;
-  find(".ladder-status span").textContent = update.message;
-  const bar = find("progress");
-  bar.hidden = !busy;
-  if (update.fraction === null) bar.removeAttribute("value");
-  else bar.value = update.fraction;
+  showError(update.state === "error" ? update.message : update.refused);
+  drawStatus(find(".ladder-status"), { ...update, refused: "", message: update.state === "error" ? "" : update.message });
   if (update.result) {
-    if (ladder && update.result.title !== ladder.title) chosen = null;
+    if (ladder && (update.result.title !== ladder.title || update.result.stored)) chosen = null;
     ladder = update.result;
     if (update.choose !== undefined && isNew) chosen = update.choose;
+    if (update.form) stale.set(update.form);
     find(".ladder-controls").hidden = true;
+    if (isNew) find(".ladder-file").hidden = true;
   } else if (update.clear) {
     ladder = chosen = null;
+    stale.set(null);
     for (const part of [".ladder-title", ".ladder-caption"]) find(part).textContent = "";
     find(".ladder-badge").hidden = find(".ladder-body").hidden = true;
     find(".ladder-empty").hidden = false;
   }
   if (ladder) drawLadder();
   if (ladder && update.controls) drawControls(update.controls);
-  if (update.file && update.run !== savedRun) save(update.file);
-  if (update.file) savedRun = update.run;
 }
 
-function save({ name, content }) {
-  const href = URL.createObjectURL(new Blob([Uint8Array.from(atob(content), (byte) => byte.charCodeAt(0))]));
-  Object.assign(document.createElement("a"), { href, download: name }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60000);
-}
+// A new seed keeps the zoom and the continued text, unless the form now asks for another ladder.
+Object.defineProperty(find(".ladder"), "carried", {
+  get() {
+    if (!ladder || stale.changed.some((label) => label !== "Seed")) return "";
+    return JSON.stringify({ alphas: ladder.request.alphas, reply_start: ladder.request.reply_start });
+  },
+});
+
+find(".ladder").addEventListener("download-vector", () => {
+  if (!ladder) return showError("There is no vector here yet: press Compile first.");
+  trigger("download", { recipe: ladder.request.recipe });
+});
 
 function thisRung() {
   chosen = current().alpha;
@@ -293,6 +294,14 @@ find("[data-action=share]").addEventListener("click", () => {
   navigator.clipboard?.writeText(link.value).catch(() => {});
 });
 
+// A phone's keypad for numbers has no minus.
+find("[data-action=sign]").addEventListener("click", () => {
+  const box = find(".ladder-exact input");
+  const typed = box.value.trim();
+  box.value = /^[-−]/.test(typed) ? typed.slice(1) : `−${typed}`;
+  box.focus();
+});
+
 find(".ladder-exact").addEventListener("submit", (event) => {
   event.preventDefault();
   const typed = find(".ladder-exact input").value.trim();
@@ -308,5 +317,26 @@ find(".ladder-exact").addEventListener("submit", (event) => {
 });
 
 new ResizeObserver(thinTicks).observe(element);
-watch("value", receive);
-receive();
+
+const exact = find(".ladder-exact input");
+const before = overReloads(() => ({ ladder, chosen, form: stale.madeBy, exact: exact.value }));
+const hasRun = props.value?.run;
+followRuns(receive);
+if (before && !hasRun) {
+  const kept = before.ladder ? { result: before.ladder, form: before.form, choose: before.chosen } : { clear: true };
+  receive({ run: -1, state: "done", message: "", fraction: null, ...kept }, false);
+  exact.value = before.exact;
+}
+
+// A link is taken out of the address once it is read, so that a reload does not undo what was typed since.
+function openLink() {
+  if (!location.hash.startsWith("#rung=")) return;
+  trigger("play", { fragment: location.hash });
+  history.replaceState(null, "", location.pathname + location.search);
+}
+
+if (host.id === "steer-ladder") {
+  window.addEventListener("hashchange", openLink);
+  if (window.steeringRestored) openLink();
+  else window.addEventListener("steering-restored", openLink);
+}

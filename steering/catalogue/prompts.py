@@ -1,4 +1,4 @@
-"""The written prompts, and the worked example."""
+"""The written prompts and tables."""
 
 import functools
 import tomllib

@@ -63,13 +63,17 @@ def intervention_for(model: Model, row: Row, settings: Settings) -> Intervention
     return Intervention(offsets, "add", start)
 
 
-def stream_tokens(model: Model, rows: Sequence[Row], settings: Settings) -> Iterator[list[list[int]]]:
-    """After each step, every row's new tokens so far. A row stops at its own end token, which is left out."""
-    if (longest := max(len(row.prompt) for row in rows)) + settings.tokens > model.context_length:
+def check_room(model: Model, prompt_tokens: int, new_tokens: int) -> None:
+    if prompt_tokens + new_tokens > model.context_length:
         raise SteeringError(
-            f"The prompt is too long: its {longest:,} tokens and {settings.tokens:,} new ones "
+            f"The prompt is too long: its {prompt_tokens:,} tokens and {new_tokens:,} new ones "
             f"pass the {model.context_length:,} that {model.identity.short_name} can hold."
         )
+
+
+def stream_tokens(model: Model, rows: Sequence[Row], settings: Settings) -> Iterator[list[list[int]]]:
+    """After each step, every row's new tokens so far. A row stops at its own end token, which is left out."""
+    check_room(model, max(len(row.prompt) for row in rows), settings.tokens)
     interventions = Interventions([intervention_for(model, row, settings) for row in rows])
     decoding = model.network.prefill([row.prompt for row in rows], interventions, settings.tokens)
     written: list[list[int]] = [[] for _ in rows]

@@ -29,6 +29,10 @@ class AuditRequest:
     """For Geometry: gallery names, to compose the vector of."""
     build_reference: bool = False
 
+    @property
+    def direct(self) -> bool:
+        return self.recipe.compiler == "direct"
+
 
 @dataclass(frozen=True)
 class ScoreRequest:
@@ -59,17 +63,17 @@ def stored_geometry(request: AuditRequest) -> Geometry:
     if request.recipe.is_fitted and not request.recipe.shipped:
         raise NotStored
     fitted = load_vector(request.recipe.name) if request.recipe.is_fitted else None
-    return measure_geometry(Auditor(), _with_pair(request), request.others, False, fitted)
+    return measure_geometry(Auditor(), with_pair(request).subject, request.others, False, fitted, request.direct)
 
 
 def geometry_job(pool: ModelPool, progress: Progress, request: AuditRequest) -> Iterator[Geometry]:
-    auditor, subject = pool.auditor("chat", progress), _with_pair(request)
+    auditor, subject = pool.auditor("chat", progress), with_pair(request).subject
     fitted = pool.vector(request.recipe, progress) if request.recipe.is_fitted else None
-    yield measure_geometry(auditor, subject, request.others, request.build_reference, fitted)
+    yield measure_geometry(auditor, subject, request.others, request.build_reference, fitted, request.direct)
 
 
 def words_job(pool: ModelPool, progress: Progress, request: AuditRequest) -> Iterator[list[list[tuple[str, float]]]]:
-    yield shade_words(pool.auditor("chat", progress), _with_pair(request).pairs[0])
+    yield shade_words(pool.auditor("chat", progress), with_pair(request).subject.pairs[0], request.direct)
 
 
 def detection_job(pool: ModelPool, progress: Progress, request: AuditRequest) -> Iterator[Detection]:
@@ -108,7 +112,7 @@ def _audited(pool: ModelPool, progress: Progress, recipe: Recipe) -> tuple[Audit
     return pool.auditor(recipe.role, progress), pool.vector(recipe, progress)
 
 
-def _with_pair(request: AuditRequest) -> Subject:
+def with_pair(request: AuditRequest) -> AuditRequest:
     if not request.recipe.has_pair:
         raise SteeringError("This panel needs a pair of descriptions: choose a gallery vector, or compile one.")
-    return request.subject
+    return request

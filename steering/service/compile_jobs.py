@@ -20,6 +20,7 @@ _NEAREST = 4
 
 @dataclass(frozen=True)
 class Insight:
+    title: str
     promoted: list[str]
     suppressed: list[str]
     nearest: Sequence[tuple[str, float]] = ()
@@ -35,7 +36,7 @@ class Compiled:
 def compile_job(pool: ModelPool, progress: Progress, request: LadderRequest) -> Iterator[Compiled]:
     """The vector's tokens, its ladder, and last its neighbours, which another model must compile first."""
     vector = pool.vector(request.recipe, progress)
-    insight = Insight(*promoted_and_suppressed(pool.model("chat"), vector))
+    insight = Insight(f"{vector.name} ({vector.origin})", *promoted_and_suppressed(pool.model("chat"), vector))
     yield Compiled(vector, insight)
     for view in ladder_views(pool, vector, request, progress):
         yield Compiled(vector, insight, view)

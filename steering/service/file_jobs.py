@@ -15,7 +15,9 @@ from steering.service.model_pool import ModelPool
 from steering.service.recipes import Recipe, packed_recipe
 from steering.storage import file_name
 from steering.vectors.exporting import SUFFIXES, Export
+from steering.vectors.files import vector_file_bytes
 from steering.vectors.importing import read_any
+from steering.vectors.vector import Exported
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,13 @@ class ExportedFile:
     name: str
     content: str
     """In base64."""
+    holds: str
+
+
+def download_job(pool: ModelPool, progress: Progress, recipe: Recipe) -> Iterator[ExportedFile]:
+    vector = pool.vector(recipe, progress)
+    content = base64.b64encode(vector_file_bytes(vector)).decode()
+    yield ExportedFile(file_name(vector.name, ".npz"), content, f"{recipe.title} ({vector.origin})")
 
 
 def export_job(pool: ModelPool, progress: Progress, request: ExportRequest) -> Iterator[ExportedFile]:
@@ -37,9 +46,13 @@ def export_job(pool: ModelPool, progress: Progress, request: ExportRequest) -> I
     vector = ladder.aimed(pool.vector(ladder.recipe, progress))
     if not set(vector.layers) <= vector.typical_norms.keys():
         vector = replace(vector, typical_norms=pool.model(ladder.recipe.role, progress).typical_norms)
-    export = Export(vector, request.alpha, ladder.scale, ladder.reply_only, ladder.prompt, ladder.system, ladder.tokens)
+    steering = Exported(request.alpha, ladder.scale, ladder.reply_only)
+    decoding = (ladder.tokens, ladder.temperature, ladder.top_p, ladder.sampling.penalty, ladder.seed)
+    export = Export(vector, request.alpha, ladder.scale, ladder.reply_only, ladder.prompt, ladder.system, *decoding)
     content = base64.b64encode(export.file_bytes(request.format)).decode()
-    yield ExportedFile(file_name(vector.name, SUFFIXES[request.format]), content)
+    yield ExportedFile(
+        file_name(vector.name, SUFFIXES[request.format]), content, f"{ladder.recipe.title} at {steering}"
+    )
 
 
 @dataclass(frozen=True)

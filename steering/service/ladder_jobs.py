@@ -1,6 +1,7 @@
 """A ladder from a request, as the page shows it: streamed, scored, and described."""
 
 import functools
+import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -9,11 +10,11 @@ from steering import defaults, limits
 from steering.catalogue.authors import authors
 from steering.errors import SteeringError
 from steering.generation.coherence import BROKEN_BELOW, READS_WELL
-from steering.generation.decoding import row_for
+from steering.generation.decoding import check_room, row_for
 from steering.generation.ladder import Ladder, Rung
 from steering.generation.ladder_writing import default_max_alpha, spread_alphas, write_ladder
 from steering.generation.settings import Settings
-from steering.limits import check_length
+from steering.limits import check_alpha, check_length
 from steering.model.loading import Model
 from steering.model.prompt import Prompt
 from steering.progress import Progress
@@ -47,11 +48,42 @@ class LadderRequest(Settings):
         check_length(self.prompt, "prompt")
         if len(self.alphas or ()) > limits.RUNGS:
             raise SteeringError(f"A ladder has at most {limits.RUNGS} rungs: generate a new one to add more.")
+        if self.reach == 0:
+            raise SteeringError("The strongest α cannot be 0.")
+        for alpha in (*(self.alphas or ()), self.reach or 0, self.through or 0):
+            check_alpha(alpha)
+
+    def check(self, model: Model, vector: Vector | None) -> None:
+        """All that can be refused before any text is written."""
+        if self.layer is not None:
+            model.identity.check_layer(self.layer)
+        if vector:
+            self.aimed(vector)
+        prompt_tokens = len(row_for(model, self.prompt_for(model)).prompt)
+        check_room(model, prompt_tokens, self.tokens)
+        held = (len(self.alphas or ()) or defaults.RUNGS) * (prompt_tokens + self.tokens)
+        if held > limits.LADDER_TOKENS_IN_PAGE:
+            raise SteeringError(
+                f"This ladder is too large: its rungs hold {held:,} tokens, prompt included, "
+                f"and the limit is {limits.LADDER_TOKENS_IN_PAGE:,}."
+            )
+
+    @property
+    def opens_at(self) -> float | None:
+        """The α that was asked for, or that the vector's file was exported at."""
+        exported = self.recipe.exported
+        if self.through is not None or not exported or exported.scale != self.scale:
+            return self.through
+        return exported.alpha if self.direction in ("both", "away" if exported.alpha < 0 else "toward") else None
+
+    @property
+    def asked(self) -> Prompt:
+        return Prompt.of(self.prompt, self.system, self.reply_start)
 
     def prompt_for(self, model: Model) -> Prompt:
         """The page's default system prompt is for chat models only."""
         unwanted = self.system == defaults.SYSTEM_PROMPT and not model.tokenizer.is_chat
-        return Prompt.of(self.prompt, None if unwanted else self.system, self.reply_start)
+        return replace(self, system="").asked if unwanted else self.asked
 
 
 @dataclass(frozen=True)
@@ -81,19 +113,15 @@ class LadderView:
     broken_below: float = BROKEN_BELOW
     reads_well: float = READS_WELL
     stored: bool = False
+    opens_at: float | None = None
 
 
 def ladder_views(pool: ModelPool, vector: Vector, request: LadderRequest, progress: Progress) -> Iterator[LadderView]:
     """The ladder after each token, and last with its scores."""
     model, vector = pool.model(request.recipe.role, progress), request.aimed(vector)
+    request.check(model, None)
     alphas = request.alphas or _spread(model, vector, request)
     kept = {rung.alpha: rung for rung in request.kept if rung.alpha in alphas}
-    held = len(alphas) * (len(row_for(model, request.prompt_for(model)).prompt) + request.tokens)
-    if held > limits.LADDER_TOKENS_IN_PAGE:
-        raise SteeringError(
-            f"This ladder is too large: its rungs hold {held:,} tokens, prompt included, "
-            f"and the limit is {limits.LADDER_TOKENS_IN_PAGE:,}."
-        )
     judge = functools.partial(pool.judge, request.recipe.role, progress, vector)
     for ladder in write_ladder(
         model, request.prompt_for(model), vector, [a for a in alphas if a not in kept], request, judge, progress
@@ -120,7 +148,9 @@ def _styles(ladder: Ladder) -> dict[str, list[float]]:
 
 def _spread(model: Model, vector: Vector, request: LadderRequest) -> list[float]:
     reach = default_max_alpha(model, vector, request.scale) if request.reach is None else request.reach
-    if (through := request.through) and not 1 / 8 <= through / reach <= 1:
+    # A strongest α that the visitor typed wins over the α of a file.
+    through = request.opens_at if request.reach is None else request.through
+    if through and not 1 / 8 <= (through / reach if request.direction == "toward" else abs(through / reach)) <= 1:
         reach = through * 11 / 5
     alphas = spread_alphas(-abs(reach) if request.direction == "away" else reach, request.direction == "both")
     if through:
@@ -128,16 +158,33 @@ def _spread(model: Model, vector: Vector, request: LadderRequest) -> list[float]
     return sorted(alphas)
 
 
+def _settings(request: LadderRequest) -> list[str]:
+    """The scale and the seed, and whatever else is not the default."""
+    sampled = bool(request.temperature)
+    facts = {
+        f"{request.scale} scale": True,
+        "reply only": request.reply_only,
+        f"seed {request.seed}" if sampled else "greedy": True,
+        f"temperature {request.temperature:g}": sampled and request.temperature != defaults.TEMPERATURE,
+        f"top-p {request.top_p:g}": sampled and request.top_p != defaults.TOP_P,
+        f"repetition penalty {request.sampling.penalty:g}": request.repetition_penalty is not None,
+        f"up to {request.tokens} token{'s' * (request.tokens > 1)}": request.tokens != defaults.TOKENS,
+        f"system prompt “{textwrap.shorten(request.system, 60)}”": request.system not in ("", defaults.SYSTEM_PROMPT),
+        "continued from an earlier rung, whose text is grey": bool(request.reply_start),
+    }
+    return [fact for fact, shown in facts.items() if shown]
+
+
 def _view(model: Model, vector: Vector, request: LadderRequest, ladder: Ladder) -> LadderView:
     layers = ", ".join(f"{k} ({model.identity.from_output(k)} from the output)" for k in vector.layers)
     where = f"{len(vector.layers)} layers" if len(vector.layers) > 3 else f"layer {layers}"
-    decoding = f"seed {request.seed}" if request.temperature else "greedy"
-    facts = [model.identity.short_name, vector.origin, where, f"{request.scale} scale", decoding]
+    facts = [model.identity.short_name, vector.origin, where, *_settings(request)]
     lead, usual = (
         model.tokenizer.plain_text(request.prompt_for(model)),
         max((r.alpha for r in ladder.rungs), key=abs) * 0.4,
     )
     view = LadderView(request.recipe.title, " · ".join(facts), lead, ladder.rungs, usual, replace(request, kept=()))
+    view = replace(view, opens_at=None if request.alphas else request.opens_at)
     if any(rung.coherence is None for rung in ladder.rungs):
         return view
     view = replace(view, breaks_at=ladder.breaks_at, breaks_below=ladder.breaks_below, recommended=ladder.recommended)

@@ -51,7 +51,8 @@ class ModelPool:
         self._loaded: dict[str, Model] = {}
         self._vectors: Cache[Vector] = Cache(_REMEMBERED_VECTORS)
         self.readings: Cache[NDArray[Any]] = Cache(_REMEMBERED_READINGS)
-        self._lock = threading.Lock()
+        # A job that gives way in mid-download may be followed, on its own thread, by one that needs a model.
+        self._lock = threading.RLock()
 
     @classmethod
     def around(cls, model: Model) -> "ModelPool":
@@ -83,6 +84,9 @@ class ModelPool:
             if name not in self._loaded:
                 self._loaded[name] = load_model(name, self._device, self._precision, progress)
         return self._loaded[name]
+
+    def loaded(self, role: Role) -> Model | None:
+        return self._loaded.get(self.names[role])
 
     def judge(self, role: Role, progress: Progress = silent, vector: Vector | None = None) -> Model:
         """The quicker judge that the model's profile names, if the pool holds it. Otherwise the model itself.
@@ -133,7 +137,7 @@ class ModelPool:
 
     def identity(self, role: Role) -> ModelIdentity | None:
         """What is known of a model without loading it."""
-        known = self._loaded.get(self.names[role]) or self.profile(role)
+        known = self.loaded(role) or self.profile(role)
         return known.identity if known else None
 
     def loaded_identity(self, role: Role, progress: Progress) -> ModelIdentity:

@@ -1,134 +1,97 @@
-"""One bounded queue in front of the models, worked by one thread.
+"""One bounded queue in front of the models, shared fairly between visitors and worked by one thread.
 
-One thread keeps torch on one set of cores, and lets a job run on while its frames are being sent.
+One thread keeps torch on one set of cores. A long job gives way by running short ones from inside its progress call.
 """
 
 import contextvars
-import logging
 import threading
 import time
-from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
-from typing import Any, Generic, Literal, TypeVar
 
 from steering import limits
 from steering.errors import SteeringError
-from steering.progress import Progress
+from steering.service.runs import Job, Run
 
-Result = TypeVar("Result")
-Job = Callable[[Progress], Iterator[Any]]
-"""Each result that it yields replaces the last."""
-State = Literal["working", "done", "stopped", "error"]
-
-_log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Update(Generic[Result]):
-    """All that is known of a run so far."""
-
-    run: int
-    state: State = "working"
-    message: str = ""
-    fraction: float | None = None
-    result: Result | None = None
-
-    @staticmethod
-    def next_number() -> int:
-        """The clock, so that run numbers rise even across a restart of the server."""
-        return time.time_ns() // 1000
-
-    @classmethod
-    def refusal(cls, message: str) -> "Update[Any]":
-        return cls(cls.next_number(), "error", message)
-
-
-class Stopped(BaseException):
-    """Raised inside a job whose visitor has left. No `except Exception` should take it for a failure."""
-
-
-class Run:
-    def __init__(self, visitor: str) -> None:
-        self.visitor = visitor
-        self.latest: Update[Any] = Update(Update.next_number(), message="Starting")
-        self._stopped = threading.Event()
-
-    @property
-    def update(self) -> Update[Any]:
-        latest = self.latest
-        stopping = self._stopped.is_set() and latest.state == "working"
-        return replace(latest, state="stopped", message="Stopped.") if stopping else latest
-
-    def stop(self) -> None:
-        self._stopped.set()
-
-    def change(self, **changes: Any) -> None:
-        self.latest = replace(self.latest, **changes)
-
-    def progress(self, label: str, done: float, total: float) -> None:
-        if self._stopped.is_set():
-            raise Stopped
-        self.change(message=label, fraction=done / total if total else None)
-
-    def work(self, job: Job) -> None:
-        try:
-            self.progress("Starting", 0, 0)
-            for result in job(self.progress):
-                self.change(result=result)
-            self.change(state="done", message="")
-        except Stopped:
-            self.change(state="stopped", message="Stopped.")
-        except SteeringError as error:
-            self.change(state="error", message=str(error))
-        except Exception:
-            _log.exception("A job failed")
-            self.change(state="error", message="Something went wrong on the server, and its log says what.")
+# About two default ladders, in the tokens that `costs.py` counts.
+_SHORT = 5000
 
 
 class JobQueue:
-    def __init__(self) -> None:
-        self._worker = ThreadPoolExecutor(1, thread_name_prefix="model")
-        self._runs: list[Run] = []
-        self._lock = threading.Lock()
+    """Self-clocked fair queueing: a job is due at its cost after its visitor's last, and the soonest due goes first."""
 
-    def submit(self, visitor: str, job: Job) -> Run:
-        """Queue a job in place of this visitor's last one."""
-        self.stop(visitor)
-        run = Run(visitor)
+    def __init__(self, gives_way: bool = True) -> None:
+        self._gives_way = gives_way
+        self._worker = ThreadPoolExecutor(1, thread_name_prefix="model")
+        self._thread: threading.Thread | None = None
+        self._waiting: list[Run] = []
+        self._started: list[Run] = []
+        self._clock = 0.0
+        self._turn_ends = 0.0
+        self._lock = threading.RLock()
+
+    def submit(self, visitor: str, job: Job, slot: str = "", cost: float = 0) -> Run:
+        """Queue a job in place of what this visitor has in the slot, or in one inside it: "a/b" is inside "a"."""
         with self._lock:
-            if len(self._live()) > limits.WAITING_JOBS:
-                run.change(state="error", message="The queue is full: try again in a minute.")
-                return run
-            self._runs.append(run)
+            replaced = self.runs_of(visitor, slot)
+            own = [run for run in self.runs_of(visitor) if run not in replaced]
+            if len(own) >= limits.JOBS_A_VISITOR:
+                raise SteeringError(f"You have {len(own)} runs in the queue: wait for one to end, or stop it.")
+            if len(self._waiting) >= limits.WAITING_JOBS and not replaced:
+                raise SteeringError("The queue is full: try again in a minute.")
+            self.stop_runs(replaced)
+            # A long job pays the rest of its cost by giving way.
+            due = max([self._clock, *(run.due for run in own)]) + max(1, min(cost, _SHORT))
+            # ZeroGPU finds whose quota to charge in the context of the request.
+            run = Run(visitor, slot, job, contextvars.copy_context(), due, cost > _SHORT)
+            self._waiting = sorted([*self._waiting, run], key=lambda waiting: waiting.due)
             self._show_places()
-        # ZeroGPU finds whose quota to charge in the context of the request.
-        self._worker.submit(contextvars.copy_context().run, self._work, run, job)
+        self._worker.submit(self._work_one)
         return run
 
-    def stop(self, visitor: str) -> None:
+    def runs_of(self, visitor: str, slot: str = "") -> list[Run]:
+        """Those that are not over, in the slot or inside it. Every slot is inside the empty one."""
         with self._lock:
-            for run in self._runs:
-                if run.visitor == visitor:
-                    run.stop()
+            live = [run for run in (*self._started, *self._waiting) if run.update.state == "working"]
+        return [run for run in live if run.visitor == visitor and (not slot or f"{run.slot}/".startswith(f"{slot}/"))]
+
+    def stop_runs(self, runs: list[Run]) -> None:
+        with self._lock:
+            for run in runs:
+                run.stop()
+            self._waiting = [run for run in self._waiting if run not in runs]
             self._show_places()
 
     def close(self) -> None:
-        with self._lock:
-            for run in self._runs:
-                run.stop()
+        self.stop_runs([*self._started, *self._waiting])
         self._worker.shutdown(wait=False, cancel_futures=True)
 
-    def _work(self, run: Run, job: Job) -> None:
-        run.work(job)
+    def _work_one(self, short_only: bool = False) -> None:
         with self._lock:
-            self._runs.remove(run)
+            if (run := next((r for r in self._waiting if not (short_only and r.is_long)), None)) is None:
+                return
+            self._waiting.remove(run)
+            self._started.append(run)
+            self._clock, self._thread = max(self._clock, run.due), threading.current_thread()
             self._show_places()
+        run.work(self._give_way if run.is_long and self._gives_way else lambda run: None)
+        with self._lock:
+            self._started.remove(run)
 
-    def _live(self) -> list[Run]:
-        return [run for run in self._runs if run.update.state == "working"]
+    def _give_way(self, run: Run) -> None:
+        """Serve one round of short jobs, and then take a turn as long as theirs were on average."""
+        # A download reports its progress from other threads.
+        if threading.current_thread() is not self._thread or (start := time.monotonic()) < self._turn_ends:
+            return
+        with self._lock:
+            turns = len({waiting.visitor for waiting in self._waiting if not waiting.is_long})
+        if turns:
+            run.change(message=f"{run.latest.message} (giving way to {turns} short run{'s' * (turns > 1)})")
+            for _ in range(turns):
+                self._work_one(short_only=True)
+            self._turn_ends = time.monotonic() + (time.monotonic() - start) / turns
 
     def _show_places(self) -> None:
-        for place, run in enumerate(self._live()):
-            if place:
-                run.change(message=f"Waiting for the model: you are number {place} in the queue")
+        for place, run in enumerate(self._waiting, 1 if self._started else 0):
+            message = f"Waiting for the model: you are number {place} in the queue"
+            if place and run.latest.message != message:
+                run.change(message=message)

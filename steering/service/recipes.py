@@ -24,8 +24,9 @@ from steering.model.loading import Model
 from steering.progress import Progress
 from steering.texts.descriptions import Pair
 from steering.texts.pairs import Example
+from steering.vectors.exporting import before_export
 from steering.vectors.files import read_vectors, vector_file_bytes
-from steering.vectors.vector import Vector
+from steering.vectors.vector import Exported, Vector
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,8 @@ class Recipe:
     seed: int = 0
     writes_itself: bool = False
     """Whether the model writes its own examples, in place of the app's writer."""
+    exported: Exported | None = None
+    """The rung that an uploaded file was exported from, at which its ladder opens."""
 
     @property
     def shipped(self) -> bool:
@@ -96,8 +99,9 @@ class Recipe:
 def packed_recipe(vector: Vector, role: Role, exemplars: tuple[str, ...] = ()) -> Recipe:
     # A fitted vector cannot be made again quickly, so a link carries it, in half the bytes.
     fitted = vector.is_fitted
-    packed = base64.b64encode(vector_file_bytes(vector, "float16" if fitted else "float32")).decode()
-    return Recipe(vector.name, role, compiler=FITTED if fitted else None, packed=packed, exemplars=exemplars)
+    packed = base64.b64encode(vector_file_bytes(before_export(vector), "float16" if fitted else "float32")).decode()
+    compiler = FITTED if fitted else None
+    return Recipe(vector.name, role, compiler=compiler, packed=packed, exemplars=exemplars, exported=vector.exported)
 
 
 def unfitted(recipe: Recipe, compiler: str | None = None) -> Recipe:

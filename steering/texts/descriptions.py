@@ -10,7 +10,10 @@ Pair = tuple[str, str]
 
 
 def checked_pairs(
-    positive: str | Sequence[str], negative: str | Sequence[str], needs_negative: bool = True
+    positive: str | Sequence[str],
+    negative: str | Sequence[str],
+    needs_negative: bool = True,
+    sides: Pair = ("positive description", "negative description"),
 ) -> list[Pair]:
     positives, negatives = ([side] if isinstance(side, str) else list(side) for side in (positive, negative))
     negatives = [""] * len(positives) if negative == "" else negatives
@@ -19,9 +22,9 @@ def checked_pairs(
     pairs = list(zip(positives, negatives, strict=True))
     for number, (toward, away) in enumerate(pairs, 1):
         place = f" of pair {number}" if len(pairs) > 1 else ""
-        check_length(toward, f"positive description{place}")
+        check_length(toward, sides[0] + place)
         if needs_negative or away.strip():
-            check_length(away, f"negative description{place}")
+            check_length(away, sides[1] + place)
         if toward.split() == away.split():
             raise SteeringError(f"The two descriptions{place} are identical, so they give no direction.")
     return [(toward.strip(), away.strip()) for toward, away in pairs]

@@ -1,7 +1,8 @@
 """What every tab needs from the server: the models, the queue, and a way to follow a job."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Iterator
+import time
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -10,8 +11,10 @@ from pydantic import TypeAdapter, ValidationError
 
 from steering.errors import SteeringError
 from steering.progress import Progress
+from steering.service.admission import admit
 from steering.service.model_pool import ModelPool
-from steering.service.queue import JobQueue, Result, Update
+from steering.service.queue import JobQueue
+from steering.service.runs import Result, Update
 
 Parsed = TypeVar("Parsed")
 PoolJob = Callable[[ModelPool, Progress, Parsed], Iterator[Result]]
@@ -31,6 +34,9 @@ INSTANT: dict[str, Any] = {
 }
 
 _POLL_SECONDS = 0.02
+_WAITING_POLL_SECONDS = 0.1
+# A page that hears nothing for several of these says that the server has gone.
+_HEARTBEAT_SECONDS = 2
 # Each frame takes processor time from the model.
 _FRAME_SECONDS = 0.15
 
@@ -43,46 +49,65 @@ class Backend:
     """Runs a job on other hardware than `pool`."""
 
     async def follow(
-        self, visitor: gr.Request | str, job: PoolJob[Parsed, Result], prepare: Callable[[], Parsed]
+        self, visitor: gr.Request, slot: str, job: PoolJob[Parsed, Result], prepare: Callable[[], Parsed]
     ) -> AsyncIterator[Update[Result]]:
-        """Run `job(pool, progress, prepare())`, and yield its state as it changes.
+        """Run `job(pool, progress, prepare())` in place of the slot's last run, and yield its state as it changes.
 
-        `prepare` checks the input, so that a mistake is reported at once and waits in no queue.
+        `prepare` checks the input, so that a mistake is reported at once, and the slot's run goes on.
         """
-        name = visitor if isinstance(visitor, str) else str(visitor.session_hash)
+        start = self.elsewhere or (lambda job, progress, argument: job(self.pool, progress, argument))
         try:
             argument = await asyncio.to_thread(prepare)
+            cost = await asyncio.to_thread(admit, self.pool, job, argument)
+            run = self.queue.submit(_name(visitor), lambda progress: start(job, progress, argument), slot, cost)
         except SteeringError as error:
-            self.queue.stop(name)
-            yield Update.refusal(str(error))
+            # A frame of its own would be lost among those of a run that is going.
+            going = [run for run in self.queue.runs_of(_name(visitor), slot) if run.slot == slot]
+            for run in going:
+                run.change(refused=str(error))
+            if not going:
+                yield Update.refusal(str(error))
             return
-        start = self.elsewhere or (lambda job, progress, argument: job(self.pool, progress, argument))
-        run = self.queue.submit(name, lambda progress: start(job, progress, argument))
-        shown = None
+        shown, beat = None, 0.0
         try:
             while shown is None or shown.state == "working":
                 update = run.update
-                if update is shown:
-                    await asyncio.sleep(_POLL_SECONDS)
+                if update is shown and time.monotonic() < beat:
+                    await asyncio.sleep(_POLL_SECONDS if run.started else _WAITING_POLL_SECONDS)
                     continue
-                shown = update
+                shown, beat = update, time.monotonic() + _HEARTBEAT_SECONDS
                 yield update
                 if update.state == "working" and update.fraction is not None:
                     await asyncio.sleep(_FRAME_SECONDS)
         finally:
-            run.stop()
+            self.queue.stop_runs([run])
 
-    def stop(self, visitor: gr.Request) -> None:
-        self.queue.stop(str(visitor.session_hash))
+    def is_busy(self, visitor: gr.Request, slot: str) -> bool:
+        return any(run.slot == slot for run in self.queue.runs_of(_name(visitor), slot))
+
+    def stopper(self, slot: str = "") -> Callable[[gr.Request], None]:
+        """A handler that stops its visitor's runs in the slot, or by default all of them."""
+
+        def stop(visitor: gr.Request) -> None:
+            self.queue.stop_runs(self.queue.runs_of(_name(visitor), slot))
+
+        return stop
 
 
-def parse(kind: type[Parsed], data: Any) -> Parsed:
-    """Check plain data from a browser against a dataclass."""
+def _name(visitor: gr.Request) -> str:
+    return str(visitor.session_hash)
+
+
+def parse(kind: type[Parsed], data: Any, labels: Mapping[str, object] | None = None) -> Parsed:
+    """Check plain data from a browser against a dataclass. `labels` says what the page calls its fields."""
     try:
         return TypeAdapter(kind).validate_python(data)
     except ValidationError as error:
         fault = error.errors()[0]
         if isinstance(cause := fault.get("ctx", {}).get("error"), SteeringError):
             raise cause from None
-        what = str(fault["loc"][0] if fault["loc"] else "request").replace("_", " ")
-        raise SteeringError(f"The {what} is not valid: {fault['msg'].lower()}.") from None
+        name = str(fault["loc"][0] if fault["loc"] else "request")
+        what = f"“{labels[name]}”" if labels and name in labels else f"The {name.replace('_', ' ')}"
+        if number := {"int": "a whole number", "float": "a number"}.get(fault["type"].partition("_")[0]):
+            raise SteeringError(f"{what} must be {number}.") from None
+        raise SteeringError(f"{what} is not valid: {fault['msg'].lower()}.") from None

@@ -7,6 +7,7 @@ from dataclasses import asdict
 from typing import Any
 
 import gradio as gr
+from gradio.context import LocalContext
 from gradio.events import api
 
 from steering import defaults, limits
@@ -14,8 +15,8 @@ from steering.catalogue.entries import entries
 from steering.errors import SteeringError
 from steering.service.audit_jobs import ScoreRequest, file_job
 from steering.service.ladder_jobs import LadderRequest, ladder_job, vector_job
-from steering.service.queue import Result
 from steering.service.recipes import Recipe
+from steering.service.runs import Result
 from steering.ui.backend import Backend, Parsed, PoolJob, parse
 from steering.vectors.files import vector_file_bytes
 
@@ -24,8 +25,9 @@ _LADDER_KEYS = ("caption", "rungs", "breaks_at", "breaks_below", "recommended", 
 
 def add_endpoints(backend: Backend) -> None:
     async def results(job: PoolJob[Parsed, Result], request: Callable[[], Parsed]) -> AsyncIterator[Result | None]:
-        # One client may have several calls going, so each is a visitor of its own.
-        async for update in backend.follow(uuid.uuid4().hex, job, request):
+        # One client may have several calls going, so each has a slot of its own.
+        visitor = LocalContext.request.get(None) or gr.Request()
+        async for update in backend.follow(visitor, uuid.uuid4().hex, job, request):
             if update.state in ("error", "stopped"):
                 raise gr.Error(update.message, print_exception=False)
             # Gradio notices that a client has left only between yields.

@@ -1,17 +1,19 @@
 """Put the tabs together, and serve them."""
 
 import html
-from dataclasses import replace
 
 import gradio as gr
 
 from steering import limits
 from steering.errors import SteeringError
 from steering.service.model_pool import ModelPool
+from steering.service.queue import JobQueue
 from steering.ui.backend import Backend
-from steering.ui.components.picker import browser_storage
+from steering.ui.components.ladder_view import offer_files
+from steering.ui.components.library import migrate_version_1
 from steering.ui.components.subject_form import link
-from steering.ui.components.widgets import stylesheet
+from steering.ui.components.typed_text import keep_typed_text
+from steering.ui.components.widgets import stylesheet, widget
 from steering.ui.endpoints import add_endpoints
 from steering.ui.tabs.authors import authors_tab
 from steering.ui.tabs.compile import CompileTab
@@ -32,8 +34,8 @@ def build_page(backend: Backend) -> gr.Blocks:
         gr.HTML(_MASTHEAD, js_on_load=None, apply_default_css=False)
         if release := backend.pool.release:
             gr.HTML(f'<p class="note">{html.escape(release.notice())}</p>', js_on_load=None)
-        saved = browser_storage()
-        with gr.Tabs() as tabs:
+        saved = widget("library", None, "library", render=False)
+        with gr.Tabs(overflow_behavior="wrap") as tabs:
             with gr.Tab("Steer", id="steer"):
                 steer = SteerTab(backend, saved)
             with gr.Tab("Compile", id="compile"):
@@ -45,12 +47,22 @@ def build_page(backend: Backend) -> gr.Blocks:
                 geometry = GeometryTab(backend, saved)
             with gr.Tab("Detect", id="detect") as detect_tab:
                 detect = DetectTab(backend, saved)
+            with gr.Tab("My vectors", id="library", elem_id="library-tab"):
+                offer_files(backend, saved, widget("status", None, "library-status"))
+        # Every tab needs the library, and Gradio draws a tab only once it is opened. CSS shows it with its tab.
+        saved.render()
+        migrate_version_1(saved)
+        # A figure misses a change of width while its tab is hidden.
+        tabs.change(None, js="() => { window.dispatchEvent(new Event('resize')); }")
         geometry_picked, detect_picked = link([geometry.form, detect.form], compiling.compiled)
         geometry.listen(geometry_tab.select, geometry_picked.then)
         detect.listen(detect_tab.select, detect_picked.then)
-        steer.opens_links(page, tabs)
+        steer.opens_links(tabs)
+        steer.opens_vectors(saved.submit, tabs)
+        compiling.reopens(saved.edit, tabs)
+        compiling.editor.shows_typed_rows(keep_typed_text(page))
         add_endpoints(backend)
-        page.unload(backend.stop)
+        page.unload(backend.stopper())
     return page
 
 
@@ -62,7 +74,8 @@ def launch(
     if on_zero_gpu:
         from steering.ui.zero_gpu import prepare
 
-        backend = replace(backend, elsewhere=prepare(backend.pool))
+        # A job that gave way would go on spending its visitor's GPU time.
+        backend = Backend(backend.pool, JobQueue(gives_way=False), prepare(backend.pool))
     # System fonts, so that the page asks nothing of any other site.
     theme = gr.themes.Base(
         primary_hue="indigo",
@@ -83,6 +96,8 @@ def launch(
             css=stylesheet(),
             footer_links=["api"],
             max_file_size=limits.TEXT_FILE_BYTES,
+            # Gradio counts every handler that waits on our queue against this.
+            max_threads=2 * limits.WAITING_JOBS,
             ssr_mode=False,
             quiet=True,
             prevent_thread_lock=True,

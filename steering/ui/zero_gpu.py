@@ -12,12 +12,12 @@ import torch
 from steering.errors import SteeringError
 from steering.making.autoencoders import find_reconstructor, load_reconstructor, load_verbalizer
 from steering.progress import Progress
-from steering.service.file_jobs import export_job, upload_job
+from steering.service.file_jobs import download_job, export_job, upload_job
 from steering.service.fit_jobs import fit_job
 from steering.service.ladder_jobs import LadderRequest
 from steering.service.model_pool import ModelPool
-from steering.service.queue import Stopped
 from steering.service.recipes import Recipe
+from steering.service.runs import Stopped
 
 Job = Callable[..., Iterator[Any]]
 Event = tuple[str, Any]
@@ -81,7 +81,7 @@ def prepare(pool: ModelPool) -> Callable[[Job, Progress, Any], Iterator[Any]]:
     on_cpu = pool.on("cpu") if pool.has_default_models else None
 
     def run(job: Job, progress: Progress, argument: Any) -> Iterator[Any]:
-        if on_cpu and job in (export_job, upload_job):
+        if on_cpu and job in (download_job, export_job, upload_job):
             yield from job(on_cpu, progress, argument)
             return
         progress("Waiting for a GPU", 0, 0)

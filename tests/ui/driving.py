@@ -76,6 +76,9 @@ class LadderView:
         self.steered = self.root.locator(".ladder-steered .ladder-text")
         self.baseline = self.root.locator(".ladder-baseline .ladder-text")
         self.error = self.root.locator(".ladder-error")
+        self.title = self.root.locator(".ladder-title")
+        self.caption = self.root.locator(".ladder-caption").first
+        self.stale = self.root.locator(".stale")
 
     def run(self, button):
         """Press a button, and wait for the ladder that it starts."""
@@ -107,3 +110,38 @@ def use_reconstructor(page):
     """In the Compile tab, open the pair editor, and choose the compiler that needs no fit."""
     page.get_by_role("button", name="Pair editor and Reconstructor").click()
     page.get_by_role("radio", name="Reconstructor").check()
+
+
+def compile_pair(page, positive, negative="A plain reply", name="", compiler="Direct"):
+    """A vector and a ladder of one token, as quickly as the page can."""
+    open_tab(page, "Compile")
+    expect(page.locator("#positive textarea")).to_be_visible()
+    if not page.locator("#compiler").is_visible():
+        page.get_by_role("button", name="Pair editor and Reconstructor").click()
+    page.get_by_role("radio", name=compiler).check()
+    for field, text in (
+        ("#positive textarea", positive),
+        ("#negative textarea", negative),
+        ("#compile-name input", name),
+    ):
+        page.locator(field).fill(text)
+    set_option(page, "New tokens", 1)
+    view = LadderView(page, "compile-ladder")
+    view.run(page.locator("#compile-start"))
+    return view
+
+
+def saved_names(page):
+    return page.locator("#library li h3")
+
+
+def downloaded(page, button, folder):
+    with page.expect_download() as download:
+        button.click()
+    download.value.save_as(path := folder / download.value.suggested_filename)
+    return path
+
+
+def upload(page, elem_id, path):
+    page.locator(f"#{elem_id} input[type=file]").set_input_files(path)
+    expect(page.locator(f"#{elem_id} .file-preview")).to_be_visible()

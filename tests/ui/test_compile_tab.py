@@ -7,7 +7,17 @@ import steering
 from nla.register import hints
 from steering.catalogue.behaviours import gallery
 from tests.nla.released import write_checkpoint
-from tests.ui.driving import LadderView, choose, requests_of, serve, set_option, use_reconstructor
+from tests.ui.driving import (
+    LadderView,
+    choose,
+    compile_pair,
+    drawn,
+    open_tab,
+    requests_of,
+    serve,
+    set_option,
+    use_reconstructor,
+)
 
 GLOOMY = 'A gloomy, hopeless reply: "nothing ever works out", "it is all so bleak and sad". The next word is likely "despair".'
 SUNNY = (
@@ -54,7 +64,7 @@ def test_a_visitor_compiles_drags_compares_downloads_and_comes_back(page, view, 
 
     page.reload()
     choose(page, "steer-vector", "gloom · yours")
-    expect(page.get_by_role("button", name="Forget this vector")).to_be_visible()
+    expect(page.locator("#steer-ladder")).to_contain_text("Press Generate")
     set_option(page, "New tokens", 2)
     steer = LadderView(page, "steer-ladder")
     steer.run(page.locator("#steer-start"))
@@ -79,7 +89,8 @@ def test_the_editor_starts_from_the_gallery_hints_and_drafts(page, view):
     page.locator("#draft").click()
     expect(page.locator("#positive textarea")).to_have_value(re.compile("voice of a weary lighthouse keeper"))
     assert hints(*(page.locator(f"#{side} textarea").input_value() for side in ("positive", "negative"))) == []
-    expect(page.locator("#positive-2")).to_be_hidden()
+    expect(page.locator("#positive-4 textarea")).to_have_value("Be kind")
+    expect(page.locator("#negative-3 textarea")).to_have_value(gallery()["gandhi"].pairs[2][1])
 
 
 def test_identical_descriptions_are_refused_and_kept(page, view):
@@ -100,3 +111,16 @@ def test_released_checkpoints_compile_and_verbalize_in_the_page(visit, tiny_fold
         page.get_by_role("button", name="Verbalizer").click()
         page.get_by_role("button", name="Describe this vector").click()
         expect(page.get_by_label("Explanation")).to_have_value(re.compile(r"Of “pirate”. Round-trip cosine: -?\d"))
+        page.locator("#verbalize-text").get_by_role("textbox").fill("Hoist the sail")
+        page.get_by_role("button", name="Describe that token").click()
+        expect(page.get_by_label("Explanation")).to_have_value(re.compile("Of “ sail”"))
+
+        compile_pair(page, GLOOMY, SUNNY, "gloom", "Reconstructor")
+        open_tab(page, "Geometry")
+        page.locator("#geometry-start").click()
+        drawn(page, "plot-alignment")
+        expect(page.locator("#geometry-means h3")).to_contain_text("gloom")
+        open_tab(page, "Detect", "Verdict")
+        page.locator("#verdict-start").click()
+        expect(page.locator("#verdict-result h3").first).to_contain_text("gloom", timeout=300_000)
+        expect(page.locator("#verdict-result")).to_contain_text("reconstructor compiler")

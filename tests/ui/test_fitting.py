@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 from steering import defaults
 from steering.catalogue.prompts import example_prompts
 from tests.endpoint import chat_endpoint, pirate
-from tests.ui.driving import LadderView, choose, open_tab, serve, set_option
+from tests.ui.driving import LadderView, choose, open_tab, saved_names, serve, set_option
 
 PIRATE = re.compile(r"\b(arr+|matey|ye|yer|ahoy|aye)\b", re.IGNORECASE)
 FIT = {"timeout": 600_000}
@@ -58,7 +58,8 @@ def test_a_request_is_fitted_edited_shared_and_found_after_a_restart(visit):
     # The endpoint is gone, so nothing can be written again.
     with serve("--writer", endpoint, "--port", port):
         page.reload()
-        choose(page, "steer-vector", "old pirate · yours")
+        expect(saved_names(page)).to_have_text(["old pirate (2)", "old pirate"])
+        choose(page, "steer-vector", "old pirate (2) · yours")
         steer = LadderView(page, "steer-ladder")
         expect(steer.root).to_contain_text("Press Generate")
         page.locator("#steer-prompt textarea").fill(example_prompts(chat=True)[0])
@@ -70,6 +71,11 @@ def test_a_request_is_fitted_edited_shared_and_found_after_a_restart(visit):
         expect(LadderView(visit(link), "steer-ladder").steered).to_have_text(second[-1])
 
         open_tab(page, "Compile")
+        page.get_by_role("button", name="Pair editor and Reconstructor").click()
+        choose(page, "start", "old pirate · yours")
+        expect(replies.first).not_to_have_value("Arr, <b>boil</b> yer rice, matey!")
+        expect(page.get_by_role("radio", name="Fitted, after")).to_be_checked()
+        expect(page.locator("#compile-name input")).to_have_value("old pirate")
         page.get_by_label("More like this", exact=True).fill("Mention owls")
         page.locator("#compile-prompt textarea").fill("Hi")
         page.get_by_role("button", name="Write new replies").click()

@@ -2,7 +2,16 @@ import torch
 from playwright.sync_api import expect
 
 import steering
-from tests.ui.driving import LadderView, open_tab, set_option, use_reconstructor
+from tests.ui.driving import (
+    LadderView,
+    choose,
+    compile_pair,
+    downloaded,
+    open_tab,
+    saved_names,
+    set_option,
+    use_reconstructor,
+)
 
 
 def test_a_link_brings_a_stranger_to_the_same_rung(page, visit):
@@ -44,3 +53,32 @@ def test_a_rung_exports_and_a_foreign_file_is_asked_about(page, tmp_path):
     set_option(page, "New tokens", 2)
     view.run(page.locator("#steer-start"))
     expect(view.root.locator(".ladder-caption").first).to_contain_text("imported · layer 6")
+
+
+def test_a_link_opens_in_a_tab_that_is_open_and_in_a_frame(page, address, tmp_path):
+    view = LadderView(page, "steer-ladder")
+    set_option(page, "New tokens", 4)
+    view.run(page.locator("#steer-start"))
+    text = view.drag()[-1]
+    view.root.get_by_role("button", name="Copy a link").click()
+    link = view.root.locator(".ladder-link").input_value()
+    choose(page, "steer-vector", "Austen · gpt2")
+    expect(view.title).to_have_text("Austen")
+    open_tab(page, "Geometry")
+    page.goto(link)
+    expect(view.steered).to_have_text(text)
+    expect(view.slider).to_be_visible()
+    expect(view.stale).to_be_hidden()
+
+    # As the Hub frames a Space: from another origin, in a sandbox, with the fragment passed on.
+    sandbox = "allow-downloads allow-forms allow-modals allow-popups allow-same-origin allow-scripts"
+    (hub := tmp_path / "hub.html").write_text(f'<iframe sandbox="{sandbox}" width="1200" height="850" src="{link}">')
+    page.goto(hub.as_uri())
+    frame = page.frame_locator("iframe")
+    framed = LadderView(frame, "steer-ladder")
+    expect(framed.steered).to_have_text(text)
+    framed.root.get_by_role("button", name="Copy a link").click()
+    assert framed.root.locator(".ladder-link").input_value().startswith(f"{address}#rung=")
+    compile_pair(frame, "A loud reply", name="loud")
+    assert downloaded(page, frame.locator("#compile-download"), tmp_path).name == "loud.npz"
+    expect(saved_names(frame)).to_have_text(["loud"])

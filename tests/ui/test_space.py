@@ -27,7 +27,7 @@ LOUD = Recipe("loud", pairs=(tuple(PAIR.values()),))
 @pytest.fixture(scope="module")
 def space(tmp_path_factory, browser):
     folder = tmp_path_factory.mktemp("space")
-    with serve_space(folder, hidden=["malice"]) as address:
+    with serve_space(folder, hidden=["malice", "pirate"]) as address:
         yield folder, address
 
 
@@ -48,8 +48,11 @@ def test_a_ladder_takes_one_gpu_call_and_falls_back_to_the_cpu(space, visit):
     assert (view.drag()[0], forks(folder)) == (texts[0], [*before, "ladder_job"])
     open_tab(page, "Geometry")
     drawn(page, "plot-midpoints")
-    expect(page.locator("#plot-midpoints")).to_contain_text("Pirate")
+    expect(page.locator("#plot-midpoints")).to_contain_text("Poet")
     expect(page.locator("#plot-midpoints")).not_to_contain_text("Malice")
+    for tab in ("Steer", "Compile"):
+        open_tab(page, tab)
+    expect(page.locator("#positive textarea")).to_have_value("Mention owls in every answer")
 
 
 @pytest.fixture
@@ -87,8 +90,8 @@ def test_the_named_endpoints_work_and_keep_the_limits(space, tmp_path):
     compiled = client.predict(**PAIR, api_name="/compile")
     (tmp_path / "v.npz").write_bytes(base64.b64decode(compiled["npz"]))
     assert steering.load_vector(tmp_path / "v.npz").direction.tolist() == pytest.approx(compiled["direction"], abs=1e-6)
-    texts = ["Arr, ye scurvy dog!", "Please sign the form."]
-    assert client.predict(texts, "pirate", labels=[True, False], api_name="/detect")["auroc"] == 1
+    texts = ["The silver moon weeps upon the sleeping sea.", "Please sign the form."]
+    assert client.predict(texts, "poet", labels=[True, False], api_name="/detect")["auroc"] == 1
     refusals = {
         "no shipped vector": [
             {"vector": "malice"},

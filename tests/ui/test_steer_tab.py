@@ -53,9 +53,12 @@ def test_zoom_exact_alpha_continue_and_new_seed(page, view):
     so_far = view.steered.text_content()
     view.run(view.root.get_by_role("button", name="Continue from this rung"))
     assert view.steered.locator(".lead").text_content() == so_far
+    expect(view.caption).to_contain_text("continued from an earlier rung")
 
     view.run(page.locator("#steer-reseed"))
     expect(view.root.locator(".ladder-caption")).not_to_contain_text("seed 0")
+    assert view.alphas() == [-0.125, *fine]
+    expect(view.stale).to_be_hidden()
 
 
 def test_dragging_works_mid_stream_and_a_new_run_or_stop_cancels(page, view):

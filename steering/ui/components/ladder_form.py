@@ -1,6 +1,6 @@
 """The fields that say what ladder to write, shared by the tabs that write one."""
 
-from collections.abc import Mapping
+import json
 from dataclasses import asdict
 from typing import Any
 
@@ -11,21 +11,24 @@ from steering import defaults, limits
 from steering.service.ladder_jobs import LadderRequest
 from steering.service.recipes import Recipe
 from steering.ui.backend import INSTANT, Backend, parse
-
-Values = Mapping[Component, Any]
+from steering.ui.components.widgets import Values
 
 _OPTIONAL_NUMBERS = ("layer", "reach", "repetition_penalty")
+_RESEED = """() => {
+  const ladders = [...document.querySelectorAll(".ladder")];
+  return [Math.floor(Math.random() * 1e6), ladders.find((ladder) => ladder.offsetParent)?.carried ?? ""];
+}"""
 
 
 class LadderForm:
-    """A prompt with examples, the buttons, and the folded options."""
+    """A prompt with examples, the buttons, and the folded options. Its runs take the slot `prefix`."""
 
     def __init__(self, backend: Backend, examples: list[str], action: str, prefix: str, chat: bool) -> None:
         self.prompt = gr.Textbox(examples[0], label="Prompt", lines=2, max_lines=8, elem_id=f"{prefix}-prompt")
         with gr.Row(elem_classes="buttons"):
-            self.start = gr.Button(action, variant="primary", min_width=110, scale=3, elem_id=f"{prefix}-start")
-            self.reseed = gr.Button("New seed", min_width=96, scale=2, elem_id=f"{prefix}-reseed")
-            stop = gr.Button("Stop", min_width=64, scale=1, elem_id=f"{prefix}-stop")
+            self.start = gr.Button(action, variant="primary", min_width=96, scale=3, elem_id=f"{prefix}-start")
+            self.reseed = gr.Button("New seed", min_width=88, scale=2, elem_id=f"{prefix}-reseed")
+            stop = gr.Button("Stop", min_width=60, scale=1, elem_id=f"{prefix}-stop")
         with gr.Column(elem_classes="examples"):
             self.examples = [gr.Button(example, size="sm") for example in examples]
         with gr.Accordion("Strength and decoding", open=False):
@@ -37,13 +40,15 @@ class LadderForm:
 
         for example in self.examples:
             example.click(None, example, self.prompt, js="(text) => text")
-        stop.click(backend.stop, **INSTANT)
-        self._reseeded = self.reseed.click(None, None, self.fields["seed"], js="() => Math.floor(Math.random() * 1e6)")
+        stop.click(backend.stopper(prefix), **INSTANT)
+        self._carried = gr.Textbox(visible="hidden")
+        """The zoom and the continued text of the ladder on show, which a new seed keeps."""
+        self._reseeded = self.reseed.click(None, None, [self.fields["seed"], self._carried], js=_RESEED)
 
-    def on_start(self, handler: Any, inputs: set[Component], outputs: list[Any], **options: Any) -> None:
+    def on_start(self, handler: Any, inputs: set[Any], outputs: list[Any], **options: Any) -> None:
         inputs = inputs | set(self.fields.values())
         gr.on([self.start.click, self.prompt.submit], handler, inputs, outputs, **options)
-        self._reseeded.then(handler, inputs, outputs, **options)
+        self._reseeded.then(handler, inputs | {self._carried}, outputs, **options)
 
     def filled(self, request: LadderRequest) -> dict[Component, Any]:
         """The fields as they would be for this request."""
@@ -55,12 +60,14 @@ class LadderForm:
 
     def request(self, values: Values, recipe: Recipe, **more: Any) -> LadderRequest:
         data = {name: values[field] for name, field in self.fields.items()} | more
+        data |= json.loads(values.get(self._carried) or "{}")
         # A text box that was never typed in holds None.
         data["system"] = (recipe.role == "chat" and data["system"]) or ""
         for name in _OPTIONAL_NUMBERS:
             if isinstance(typed := data.get(name), str):
                 data[name] = typed.strip().replace("−", "-").replace(",", ".") or None
-        return parse(LadderRequest, data | {"recipe": asdict(recipe)})
+        labels = {name: field.label for name, field in self.fields.items()} | {"layer": "Layer"}
+        return parse(LadderRequest, data | {"recipe": asdict(recipe)}, labels)
 
 
 def _strength_fields() -> dict[str, Component]:

@@ -6,29 +6,43 @@ from typing import Any
 import gradio as gr
 
 from steering.service.audit_jobs import controls_job
-from steering.service.file_jobs import ExportRequest, export_job
+from steering.service.file_jobs import ExportRequest, download_job, export_job
 from steering.service.ladder_jobs import LadderRequest, RungRequest, ladder_job
+from steering.service.recipes import Recipe
 from steering.ui.backend import RUN, Backend, parse
-from steering.ui.components.widgets import frame, still, widget
+from steering.ui.components.widgets import frame, widget
+
+Frames = AsyncIterator[dict[str, Any]]
 
 
-def ladder_view(backend: Backend, elem_id: str, opening: Any = None) -> gr.HTML:
-    view = widget("ladder", still(opening), elem_id)
+def ladder_view(backend: Backend, elem_id: str, slot: str, opening: Any = None) -> gr.HTML:
+    view = widget("ladder", opening, elem_id)
 
-    async def rerun(event: gr.EventData, visitor: gr.Request) -> AsyncIterator[dict[str, Any]]:
+    async def rerun(event: gr.EventData, visitor: gr.Request) -> Frames:
         """Zoom, continue or add a rung: the view sends its own ladder's request, changed."""
-        async for update in backend.follow(visitor, ladder_job, lambda: parse(LadderRequest, event.request)):
+        async for update in backend.follow(visitor, slot, ladder_job, lambda: parse(LadderRequest, event.request)):
             yield frame(update, result=update.result)
 
-    async def compare(event: gr.EventData, visitor: gr.Request) -> AsyncIterator[dict[str, Any]]:
-        async for update in backend.follow(visitor, controls_job, lambda: parse(RungRequest, event.request)):
+    async def compare(event: gr.EventData, visitor: gr.Request) -> Frames:
+        async for update in backend.follow(visitor, slot, controls_job, lambda: parse(RungRequest, event.request)):
             yield frame(update, controls=update.result)
 
-    async def export(event: gr.EventData, visitor: gr.Request) -> AsyncIterator[dict[str, Any]]:
-        async for update in backend.follow(visitor, export_job, lambda: parse(ExportRequest, event.request)):
-            yield frame(update, file=update.result if update.state == "done" else None)
-
-    view.download(export, None, view, **RUN)
     view.submit(rerun, None, view, **RUN)
     view.apply(compare, None, view, **RUN)
+    offer_files(backend, view, view)
     return view
+
+
+def offer_files(backend: Backend, source: gr.HTML, shown_in: gr.HTML) -> None:
+    """A widget's `download` event names a whole vector by its `recipe`, or a rung and a format by its `request`."""
+
+    async def export(event: gr.EventData, visitor: gr.Request) -> Frames:
+        slot = f"file {source.elem_id}"
+        if recipe := getattr(event, "recipe", None):
+            updates = backend.follow(visitor, slot, download_job, lambda: parse(Recipe, recipe))
+        else:
+            updates = backend.follow(visitor, slot, export_job, lambda: parse(ExportRequest, event.request))
+        async for update in updates:
+            yield frame(update, aside=True, file=update.result if update.state == "done" else None)
+
+    source.download(export, None, shown_in, **RUN)

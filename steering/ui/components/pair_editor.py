@@ -22,23 +22,21 @@ from steering.service.compile_jobs import draft_job
 from steering.service.recipes import Recipe, described, unfitted
 from steering.texts.descriptions import Pair, checked_pairs
 from steering.ui.backend import INSTANT, RUN, Backend
-from steering.ui.components.ladder_form import Values
-from steering.ui.components.picker import Choices, SavedVectors, own_recipes, recipe_for
-from steering.ui.components.widgets import frame, widget
+from steering.ui.components.library import SavedVectors, own_recipes
+from steering.ui.components.picker import Choices, follow_library
+from steering.ui.components.widgets import Changes, Values, frame, on_choice, widget
 
 _ROWS = 6
-_OPENING = ("Talk like a pirate", "")
+_SIDES = ("text under “More like this”", "text under “Less like this”")
 _COMPILERS = [("Fitted, after a quick one", FITTED), ("Reconstructor, if the model has one", ""), ("Direct", "direct")]
 _WRITERS = [("The app's writer", ""), ("The model itself: quicker, and much weaker", ITSELF)]
 _GUIDE = """<p class="note">The Reconstructor subtracts one described passage from another. For each,
 <b>name its voice</b>, <b>quote a few phrases</b> from it, and <b>guess its next word</b>.
-Or let the model draft both for you.</p>"""
-
-Changes = dict[Any, Any]
+Or let the model draft the first pair for you.</p>"""
 
 
 class PairEditor:
-    def __init__(self, backend: Backend, saved: gr.BrowserState) -> None:
+    def __init__(self, backend: Backend, saved: gr.HTML) -> None:
         self._backend, self._seeds = backend, itertools.count()
         self.rows: list[gr.Row] = []
         self.boxes: list[gr.Textbox] = []
@@ -60,37 +58,33 @@ class PairEditor:
                     elem_id="sentence",
                 )
                 draft = gr.Button("Draft from one sentence", scale=2, min_width=200, elem_id="draft")
-                self.start = start = gr.Dropdown(
-                    _starts(None), value=None, label="Or start from", scale=3, min_width=220, elem_id="start"
-                )
+                # The list differs from visitor to visitor, and a restarted server has forgotten theirs.
+                listed: dict[str, Any] = {"value": None, "allow_custom_value": True, "scale": 3, "min_width": 220}
+                self.start = gr.Dropdown(_starts(None), label="Or start from", elem_id="start", **listed)
             self.status = widget("status", None, "draft-status")
             self.hints = gr.HTML("", js_on_load=None, elem_id="hints")
             with gr.Row(elem_classes="pair-buttons"):
                 self.add = gr.Button("Add a pair to average", size="sm", scale=0, min_width=170)
                 self.remove = gr.Button("Remove the last pair", size="sm", scale=0, min_width=170, visible=False)
         self._shown = gr.Number(1, precision=0, visible="hidden")
+        self.started_from = on_choice(self.start)
         self.name = gr.Textbox(
-            label="Name",
-            placeholder="From the request",
-            info="Kept in this browser, in place of any vector of the same name.",
-            max_lines=1,
-            elem_id="compile-name",
-            render=False,
+            label="Name", placeholder="From the request", max_lines=1, elem_id="compile-name", render=False
         )
 
         self.inputs: set[Component] = {*self.boxes, self.name, self.sentence, self.compiler, self.writer}
-        layout = [*self.rows, *self.boxes, self.add, self.remove, self._shown]
+        self._layout = layout = [*self.rows, *self.boxes, self.add, self.remove, self._shown]
+        self.outputs = [*layout, self.name, self.sentence, self.compiler, self.writer]
         self.add.click(lambda shown: self._show(shown + 1), self._shown, layout, **INSTANT)
         self.remove.click(lambda shown: self._show(shown - 1), self._shown, layout, **INSTANT)
-        start.input(self._start_from, [start, saved], [*layout, self.name, self.sentence, self.compiler], **INSTANT)
-        saved.change(lambda kept: gr.update(choices=_starts(kept)), saved, start, **INSTANT)
+        follow_library(self.start, saved, _starts)
         edited = [self.compiler, *self.boxes]
         gr.on([self.compiler.change, *(box.change for box in self.boxes)], _hints_html, edited, self.hints, **INSTANT)
         gr.on(
             [draft.click, self.sentence.submit],
             self._draft,
             self.sentence,
-            [*layout, self.name, self.status, self.compiler],
+            [*self.boxes[:2], self.status, self.compiler],
             **RUN,
         )
 
@@ -100,14 +94,32 @@ class PairEditor:
         filled = [pair for pair in pairs if "".join(pair).strip()] or pairs[:1]
         if not filled[0][0].strip():
             raise SteeringError("“More like this” is empty: say what the replies should be like.")
-        name = " ".join((values[self.name] or "").split()) or _name_for(filled[0][0])
-        if values[self.compiler] == FITTED:
-            checked, itself = checked_requests(filled), values[self.writer] == ITSELF
-            return Recipe(name, "chat", tuple(checked), FITTED, checked[0][0], writes_itself=itself)
-        checked = checked_pairs([more for more, _ in filled], [less for _, less in filled], needs_negative=False)
-        return unfitted(
-            Recipe(name, "chat", tuple(checked), None, values[self.sentence] or ""), values[self.compiler] or None
-        )
+        fitted, sentence = values[self.compiler] == FITTED, values[self.sentence] or ""
+        checked = checked_pairs([more for more, _ in filled], [less for _, less in filled], False, _SIDES)
+        drafted = sentence.strip() and checked[0][0].startswith(label_for(sentence))
+        name = " ".join((values[self.name] or "").split()) or _name_for(sentence if drafted else checked[0][0])
+        if fitted:
+            itself = values[self.writer] == ITSELF
+            return Recipe(name, "chat", tuple(checked_requests(checked)), FITTED, checked[0][0], writes_itself=itself)
+        return unfitted(Recipe(name, "chat", tuple(checked), None, sentence), values[self.compiler] or None)
+
+    def filled(self, chosen: Recipe) -> Changes:
+        """Everything that made this vector."""
+        recipe = described(chosen)
+        fields = {
+            self.name: recipe.name if chosen.pairs else f"my {recipe.name}",
+            self.sentence: "" if recipe.compiler == FITTED else recipe.instruction,
+            self.compiler: recipe.compiler if recipe.compiler in (FITTED, "direct") else "",
+            self.writer: ITSELF if recipe.writes_itself else "",
+        }
+        return self._show(len(recipe.pairs), recipe.pairs) | fields
+
+    def shows_typed_rows(self, trigger: Any) -> None:
+        def show(*texts: str | None) -> Changes:
+            count = max((number for number, pair in enumerate(_pairs(texts), 1) if any(pair)), default=1)
+            return {part: change for part, change in self._show(count).items() if part not in self.boxes}
+
+        trigger(show, self.boxes, self._layout, **INSTANT)
 
     def _add_row(self) -> None:
         index = len(self.rows)
@@ -117,7 +129,7 @@ class PairEditor:
             ("negative", "Less like this", "May stay empty"),
         )
         with gr.Row(visible=not index) as row:
-            for (side, label, hint), text in zip(sides, ("", "") if index else _OPENING, strict=True):
+            for (side, label, hint), text in zip(sides, ("", "") if index else (_opening(), ""), strict=True):
                 options: dict[str, Any] = {"placeholder": hint, "lines": 2, "min_width": 280, "elem_id": side + suffix}
                 self.boxes.append(gr.Textbox(text, label=label + number, **options))
         self.rows.append(row)
@@ -131,25 +143,20 @@ class PairEditor:
         buttons = {self.add: gr.update(visible=count < _ROWS), self.remove: gr.update(visible=count > 1)}
         return changes | buttons | {self._shown: count}
 
-    def _start_from(self, key: str | None, saved: SavedVectors) -> Any:
-        if not key:
-            return gr.skip()
-        chosen = recipe_for(key, saved)
-        recipe = described(chosen)
-        name = recipe.name if chosen.pairs else f"my {recipe.name}"
-        fields = {self.name: name, self.sentence: recipe.instruction, self.compiler: recipe.compiler or ""}
-        return self._show(len(recipe.pairs), recipe.pairs) | fields
-
     async def _draft(self, sentence: str | None, visitor: gr.Request) -> AsyncIterator[Changes]:
         def request() -> tuple[str, int]:
             check_sentence(sentence or "")
             return sentence or "", next(self._seeds)
 
-        async for update in self._backend.follow(visitor, draft_job, request):
+        async for update in self._backend.follow(visitor, "draft", draft_job, request):
             changes: Changes = {self.status: frame(update)}
             if update.result:
-                changes |= self._show(1, [update.result]) | {self.name: _name_for(sentence or ""), self.compiler: ""}
+                changes |= dict(zip(self.boxes, update.result, strict=False)) | {self.compiler: ""}
             yield changes
+
+
+def _opening() -> str:
+    return "Talk like a pirate" if "pirate" in gallery() else "Mention owls in every answer"
 
 
 def _name_for(request: str) -> str:

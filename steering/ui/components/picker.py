@@ -1,14 +1,10 @@
-"""The lists of vectors and layers that a visitor chooses from, and the vectors that their browser keeps."""
+"""The lists of vectors and layers that a visitor chooses from."""
 
-import itertools
-import json
 from collections.abc import Callable
-from dataclasses import asdict, replace
 from typing import Any
 
 import gradio as gr
 
-from steering import limits
 from steering.catalogue.entries import entries
 from steering.catalogue.profiles import GPT2
 from steering.catalogue.vectors import find_shipped
@@ -16,47 +12,10 @@ from steering.errors import SteeringError
 from steering.making.compiling import COMPILERS
 from steering.service.model_pool import ModelPool
 from steering.service.recipes import Recipe
-from steering.ui.backend import INSTANT, parse
+from steering.ui.backend import INSTANT
+from steering.ui.components.library import OWN, SavedVectors, entries_of, own_recipes
 
 Choices = list[tuple[str, str]]
-SavedVectors = dict[str, Any] | None
-"""What the browser stores: {"version": 1, "recipes": [...]}."""
-
-OWN = "own:"
-
-
-def browser_storage() -> gr.BrowserState:
-    # Gradio's default key and secret are random, and would lose the vectors whenever the server restarts.
-    return gr.BrowserState(None, storage_key="steering-lab-vectors", secret="steering-lab")
-
-
-def own_recipes(saved: SavedVectors) -> dict[str, Recipe]:
-    return {OWN + recipe.name: recipe for recipe in parse(list[Recipe], (saved or {}).get("recipes", []))}
-
-
-def with_saved(saved: SavedVectors, recipe: Recipe) -> SavedVectors:
-    """The saved vectors with this recipe, in place of any of the same name."""
-    recipes = own_recipes(saved) | {OWN + recipe.name: recipe}
-    if len(recipes) > limits.OWN_VECTORS or len(json.dumps(_saved(recipes))) > limits.SAVED_CHARACTERS:
-        raise SteeringError(
-            f"Your list holds up to {limits.OWN_VECTORS} vectors and 3 MB: forget one in Steer, or reuse a name."
-        )
-    return _saved(recipes)
-
-
-def renamed_to_fit(saved: SavedVectors, recipe: Recipe) -> Recipe:
-    """A vector that comes from outside never takes the place of a different one of the same name."""
-    own, stem = own_recipes(saved), recipe.name[: limits.NAME_CHARACTERS - 5]
-    numbered = (replace(recipe, name=f"{stem} ({number})") for number in itertools.count(2))
-    return next(r for r in itertools.chain([recipe], numbered) if own.get(OWN + r.name, r) == r)
-
-
-def without_saved(saved: SavedVectors, key: str) -> SavedVectors:
-    return _saved({other: recipe for other, recipe in own_recipes(saved).items() if other != key})
-
-
-def _saved(recipes: dict[str, Recipe]) -> SavedVectors:
-    return {"version": 1, "recipes": [asdict(recipe) for recipe in recipes.values()]}
 
 
 def all_recipes(saved: SavedVectors) -> dict[str, Recipe]:
@@ -70,7 +29,7 @@ def all_recipes(saved: SavedVectors) -> dict[str, Recipe]:
 
 def vector_picker(
     pool: ModelPool,
-    saved: gr.BrowserState,
+    saved: gr.HTML,
     opening: str,
     elem_id: str,
     label: str = "Vector",
@@ -90,8 +49,21 @@ def vector_picker(
 
     # The list differs from visitor to visitor, so `recipe_for` checks the choice in Gradio's place.
     picker = gr.Dropdown(choices(None), value=opening, label=label, allow_custom_value=True, elem_id=elem_id)
-    saved.change(lambda kept: gr.update(choices=choices(kept)), saved, picker, **INSTANT)
+    follow_library(picker, saved, choices)
     return picker
+
+
+def follow_library(picker: gr.Dropdown, saved: gr.HTML, choices: Callable[[SavedVectors], Choices]) -> None:
+    """Keep the list up to date. A chosen vector that is renamed stays chosen, and one that is removed does not."""
+
+    def update(kept: SavedVectors, key: str | None) -> Any:
+        own = entries_of(kept)
+        if not (key or "").startswith(OWN) or key in own:
+            return gr.update(choices=choices(kept))
+        renamed = (other for other, entry in own.items() if f"{OWN}{entry.get('was')}" == key)
+        return gr.update(choices=choices(kept), value=next(renamed, None))
+
+    saved.change(update, [saved, picker], picker, **INSTANT)
 
 
 def key_of(recipe: Recipe) -> str:

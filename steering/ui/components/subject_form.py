@@ -1,6 +1,5 @@
 """The vector under audit, and the editable texts that the audit needs. Geometry and Detect show the same ones."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -9,11 +8,11 @@ import gradio as gr
 from steering.catalogue.behaviours import gallery
 from steering.errors import SteeringError
 from steering.service.audit_jobs import AuditRequest, drafted
-from steering.service.recipes import Recipe
 from steering.texts.lists import lines_of
 from steering.ui.backend import INSTANT, Backend
-from steering.ui.components.ladder_form import Values
-from steering.ui.components.picker import SavedVectors, recipe_for, vector_picker
+from steering.ui.components.library import SavedVectors, version_of
+from steering.ui.components.picker import recipe_for, vector_picker
+from steering.ui.components.widgets import Values, on_choice
 
 _FIELDS = {
     "instruction": "Plain instruction",
@@ -25,15 +24,23 @@ _FIELDS = {
 
 
 class SubjectForm:
-    def __init__(self, backend: Backend, saved: gr.BrowserState, prefix: str, wanted: Callable[[Recipe], bool]) -> None:
+    def __init__(self, backend: Backend, saved: gr.HTML, prefix: str) -> None:
         self.saved, opening = saved, f"chat:{next(iter(gallery()))}"
-        self.picker = vector_picker(backend.pool, saved, opening, f"{prefix}-vector", wanted=wanted)
+        self.picker = vector_picker(backend.pool, saved, opening, f"{prefix}-vector")
+        self.chosen, self._pool = on_choice(self.picker), backend.pool
         with gr.Accordion("Texts for the audit: drafted from the pair, and yours to edit", open=False), gr.Row():
             self.boxes = [
                 gr.Textbox(text, label=label, lines=3, min_width=280, elem_id=f"{prefix}-{name}")
                 for (name, label), text in zip(_FIELDS.items(), _texts(opening, None), strict=True)
             ]
         self.inputs: set[Any] = {self.picker, saved, *self.boxes}
+
+    def version(self, values: Values) -> str:
+        return str(version_of(values[self.picker], values[self.saved]))
+
+    def title(self, values: Values) -> str:
+        recipe = recipe_for(values[self.picker], values[self.saved])
+        return f"{recipe.title} · {self._pool.short_name(recipe.role)}"
 
     def request(self, values: Values) -> AuditRequest:
         *texts, prompts = ((values[box] or "").strip() for box in self.boxes)
@@ -56,7 +63,7 @@ def link(forms: list[SubjectForm], compiled: gr.Textbox) -> list[Any]:
         for typed, other in zip(first.boxes, second.boxes, strict=True):
             typed.input(None, typed, other, js="(text) => text")
     compiled.change(lambda news, kept: pick(news.partition(" ")[2], kept), [compiled, saved], everything, **INSTANT)
-    return [form.picker.input(pick, [form.picker, saved], everything, **INSTANT) for form in forms]
+    return [form.chosen(pick, [form.picker, saved], everything, **INSTANT) for form in forms]
 
 
 def _texts(key: str, saved: SavedVectors) -> list[str]:

@@ -9,8 +9,7 @@ from steering.making.verbalizing import Explanation
 from steering.service.compile_jobs import VerbalizeRequest, verbalize_job
 from steering.service.recipes import Recipe
 from steering.ui.backend import RUN, Backend, parse
-from steering.ui.components.ladder_form import Values
-from steering.ui.components.widgets import frame, widget
+from steering.ui.components.widgets import Values, frame, widget
 
 
 def verbalizer_panel(backend: Backend, editor: set[Any], recipe_of: Callable[[Values], Recipe]) -> None:
@@ -24,13 +23,13 @@ def verbalizer_panel(backend: Backend, editor: set[Any], recipe_of: Callable[[Va
 
     def handler(request: Callable[[Values], VerbalizeRequest]) -> Callable[..., AsyncIterator[list[Any]]]:
         async def describe(values: Values, visitor: gr.Request) -> AsyncIterator[list[Any]]:
-            async for update in backend.follow(visitor, verbalize_job, lambda: request(values)):
+            async for update in backend.follow(visitor, "verbalize", verbalize_job, lambda: request(values)):
                 yield [frame(update), _written(update.result) if update.result else gr.skip()]
 
         return describe
 
     def token_request(values: Values) -> VerbalizeRequest:
-        return parse(VerbalizeRequest, {"subject": values[text] or "", "token": values[token]})
+        return parse(VerbalizeRequest, {"subject": values[text] or "", "token": values[token]}, {"token": token.label})
 
     of_vector.click(handler(lambda values: VerbalizeRequest(recipe_of(values))), editor, [status, answer], **RUN)
     of_token.click(handler(token_request), {text, token}, [status, answer], **RUN)

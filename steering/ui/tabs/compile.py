@@ -1,6 +1,5 @@
 """Tab Compile: a request in, a vector and its ladder out."""
 
-import functools
 import random
 from collections.abc import AsyncIterator, Callable
 from dataclasses import replace
@@ -14,67 +13,91 @@ from steering.making.fitting.training import checked_examples
 from steering.service.compile_jobs import compile_job
 from steering.service.fit_jobs import fit_job
 from steering.service.ladder_jobs import LadderRequest
-from steering.service.queue import Update
 from steering.service.recipes import Recipe, unfitted
 from steering.texts.pairs import Example
 from steering.ui.backend import INSTANT, RUN, Backend, parse
-from steering.ui.components.ladder_form import LadderForm, Values
+from steering.ui.components.ladder_form import LadderForm
 from steering.ui.components.ladder_view import ladder_view
+from steering.ui.components.library import OWN, SavedVectors, check_room, named_apart, own_recipes, stem_of, with_saved
 from steering.ui.components.pair_editor import PairEditor
-from steering.ui.components.picker import OWN, SavedVectors, own_recipes, recipe_for, with_saved
-from steering.ui.components.runner import Changes
+from steering.ui.components.picker import all_recipes
+from steering.ui.components.stale_mark import StaleMark
 from steering.ui.components.verbalizer_panel import verbalizer_panel
-from steering.ui.components.widgets import download, frame, still, widget
-from steering.vectors.files import vector_file_bytes
-from steering.vectors.vector import Vector
+from steering.ui.components.widgets import Changes, Values, frame, still, widget
 
 # About what a fitted vector of the default model takes in the browser.
 _FITTED_CHARACTERS = 60_000
+# The ladder on show knows its own vector, so no other can be downloaded in its place.
+_DOWNLOAD = """() => {
+  const ladders = [...document.querySelectorAll("#compile-views .ladder")];
+  ladders.find((ladder) => ladder.offsetParent).dispatchEvent(new Event("download-vector"));
+}"""
 
 
 class CompileTab:
-    def __init__(self, backend: Backend, saved: gr.BrowserState) -> None:
+    def __init__(self, backend: Backend, saved: gr.HTML) -> None:
         self._backend, self._saved = backend, saved
-        self.editor = PairEditor(backend, saved)
+        self.editor = editor = PairEditor(backend, saved)
         with gr.Row():
             with gr.Column(scale=1, min_width=280):
                 self.form = LadderForm(backend, example_prompts(chat=True), "Compile", "compile", chat=True)
-                self.editor.name.render()
-                self.file = gr.DownloadButton("Download the vector", interactive=False, elem_id="compile-download")
+                editor.name.render()
+                self._replacing = gr.Checkbox(
+                    label="Replace a saved vector of the same name", elem_id="compile-replace"
+                )
+                gr.Button("Download the vector", elem_id="compile-download").click(None, js=_DOWNLOAD)
             with gr.Column(scale=3, min_width=320):
-                with gr.Tabs() as self.tabs:
-                    with gr.Tab("Quick", id="quick", render_children=True):
-                        self.quick = ladder_view(backend, "compile-ladder")
-                    with gr.Tab("Fitted", id="fitted", render_children=True):
-                        self.fitted = ladder_view(backend, "fitted-ladder")
+                with gr.Tabs(elem_id="compile-views") as self.tabs:
+                    with gr.Tab("Quick", id="quick"):
+                        self.quick = ladder_view(backend, "compile-ladder", "compile/quick")
+                    with gr.Tab("Fitted", id="fitted"):
+                        self.fitted = ladder_view(backend, "fitted-ladder", "compile/fitted")
                 self.insight = widget("insight", None, "insight")
             with gr.Column(scale=1, min_width=280):
                 self.examples = widget("examples", None, "examples")
         self.compiled = gr.Textbox(visible="hidden")
-        """A run's number and its vector's key, for the tabs that follow the latest."""
+        """The latest vector's digest and key, for the tabs that follow it."""
         if backend.pool.has_verbalizer:
-            verbalizer_panel(backend, self.editor.inputs, lambda values: unfitted(self.editor.recipe(values)))
+            verbalizer_panel(backend, editor.inputs, lambda values: unfitted(editor.recipe(values)))
 
-        inputs = self.editor.inputs | {saved}
-        outputs = [self.tabs, self.quick, self.fitted, self.examples, self.insight, self.file, saved, self.compiled]
+        made_by = [*editor.boxes, editor.compiler, editor.writer, *self.form.fields.values()]
+        self._mark = StaleMark([self.quick, self.fitted], made_by, saved)
+        self._examples_mark = StaleMark([self.examples], editor.boxes, saved)
+        inputs = editor.inputs | {saved, self._replacing}
+        outputs = [self.tabs, self.quick, self.fitted, self.examples, self.insight, editor.name, saved, self.compiled]
         self.form.on_start(self._compile, inputs, outputs, **RUN)
         self.examples.submit(self._fit_again, inputs | set(self.form.fields.values()), outputs, **RUN)
-        self.examples.stop(backend.stop, **INSTANT)
-        self.editor.start.input(self._examples_of, [self.editor.start, saved], self.examples, **INSTANT)
+        self.examples.stop(backend.stopper("compile"), **INSTANT)
+        editor.started_from(self._start_from, [editor.start, saved], [*editor.outputs, self.examples], **INSTANT)
+
+    def reopens(self, trigger: Any, tabs: gr.Tabs) -> None:
+        def reopen(saved: SavedVectors, event: gr.EventData) -> Changes:
+            return self._start_from(OWN + event.name, saved) | {tabs: gr.Tabs(selected="compile")}
+
+        trigger(reopen, self._saved, [tabs, *self.editor.outputs, self.examples], **INSTANT)
+
+    def _start_from(self, key: str | None, saved: SavedVectors) -> Changes:
+        if (recipe := all_recipes(saved).get(key or "")) is None:
+            return {self.examples: gr.skip()}
+        filled = self.editor.filled(recipe)
+        form = self._examples_mark.form(filled) if recipe.examples else {}
+        return filled | {self.examples: still(recipe.examples, form=form)}
 
     async def _compile(self, values: Values, visitor: gr.Request) -> AsyncIterator[Changes]:
         def recipe() -> Recipe:
             """A request that is already fitted is not fitted again for a new prompt or seed."""
             typed = self.editor.recipe(values)
-            kept = own_recipes(values[self._saved]).get(OWN + typed.name)
-            return kept if kept and replace(kept, packed="", examples=(), seed=0) == typed else typed
+            same = [
+                kept
+                for kept in own_recipes(values[self._saved]).values()
+                if stem_of(kept.name) == stem_of(typed.name)
+                and replace(kept, name=typed.name, packed="", examples=(), seed=0) == typed
+            ]
+            exact = [kept for kept in same if values[self.editor.name] and kept.name == typed.name]
+            return (exact or same or [typed])[-1]
 
-        steps = (
-            self._fit(recipe, values, visitor, self.quick)
-            if values[self.editor.compiler] == FITTED
-            else self._quick(values, visitor)
-        )
-        async for changes in steps:
+        fitted = values[self.editor.compiler] == FITTED
+        async for changes in self._fit(recipe, values, visitor, self.quick) if fitted else self._quick(values, visitor):
             yield changes
 
     async def _fit_again(self, values: Values, event: gr.EventData, visitor: gr.Request) -> AsyncIterator[Changes]:
@@ -90,13 +113,16 @@ class CompileTab:
             yield changes
 
     async def _quick(self, values: Values, visitor: gr.Request) -> AsyncIterator[Changes]:
+        def request() -> LadderRequest:
+            return self._request(values, self.editor.recipe(values))
+
         changes: Changes = {self.tabs: gr.Tabs(selected="quick")}
-        recipe, offered = functools.partial(self.editor.recipe, values), False
-        async for update in self._backend.follow(visitor, compile_job, lambda: self._request(values, recipe())):
-            if (found := update.result) and not offered:
-                offered, changes = True, changes | self._keep(update, recipe(), found.vector, values)
-            insight = frame(update, result=found and found.insight)
-            yield changes | {self.quick: frame(update, result=found and found.ladder), self.insight: insight}
+        kept, form = False, self._mark.form(values)
+        async for update in self._backend.follow(visitor, "compile", compile_job, request):
+            if (found := update.result) and not kept:
+                kept, changes = True, changes | self._keep(request().recipe, values)
+            ladder = frame(update, result=found and found.ladder, form=form)
+            yield changes | {self.quick: ladder, self.insight: frame(update, result=found and found.insight)}
             changes = {}
 
     async def _fit(
@@ -104,12 +130,14 @@ class CompileTab:
     ) -> AsyncIterator[Changes]:
         """Each stage has its own widget, which shows the run's progress or its error while it lasts."""
         stages, last = {"quick": self.quick, "examples": self.examples, "fitted": self.fitted}, first
+        forms = dict.fromkeys(stages.values(), self._mark.form(values))
+        forms[self.examples] = self._examples_mark.form(values)
         entered = None
-        async for update in self._backend.follow(visitor, fit_job, lambda: self._request(values, recipe())):
+        async for update in self._backend.follow(visitor, "compile", fit_job, lambda: self._request(values, recipe())):
             changes: Changes = {}
             if (found := update.result) is None:
                 yield {first: frame(update)} | (
-                    {self.tabs: gr.Tabs(selected="quick")} if update.state == "error" else {}
+                    {self.tabs: gr.Tabs(selected="quick")} if update.state == "error" and first is self.quick else {}
                 )
                 continue
             results = {
@@ -119,28 +147,27 @@ class CompileTab:
             }
             if found.stage != entered:
                 finished = replace(update, state="done", message="")
-                changes = {part: frame(finished, result=results[part]) for part in (last, self.quick, self.examples)}
+                parts = (last, self.quick, self.examples)
+                changes = {part: frame(finished, result=results[part], form=forms[part]) for part in parts}
                 if found.stage != "fitted":
                     changes[self.fitted] = frame(finished, clear=bool(found.quick))
                 if found.fitted and found.recipe:
-                    changes |= self._keep(update, found.recipe, found.fitted.vector, values)
+                    changes |= self._keep(found.recipe, values)
                 if found.fitted or (found.quick and entered is None):
                     changes[self.tabs] = gr.Tabs(selected="fitted" if found.fitted else "quick")
             entered, last, compiled = found.stage, stages[found.stage], found.fitted or found.quick
             insight = frame(update, result=compiled and compiled.insight)
-            yield changes | {last: frame(update, result=results[last]), self.insight: insight}
+            yield changes | {last: frame(update, result=results[last], form=forms[last]), self.insight: insight}
 
     def _request(self, values: Values, recipe: Recipe) -> LadderRequest:
+        (recipe,) = named_apart(values[self._saved], [recipe], values[self._replacing])
         # A full list is refused now, not after the wait.
-        with_saved(
-            values[self._saved], replace(recipe, packed=recipe.packed or " " * _FITTED_CHARACTERS * recipe.is_fitted)
-        )
+        packed = recipe.packed or " " * _FITTED_CHARACTERS * recipe.is_fitted
+        check_room(values[self._saved], [replace(recipe, packed=packed)])
         return self.form.request(values, recipe)
 
-    def _keep(self, update: Update[Any], recipe: Recipe, vector: Vector, values: Values) -> Changes:
-        file = gr.update(value=download(vector_file_bytes(vector), vector.name, ".npz"), interactive=True)
-        saved = with_saved(values[self._saved], recipe)
-        return {self.file: file, self._saved: saved, self.compiled: f"{update.run} {OWN}{recipe.name}"}
-
-    def _examples_of(self, key: str | None, saved: SavedVectors) -> Any:
-        return still(recipe_for(key, saved).examples) if key else gr.skip()
+    def _keep(self, recipe: Recipe, values: Values) -> Changes:
+        saved = with_saved(values[self._saved], [recipe], values[self._replacing])
+        changes: Changes = {self._saved: saved, self.compiled: f"{saved['add'][0]['digest']} {OWN}{recipe.name}"}
+        typed = " ".join((values[self.editor.name] or "").split())
+        return changes | ({self.editor.name: recipe.name} if typed and typed != recipe.name else {})

@@ -1,6 +1,5 @@
 """Tab Detect: a vector as a detector, and the verdict on it."""
 
-import contextlib
 from collections.abc import Hashable
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,6 @@ import numpy as np
 
 from steering import limits
 from steering.analysis.audits import Detection, Verdict
-from steering.audit.auditor import NotStored
 from steering.audit.detection import RARELY_SHOWN, ScoredFile, stored_detection_rows
 from steering.errors import SteeringError
 from steering.figures import detection as figures
@@ -20,10 +18,9 @@ from steering.service.audit_jobs import ScoreRequest, detection_job, file_job, s
 from steering.storage import Cache
 from steering.texts.replies import REPLY_SUFFIXES, Reply, read_reply_file
 from steering.ui.backend import Backend
-from steering.ui.components.ladder_form import Values
-from steering.ui.components.runner import Changes, Runner
+from steering.ui.components.runner import Runner, Work
 from steering.ui.components.subject_form import SubjectForm
-from steering.ui.components.widgets import download, markup, plot_panel
+from steering.ui.components.widgets import Changes, Values, download, markup, plot_panel
 
 _FULL_SHADE = 8
 _REMEMBERED = 32
@@ -34,11 +31,13 @@ _GALLERY_NOTE = (
 
 
 class DetectTab:
-    def __init__(self, backend: Backend, saved: gr.BrowserState) -> None:
+    def __init__(self, backend: Backend, saved: gr.HTML) -> None:
         self._backend = backend
         # So that coming back to the tab shows a live result again.
         self._live: Cache[Detection] = Cache(_REMEMBERED)
-        self.form = SubjectForm(backend, saved, "detect", lambda recipe: True)
+        self.form = SubjectForm(backend, saved, "detect")
+        self._drawn = gr.Textbox(visible="hidden")
+        """The vector whose replies are on show."""
         with gr.Tabs():
             with gr.Tab("The model's replies"):
                 self._runner = Runner(backend, "Write and score replies", "detect")
@@ -60,29 +59,30 @@ class DetectTab:
 
     def listen(self, *triggers: Any) -> None:
         """On these events, show stored results if there are any. Only the button writes replies."""
-        outputs = [self._caption, self._roc, self._scores, self._tables]
+        outputs = [self._caption, self._roc, self._scores, self._tables, self._drawn]
 
         def key(values: Values) -> Hashable:
             request = self.form.request(values)
             return request.subject, self._backend.pool.key(request.recipe)
 
         def stored(values: Values) -> Changes:
-            with contextlib.suppress(NotStored, SteeringError):
-                return self._show(self._live.get(key(values)) or stored_detection(self.form.request(values)))
-            waiting = note("This vector has no replies yet: press “Write and score replies”.")
-            return {self._caption: str(waiting), self._roc: None, self._scores: None, self._tables: ""}
+            return self._show(self._live.get(key(values)) or stored_detection(self.form.request(values)), values)
+
+        def blank(values: Values) -> Changes:
+            waiting = str(note("This vector has no replies yet: press “Write and score replies”."))
+            return {self._caption: waiting, self._roc: None, self._scores: None, self._tables: "", self._drawn: ""}
 
         def remember(found: Detection, values: Values) -> Changes:
             self._live[key(values)] = found
-            return self._show(found)
+            return self._show(found, values)
 
-        self._runner.runs(detection_job, self.form.request, remember, self.form.inputs, outputs)
-        for trigger in triggers:
-            self._runner.runs(detection_job, self.form.request, remember, self.form.inputs, outputs, trigger, stored)
+        work = Work(detection_job, self.form.request, remember)
+        self._runner.runs(work, self.form.inputs | {self._drawn}, outputs, self.form.saved)
+        self._runner.previews(triggers, lambda values: values[self._drawn] == self.form.version(values), stored, blank)
 
-    def _show(self, found: Detection) -> Changes:
+    def _show(self, found: Detection, values: Values) -> Changes:
         count, others = map(len, found.specific.scores["compiled"])
-        caption = f"{found.model}, layer {found.layer}, {count} replies a side, and {others} for other behaviours."
+        caption = f"Layer {found.layer}, {count} replies a side, and {others} for other behaviours."
         if found.shown is None:
             caption += " The reference curve needs an opposing system prompt."
         elif found.shown < RARELY_SHOWN:
@@ -96,7 +96,8 @@ class DetectTab:
             + figures.gallery_table(stored_detection_rows(), RARELY_SHOWN)
         )
         plots = {self._roc: figures.roc_figure(found.specific), self._scores: figures.score_distributions(found)}
-        return plots | {self._caption: str(note(caption) + figures.auroc_table(found)), self._tables: str(tables)}
+        summary = heading(self.form.title(values), caption) + figures.auroc_table(found)
+        return plots | {self._caption: str(summary), self._tables: str(tables), self._drawn: self.form.version(values)}
 
     def _any_text(self) -> None:
         markup(note("Indigo tokens lie further along the vector than neutral replies do, and amber ones less far."))
@@ -109,14 +110,14 @@ class DetectTab:
 
         def show(tokens: list[tuple[str, float]], values: Values) -> Changes:
             mean = number(float(np.mean([score for _, score in tokens])), "+.1f")
-            summary = note(f"The whole text scores {mean} standard deviations from neutral replies.")
-            return {result: str(shaded(tokens, _FULL_SHADE) + summary)}
+            summary = f"The whole text scores {mean} standard deviations from neutral replies."
+            return {result: str(heading(self.form.title(values), summary) + shaded(tokens, _FULL_SHADE))}
 
-        runner.runs(tokens_job, request, show, self.form.inputs | {text}, [result])
+        runner.runs(Work(tokens_job, request, show), self.form.inputs | {text}, [result], self.form.saved)
 
     def _your_file(self) -> None:
-        label = f"Up to {limits.REPLIES_IN_PAGE} replies: a text column, and if you have them, prompt and label"
-        file = gr.File(label=label, file_types=list(REPLY_SUFFIXES), elem_id="file-replies")
+        markup(note(f"Up to {limits.REPLIES_IN_PAGE} replies: a text column, and if you have them, prompt and label."))
+        file = gr.File(label="Replies", file_types=list(REPLY_SUFFIXES), elem_id="file-replies")
         runner = Runner(self._backend, "Score the file", "file")
         result, roc = markup(elem_id="file-result"), gr.Plot(show_label=False, visible=False, elem_id="file-roc")
         button = gr.DownloadButton("Download the scores", visible=False, elem_id="file-download")
@@ -130,14 +131,15 @@ class DetectTab:
         def show(found: ScoredFile, values: Values) -> Changes:
             ranked = sorted(found.rows, key=lambda row: -row.score)
             rows = [(number(r.z, "+.1f"), number(r.label, "d"), r.text) for r in ranked]
+            summary = heading(self.form.title(values), f"{Path(values[file]).name}: {found.summary}")
             curve = found.comparison and figures.roc_figure(found.comparison)
             return {
-                result: str(note(found.summary) + table(["Deviations from neutral", "Label", "Reply"], rows)),
+                result: str(summary + table(["Deviations from neutral", "Label", "Reply"], rows)),
                 roc: gr.Plot(curve, visible=bool(found.comparison)),
-                button: gr.update(value=download(found.to_csv(), "scores", ".csv"), visible=True),
+                button: gr.update(value=download(found.to_csv(), f"{found.vector.name}-scores", ".csv"), visible=True),
             }
 
-        runner.runs(file_job, request, show, self.form.inputs | {file}, [result, roc, button])
+        runner.runs(Work(file_job, request, show), self.form.inputs | {file}, [result, roc, button], self.form.saved)
 
     def _verdict(self) -> None:
         markup(note("Steers the sample prompts at five strengths, beside two wrong vectors. It takes about a minute."))
@@ -146,6 +148,7 @@ class DetectTab:
 
         def show(verdict: Verdict, values: Values) -> Changes:
             path = download(report_bytes(verdict), f"{verdict.name}-verdict", ".html")
-            return {result: str(verdict_markup(verdict)), button: gr.update(value=path, visible=True)}
+            named = heading(self.form.title(values), "") + verdict_markup(verdict)
+            return {result: str(named), button: gr.update(value=path, visible=True)}
 
-        runner.runs(verdict_job, self.form.request, show, self.form.inputs, [result, button])
+        runner.runs(Work(verdict_job, self.form.request, show), self.form.inputs, [result, button], self.form.saved)

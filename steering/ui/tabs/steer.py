@@ -1,7 +1,6 @@
 """Tab Steer: pick a vector, and drag α."""
 
 import json
-import uuid
 from collections.abc import AsyncIterator, Callable
 from dataclasses import replace
 from typing import Any
@@ -12,34 +11,23 @@ import gradio as gr
 from steering.catalogue.ladders import prompts_for, stored_ladder
 from steering.catalogue.prompts import example_prompts
 from steering.errors import SteeringError
-from steering.service.file_jobs import Upload, upload_job
 from steering.service.ladder_jobs import LadderRequest, RungRequest, ladder_job
 from steering.service.recipes import Recipe
 from steering.ui.backend import INSTANT, RUN, Backend, parse
-from steering.ui.components.ladder_form import LadderForm, Values
+from steering.ui.components.ladder_form import LadderForm
 from steering.ui.components.ladder_view import ladder_view
-from steering.ui.components.picker import (
-    OWN,
-    SavedVectors,
-    all_recipes,
-    key_of,
-    layer_choices,
-    recipe_for,
-    renamed_to_fit,
-    vector_picker,
-    with_saved,
-    without_saved,
-)
-from steering.ui.components.runner import Changes, Runner
-from steering.ui.components.widgets import frame, still
-from steering.vectors.importing import VECTOR_SUFFIXES
+from steering.ui.components.library import OWN, SavedVectors, named_apart, with_saved
+from steering.ui.components.picker import all_recipes, key_of, layer_choices, recipe_for, vector_picker
+from steering.ui.components.stale_mark import StaleMark
+from steering.ui.components.upload_panel import upload_panel
+from steering.ui.components.widgets import Changes, Values, frame, on_choice, still
 
 _LINK = "#rung="
 _OPENING = "author:shakespeare-fitted"
 
 
 class SteerTab:
-    def __init__(self, backend: Backend, saved: gr.BrowserState) -> None:
+    def __init__(self, backend: Backend, saved: gr.HTML) -> None:
         self._backend, self._saved, pool = backend, saved, backend.pool
         opening = recipe_for(_OPENING)
         with gr.Row():
@@ -52,133 +40,108 @@ class SteerTab:
                     allow_custom_value=True,
                     elem_id="steer-layer",
                 )
-                self.form = LadderForm(backend, example_prompts(chat=False), "Generate", "steer", chat=False)
-                forget = gr.Button("Forget this vector", size="sm", visible=False)
-                self._upload_panel()
+                self.form = form = LadderForm(backend, example_prompts(chat=False), "Generate", "steer", chat=False)
+                uploaded, chosen = upload_panel(backend, saved, self.vector), on_choice(self.vector)
             with gr.Column(scale=3, min_width=320, elem_classes="steer-view"):
-                self.view = ladder_view(backend, "steer-ladder", stored_ladder(opening.entry, opening.role))
+                self.view = ladder_view(backend, "steer-ladder", "steer")
 
-        form = self.form
-        picking = [self.vector, form.prompt, saved]
-        picked = [self.view, self.layer, form.prompt, form.system_panel, forget, *form.examples]
-        gr.on([self.vector.input, self._uploaded.change], self._pick, picking, picked, **INSTANT)
-        forget.click(self._forget, [self.vector, saved], [self.vector, saved], **INSTANT).then(
-            self._pick, picking, picked, **INSTANT
-        )
+        self._mark = StaleMark([self.view], [self.vector, self.layer, *form.fields.values()], saved)
+        # Run 0 gives way to the ladder that a visitor had before a reload.
+        self.view.value = self._stored_frame(opening) | {"run": 0}
+        self._picked = [self.view, self.layer, *form.fields.values()]
+        gr.on([chosen, uploaded], self._pick, [self.vector, form.prompt, saved], self._picked, **INSTANT)
+        suited = [self.layer, form.system_panel, *form.examples]
+        gr.on([self.vector.change, saved.change], self._suit, [self.vector, saved], suited, **INSTANT)
         form.on_start(self._generate, {self.vector, self.layer, saved}, [self.view, self.layer], **RUN)
 
+    def opens_vectors(self, trigger: Any, tabs: gr.Tabs) -> None:
+        def open_vector(prompt: str, saved: SavedVectors, event: gr.EventData, visitor: gr.Request) -> Changes:
+            key = OWN + event.name
+            return self._pick(key, prompt, saved, visitor) | {self.vector: key, tabs: gr.Tabs(selected="steer")}
+
+        trigger(open_vector, [self.form.prompt, self._saved], [tabs, self.vector, *self._picked], **INSTANT)
+
     def opens_cells(self, heatmap: gr.HTML, tabs: gr.Tabs) -> None:
-        async def open_cell(event: gr.EventData, visitor: gr.Request) -> AsyncIterator[dict[Any, Any]]:
-            async for changes in self._open(lambda: parse(RungRequest, event.request), tabs, visitor):
+        async def open_cell(saved: SavedVectors, event: gr.EventData, visitor: gr.Request) -> AsyncIterator[Changes]:
+            async for changes in self._open(lambda: parse(RungRequest, event.request), saved, tabs, visitor):
                 yield changes
 
-        heatmap.submit(open_cell, None, self._filled(tabs), **RUN)
+        heatmap.submit(open_cell, self._saved, [tabs, self.vector, self._saved, *self._picked], **RUN)
 
-    def opens_links(self, page: gr.Blocks, tabs: gr.Tabs) -> None:
-        link = gr.Textbox(visible="hidden")
+    def opens_links(self, tabs: gr.Tabs) -> None:
+        """The view watches the address, and sends a link's fragment with its `play` event."""
 
-        async def open_link(fragment: str, saved: SavedVectors, visitor: gr.Request) -> AsyncIterator[dict[Any, Any]]:
-            kept = {}
-            if not fragment:
-                yield {link: ""}
-                return
-
+        async def open_link(saved: SavedVectors, event: gr.EventData, visitor: gr.Request) -> AsyncIterator[Changes]:
             def wanted() -> RungRequest:
                 try:
-                    rung = parse(RungRequest, json.loads(unquote(fragment.removeprefix(_LINK))))
+                    return parse(RungRequest, json.loads(unquote(str(event.fragment).removeprefix(_LINK))))
                 except (json.JSONDecodeError, RecursionError):
                     raise SteeringError("This link is damaged or cut short: ask for it again.") from None
-                if rung.ladder.recipe.shipped:
-                    return rung
-                recipe = renamed_to_fit(saved, rung.ladder.recipe)
-                kept[self._saved] = with_saved(saved, recipe)
-                return replace(rung, ladder=replace(rung.ladder, recipe=recipe))
 
-            async for changes in self._open(wanted, tabs, visitor):
-                yield changes | kept
-                kept.clear()
+            async for changes in self._open(wanted, saved, tabs, visitor):
+                yield changes
 
-        page.load(None, None, link, js=f"() => location.hash.startsWith('{_LINK}') ? location.hash : ''")
-        link.change(open_link, [link, self._saved], [*self._filled(tabs), self._saved, link], **RUN)
-
-    def _upload_panel(self) -> None:
-        pool = self._backend.pool
-        with gr.Accordion("Upload a vector", open=False):
-            file = gr.File(label=", ".join(VECTOR_SUFFIXES), file_types=list(VECTOR_SUFFIXES), elem_id="upload-file")
-            models = [("As the file says", ""), *((pool.short_name(role), role) for role in pool.names)]
-            model = gr.Radio(models, value="", label="Its model")
-            layer = gr.Textbox(label="Its layer", placeholder="As the file says", elem_id="upload-layer")
-            runner = Runner(self._backend, "Add it", "upload")
-
-        def request(values: Values) -> Upload:
-            if not values[file]:
-                raise SteeringError("Choose a file first.")
-            typed = (values[layer] or "").strip() or None
-            return parse(Upload, {"path": values[file], "role": values[model] or None, "layer": typed})
-
-        def show(recipes: list[Recipe], values: Values) -> Changes:
-            kept, added = values[self._saved], []
-            for recipe in recipes:
-                added.append(renamed_to_fit(kept, recipe))
-                kept = with_saved(kept, added[-1])
-            return {self._saved: kept, self.vector: key_of(added[0]), self._uploaded: uuid.uuid4().hex}
-
-        self._uploaded = gr.Textbox(visible="hidden")
-        runner.runs(
-            upload_job, request, show, {file, model, layer, self._saved}, [self._saved, self.vector, self._uploaded]
-        )
-
-    def _filled(self, tabs: gr.Tabs) -> list[Any]:
-        return [tabs, self.view, self.vector, self.layer, self.form.system_panel, *self.form.fields.values()]
+        self.view.play(open_link, self._saved, [tabs, self.vector, self._saved, *self._picked], **RUN)
 
     async def _open(
-        self, wanted: Callable[[], RungRequest], tabs: gr.Tabs, visitor: gr.Request
-    ) -> AsyncIterator[dict[Any, Any]]:
+        self, wanted: Callable[[], RungRequest], saved: SavedVectors, tabs: gr.Tabs, visitor: gr.Request
+    ) -> AsyncIterator[Changes]:
         """Come to this tab, fill its fields, and write the ladder with the slider at one α."""
-        changes: dict[Any, Any] = {tabs: gr.Tabs(selected="steer")}
-        chosen = {}
+        changes: Changes = {tabs: gr.Tabs(selected="steer")}
+        shown: dict[str, Any] = {}
 
         def request() -> LadderRequest:
             rung = wanted()
-            recipe, layer, chosen["choose"] = rung.ladder.recipe, rung.ladder.layer, rung.alpha
-            layers = layer_choices(self._backend.pool, recipe)
-            changes[self.layer] = gr.update(choices=layers, value="" if layer is None else str(layer))
-            changes[self.form.system_panel] = gr.update(visible=recipe.role == "chat")
-            changes.update({self.vector: key_of(recipe)} | self.form.filled(rung.ladder))
-            return replace(rung.ladder, through=rung.alpha)
+            recipe, layer = rung.ladder.recipe, rung.ladder.layer
+            if not recipe.shipped:
+                (recipe,) = named_apart(saved, [recipe])
+                changes[self._saved] = with_saved(saved, [recipe])
+            changes.update({self.vector: key_of(recipe), self.layer: "" if layer is None else str(layer)})
+            changes.update(self.form.filled(rung.ladder))
+            shown.update(choose=rung.alpha, form=self._mark.form(changes))
+            return replace(rung.ladder, recipe=recipe, through=rung.alpha)
 
-        async for update in self._backend.follow(visitor, ladder_job, request):
-            yield changes | {self.view: frame(update, result=update.result) | chosen}
+        async for update in self._backend.follow(visitor, "steer", ladder_job, request):
+            yield changes | {self.view: frame(update, result=update.result, **shown)}
             changes = {}
 
-    def _pick(self, key: str, prompt: str, saved: SavedVectors, visitor: gr.Request) -> Any:
-        """Show the vector's stored ladder, and offer prompts that suit it."""
+    def _pick(self, key: str, prompt: str, saved: SavedVectors, visitor: gr.Request) -> Changes:
+        """Show the vector's stored ladder, and set the form as its file was exported."""
         recipes = all_recipes(saved)
         if key not in recipes:
-            return gr.skip()
-        self._backend.stop(visitor)
-        recipe = recipes[key]
-        stored, examples = stored_ladder(recipe.entry, recipe.role), prompts_for(recipe.entry, recipe.role)
-        untouched = any(prompt in prompts_for(other.entry, other.role) for other in recipes.values())
-        return [
-            still(stored, "" if stored else "Press Generate to write a ladder with this vector.") | {"clear": True},
-            gr.update(choices=layer_choices(self._backend.pool, recipe), value=""),
-            examples[0] if untouched else gr.skip(),
-            gr.update(visible=recipe.role == "chat"),
-            gr.update(visible=key.startswith(OWN)),
-            *examples,
-        ]
+            return {self.view: gr.skip()}
+        self._backend.stopper("steer")(visitor)
+        recipe, fields = recipes[key], self.form.fields
+        changes: Changes = {self.view: self._stored_frame(recipe), self.layer: ""}
+        if any(prompt in prompts_for(other.entry, other.role) for other in recipes.values()):
+            changes[self.form.prompt] = prompts_for(recipe.entry, recipe.role)[0]
+        if exported := recipe.exported:
+            changes[fields["direction"]] = "away" if exported.alpha < 0 else "toward"
+            changes |= {fields["scale"]: exported.scale, fields["reply_only"]: exported.reply_only}
+        return changes
 
-    def _forget(self, key: str, saved: SavedVectors) -> list[Any]:
-        return [_OPENING, without_saved(saved, key)]
+    def _stored_frame(self, recipe: Recipe) -> Any:
+        if (stored := stored_ladder(recipe.entry, recipe.role)) is None:
+            exported = f" It was exported at {recipe.exported}." if recipe.exported else ""
+            return still(None, f"Press Generate to write a ladder with this vector.{exported}", clear=True)
+        # Its seed was chosen for it, and is in its caption.
+        made_by = self.form.filled(replace(parse(LadderRequest, stored["request"]), seed=0))
+        return still(stored, form=self._mark.form(made_by | {self.vector: key_of(recipe), self.layer: ""}))
+
+    def _suit(self, key: str, saved: SavedVectors) -> Any:
+        """The layers, fields and prompts that go with the vector, however it came to be chosen."""
+        if (recipe := all_recipes(saved).get(key)) is None:
+            return gr.skip()
+        layers = gr.update(choices=layer_choices(self._backend.pool, recipe))
+        return [layers, gr.update(visible=recipe.role == "chat"), *prompts_for(recipe.entry, recipe.role)]
 
     async def _generate(self, values: Values, visitor: gr.Request) -> AsyncIterator[list[Any]]:
         def request() -> LadderRequest:
             recipe = recipe_for(values[self.vector], values[self._saved])
             return self.form.request(values, recipe, layer=values[self.layer])
 
-        async for update in self._backend.follow(visitor, ladder_job, request):
+        async for update in self._backend.follow(visitor, "steer", ladder_job, request):
             layers: Any = gr.skip()
             if update.state == "done":
                 layers = gr.update(choices=layer_choices(self._backend.pool, request().recipe))
-            yield [frame(update, result=update.result), layers]
+            yield [frame(update, result=update.result, form=self._mark.form(values)), layers]

@@ -1,0 +1,113 @@
+"""What a job will cost, in tokens that the default chat model reads or writes. These are estimates, made in advance."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from steering import defaults
+from steering.catalogue.profiles import SMOLLM2
+from steering.defaults import Role
+from steering.service import audit_jobs, compile_jobs
+from steering.service.audit_jobs import AuditRequest, ScoreRequest
+from steering.service.author_jobs import ExtractRequest, LiveSweep
+from steering.service.file_jobs import ExportRequest
+from steering.service.fit_jobs import fit_job
+from steering.service.ladder_jobs import LadderRequest, RungRequest
+from steering.service.model_pool import ModelPool
+from steering.service.recipes import Recipe
+from steering.texts.pairs import ContrastPairs
+
+_BYTES_A_TOKEN = 3
+_COUNTED_CHARACTERS = 10**6
+_FIT = 15_000
+_TEMPLATE = 30
+_REPLY = 40
+# The replies that an audit writes under one system prompt.
+_REPLIES = 40
+# Geometry reads each description whole, three times with a part removed, and with the other compiler.
+_GEOMETRY_READINGS = 5
+_VERDICT_TRIALS = 7
+
+
+def cost_of(pool: ModelPool, job: Callable[..., Any], request: Any) -> float:
+    match request:
+        case Recipe():
+            return _Meter(pool, request.role).vector(request)
+        case ExportRequest():
+            return cost_of(pool, job, request.ladder.recipe)
+        case RungRequest():
+            return _Meter(pool, request.ladder.recipe.role).ladder(request.ladder, rows=5)
+        case LadderRequest():
+            rows = (len(request.alphas or ()) or defaults.RUNGS) * (2 if job is fit_job else 1)
+            return _Meter(pool, request.recipe.role).ladder(request, rows)
+        case ScoreRequest():
+            meter = _Meter(pool, request.recipe.role)
+            texts = (text for reply in request.replies for text in (reply.prompt, reply.text))
+            return meter.vector(request.recipe) + meter.reading(texts)
+        case AuditRequest():
+            return _Meter(pool, request.recipe.role).audit(job, request)
+        case ExtractRequest():
+            return _Meter(pool, request.role).extracting(request)
+        case LiveSweep():
+            meter, cells = _Meter(pool, request.recipe.role), len(request.layers) * len(request.alphas) + 1
+            return meter.vector(request.recipe) + meter.size * cells * request.prompts * 3 * defaults.SWEEP_TOKENS
+        case compile_jobs.VerbalizeRequest(subject=Recipe() as recipe):
+            return _Meter(pool, "chat").vector(recipe) + 1000
+        case compile_jobs.VerbalizeRequest(subject=str(text)):
+            return _Meter(pool, "chat").reading([text]) + 1000
+    # A draft, or an upload.
+    return 1000
+
+
+class _Meter:
+    def __init__(self, pool: ModelPool, role: Role) -> None:
+        self._pool, self._model = pool, pool.loaded(role)
+        known, usual = pool.identity(role) or SMOLLM2.identity, SMOLLM2.identity
+        # A larger model is taken to run on hardware that suits it.
+        self.size = min(1, known.depth * known.width**2 / (usual.depth * usual.width**2))
+
+    def reading(self, texts: Iterable[str]) -> float:
+        """By the tokenizer once it is loaded, since an emoji is several tokens."""
+        whole = "\n".join(texts)
+        sample = whole[:_COUNTED_CHARACTERS]
+        model = self._model
+        count = len(model.tokenizer.encode(sample)) if model else len(sample.encode(errors="replace")) / _BYTES_A_TOKEN
+        return self.size * count * max(1, len(whole) / _COUNTED_CHARACTERS)
+
+    def vector(self, recipe: Recipe) -> float:
+        if recipe.parts:
+            return sum(self.vector(part) for _, part in recipe.parts)
+        if recipe.packed or self._pool.remembered(recipe) or (recipe.shipped and self._pool.profile(recipe.role)):
+            return 0
+        if recipe.is_fitted or recipe.shipped:
+            return self.size * _FIT
+        return self.reading(text for pair in recipe.pairs for text in pair)
+
+    def ladder(self, request: LadderRequest, rows: int) -> float:
+        """Each new token is written once, and read twice to be scored."""
+        prompt = self.reading(text for _, text in request.asked.messages) + self.reading([request.reply_start])
+        return self.vector(request.recipe) + rows * (prompt + self.size * (_TEMPLATE + 3 * request.tokens))
+
+    def audit(self, job: Callable[..., Any], request: AuditRequest) -> float:
+        subject = request.subject
+        pairs = self.reading(text for pair in subject.pairs for text in pair)
+        if job is audit_jobs.words_job:
+            first = subject.pairs[0] if subject.pairs else ()
+            return sum(self.reading([text]) * len(text.split()) for text in first)
+        cost = self.vector(request.recipe) + _GEOMETRY_READINGS * pairs
+        if job is audit_jobs.geometry_job and not request.build_reference:
+            return cost
+        # Replies under one system prompt share it, but each attends to all of it.
+        systems = self.reading([subject.eliciting] * 2 + [subject.opposing])
+        cost += _REPLIES * (systems / 8 + 3 * self.size * (_TEMPLATE + 2 * _REPLY))
+        if job is audit_jobs.verdict_job:
+            replies = self.size * (len(subject.prompts) + 4) * (_TEMPLATE + 4 * _REPLY)
+            cost += _VERDICT_TRIALS * (2 * self.reading(subject.prompts) + replies)
+        return cost
+
+    def extracting(self, request: ExtractRequest) -> float:
+        texts = request.texts
+        if request.fit:
+            return self.size * _FIT * (2 if isinstance(texts, ContrastPairs) else len(texts))
+        if isinstance(texts, ContrastPairs):
+            return self.reading(text for example in (*texts.positive, *texts.negative) for text in example)
+        return self.reading(text for sample in texts.values() for text in sample.texts)
