@@ -3,6 +3,7 @@
 from typing import Literal
 
 Scale = Literal["typical", "token", "absolute"]
+Operation = Literal["add", "ablate", "clamp"]
 Precision = Literal["auto", "float32"]
 Against = Literal["all", "neutral", "paired"]
 ExportFormat = Literal["npz", "gguf", "safetensors", "snippet"]
@@ -24,3 +25,5 @@ TEMPERATURE = 0.7
 TOP_P = 0.9
 # The penalty multiplies logits, and GPT-2's lie near -100, so the usual 1.1 would ban every repeated word.
 REPETITION_PENALTY = 1.02
+
+LAYER_NUMBERING = "Blocks count from 0. persona_vectors counts from 1, so its layer 20 is 19 here."

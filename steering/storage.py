@@ -4,7 +4,8 @@ import json
 import re
 import tempfile
 import threading
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -33,24 +34,72 @@ def file_name(name: str, suffix: str) -> str:
     return (re.sub(r"[^\w-]+", "-", name).strip("-")[:50] or "vector") + suffix
 
 
+def check_readable(path: Path) -> None:
+    if not path.is_file():
+        raise SteeringError(f"{path} is a folder: give a file." if path.is_dir() else f"There is no file {path}.")
+    try:
+        with path.open("rb") as file:
+            opening = file.read(64)
+    except OSError as error:
+        raise SteeringError(f"Could not read {path}: {error.strerror}.") from error
+    if b"version https://git-lfs.github.com/spec" in opening:
+        raise SteeringError(
+            f"{path.name} is a Git LFS pointer, not the file itself: "
+            "run `git lfs pull` in its repository, or use the Download button on its page."
+        )
+
+
 def check_writable(path: Path, *, overwrite: bool) -> None:
     """Refuse a destination now, so that no work is done for a file that cannot be written."""
+    _check_place(path)
     if path.is_dir():
         raise SteeringError(f"{path} is a folder: give a file name.")
     if path.exists() and not overwrite:
         raise SteeringError(f"{path} already exists: choose another name, or replace it with --force (overwrite=True).")
 
 
-def write_atomically(path: Path, content: bytes, *, overwrite: bool = False) -> None:
-    check_writable(path, overwrite=overwrite)
+def check_folder(path: Path, *, overwrite: bool) -> None:
+    _check_place(path / "file")
+    if path.exists() and any(path.iterdir()) and not overwrite:
+        raise SteeringError(
+            f"{path} is not empty: choose another folder, or write into it with --force (overwrite=True)."
+        )
+
+
+def _check_place(path: Path) -> None:
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".writing-") as folder:
-            draft = Path(folder) / path.name
-            draft.write_bytes(content)
-            draft.replace(path)
+        nearest = next(parent for parent in path.absolute().parents if parent.exists())
+        path.exists()
     except OSError as error:
         raise SteeringError(f"Could not write {path}: {error.strerror}.") from error
+    except StopIteration:
+        return
+    if not nearest.is_dir():
+        raise SteeringError(f"Could not write there: {nearest} is a file, not a folder.")
+    try:
+        # Permission bits do not show a read-only disk.
+        tempfile.TemporaryFile(dir=nearest).close()
+    except OSError as error:
+        raise SteeringError(f"Could not write in {nearest}: {error.strerror}.") from error
+
+
+@contextmanager
+def writing_folder(path: Path) -> Iterator[Path]:
+    """A draft folder, whose files move into `path` only once all of them are written."""
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=path, prefix=".writing-") as draft:
+            yield Path(draft)
+            for file in Path(draft).iterdir():
+                file.replace(path / file.name)
+    except OSError as error:
+        raise SteeringError(f"Could not write in {path}: {error.strerror}.") from error
+
+
+def write_atomically(path: Path, content: bytes, *, overwrite: bool = False) -> None:
+    check_writable(path, overwrite=overwrite)
+    with writing_folder(path.parent) as draft:
+        (draft / path.name).write_bytes(content)
 
 
 def write_json(path: Path, content: Any) -> None:

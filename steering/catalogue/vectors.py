@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from steering import defaults
+from steering.arguments import checks_arguments
 from steering.catalogue.behaviours import example_replies
 from steering.catalogue.entries import entries
 from steering.errors import SteeringError
@@ -58,6 +59,7 @@ def find_shipped(name: str, model: ModelIdentity | None = None) -> Vector | None
     return None
 
 
+@checks_arguments
 def load_vectors(
     path: str | os.PathLike[str], model: "Model | None" = None, layer: int | None = None
 ) -> dict[str, Vector]:
@@ -69,17 +71,11 @@ def load_vectors(
     return vectors
 
 
-def load_vector(
+def open_vector(
     source: str | os.PathLike[str], model: "Model | None" = None, name: str | None = None, layer: int | None = None
 ) -> Vector:
-    """A shipped vector by name, or the vector in a file.
-
-    `model` picks the shipped vector made for that model. `name` picks one from a file that holds several.
-    """
+    """A shipped vector by name, as made for its default model, or the vector in a file."""
     if isinstance(source, str) and (shipped := find_shipped(source)):
-        if model:
-            shipped = find_shipped(source, model.identity) or shipped
-            shipped.check_model(model.identity)
         return shipped if layer is None else shipped.at(layer)
     if not Path(source).expanduser().is_file():
         names = ", ".join(entry.name for entry in entries().values() if not entry.variant)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from steering.errors import SteeringError
+from steering.arguments import checks_arguments
 from steering.generation.signals import repeated_share, stretches_of
 from steering.limits import check_length
 from steering.model.activations import Array, Span, token_losses
@@ -69,12 +69,11 @@ def read_weights(path: Path) -> Weights:
     return Weights(**json.loads(path.read_bytes()))
 
 
+@checks_arguments
 def score_coherence(
     model: Model, texts: Sequence[str], prompt: str | None = None, progress: Progress = silent
 ) -> list[float]:
     """One score per text. Under 0.5 is broken. The prompt helps to judge a reply of a few words."""
-    if isinstance(texts, str):
-        raise SteeringError("Coherence is scored for a list of texts, so put the text in a list.")
     return score_replies(model, [(prompt, text) for text in texts], progress)
 
 

@@ -3,18 +3,20 @@
 import operator
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
 import torch
 
 from steering.errors import SteeringError
 from steering.generation.sampling import choose_tokens
 from steering.generation.settings import Settings
-from steering.limits import check_alpha, check_length
+from steering.limits import check_length
 from steering.model.intervention import Intervention, Interventions
 from steering.model.loading import Model
 from steering.model.network import Tokens
 from steering.model.prompt import Prompt
 from steering.progress import Progress, silent
+from steering.vectors.operations import intervention_of
 from steering.vectors.vector import Vector
 
 
@@ -28,52 +30,49 @@ class Row:
     seed: int = 0
     continued: int = 0
     """How many of the prompt's last tokens already belong to the reply."""
+    history: int = 0
+    """How many of its first tokens are earlier turns."""
 
 
 def row_for(model: Model, prompt: Prompt | str, seed: int = 0) -> Row:
     """The unsteered row for a prompt that a user gave."""
     prompt = Prompt.of(prompt) if isinstance(prompt, str) else prompt
     for role, text in prompt.messages:
-        check_length(text, "system prompt" if role == "system" else "prompt")
+        # A model may well have replied with nothing.
+        check_length(text if role != "assistant" else f"{text}.", {"system": "system prompt"}.get(role, "prompt"))
     if len(prompt.messages) > 1 and not model.tokenizer.is_chat:
-        raise SteeringError(f"{model.identity.short_name} is not a chat model, so it takes no system prompt.")
+        lacking = "conversation" if prompt.has_history else "system prompt"
+        raise SteeringError(f"{model.identity.short_name} is not a chat model, so it takes no {lacking}.")
     if prompt.reply_start.strip():
         check_length(prompt.reply_start, "text to continue")
     tokens, bare = (model.tokenizer.encode_prompt(p) for p in (prompt, replace(prompt, reply_start="")))
-    return Row(tokens, seed=seed, continued=len(tokens) - sum(map(operator.eq, tokens, bare)))
-
-
-def typical_norm(model: Model, vector: Vector, layer: int) -> float:
-    """The stored norm comes first, so that an α means the same offset in every precision."""
-    return vector.typical_norms.get(layer) or model.typical_norms[layer]
+    history = sum(takewhile(bool, map(operator.eq, tokens, model.tokenizer.encode_history(prompt))))
+    return Row(tokens, seed=seed, continued=len(tokens) - sum(map(operator.eq, tokens, bare)), history=history)
 
 
 def intervention_for(model: Model, row: Row, settings: Settings) -> Intervention:
-    check_alpha(row.alpha)
     if (vector := row.vector) is None:
         return Intervention()
     vector.check_model(model.identity)
-    norms = {k: typical_norm(model, vector, k) for k in vector.layers if settings.scale == "typical"}
-    offsets = {layer: torch.from_numpy(offset) for layer, offset in vector.offsets(row.alpha, norms).items()}
-    # The prompt's last token predicts the reply's first, so it is steered with the reply.
-    start = max(0, len(row.prompt) - row.continued - 1) if settings.reply_only else 0
-    if settings.scale == "token":
-        # The first token's norm is tens of times the others', so a share of it would swamp them.
-        return Intervention(offsets, "add_by_token_norm", max(start, 1))
-    return Intervention(offsets, "add", start)
+    start = 0 if settings.steer_history else row.history
+    if settings.reply_only:
+        # The prompt's last token predicts the reply's first, so it is steered with the reply.
+        start = max(0, len(row.prompt) - row.continued - 1)
+    return intervention_of(vector, row.alpha, settings.operation, settings.scale, lambda: model.neutral, start)
 
 
-def check_room(model: Model, prompt_tokens: int, new_tokens: int) -> None:
-    if prompt_tokens + new_tokens > model.context_length:
+def check_room(model: Model, row: Row, new_tokens: int) -> None:
+    if len(row.prompt) + new_tokens > model.context_length:
+        what, advice = ("conversation", ", so start a new one") if row.history else ("prompt", "")
         raise SteeringError(
-            f"The prompt is too long: its {prompt_tokens:,} tokens and {new_tokens:,} new ones "
-            f"pass the {model.context_length:,} that {model.identity.short_name} can hold."
+            f"The {what} is too long: its {len(row.prompt):,} tokens and {new_tokens:,} new ones "
+            f"pass the {model.context_length:,} that {model.identity.short_name} can hold{advice}."
         )
 
 
 def stream_tokens(model: Model, rows: Sequence[Row], settings: Settings) -> Iterator[list[list[int]]]:
     """After each step, every row's new tokens so far. A row stops at its own end token, which is left out."""
-    check_room(model, max(len(row.prompt) for row in rows), settings.tokens)
+    check_room(model, max(rows, key=lambda row: len(row.prompt)), settings.tokens)
     interventions = Interventions([intervention_for(model, row, settings) for row in rows])
     decoding = model.network.prefill([row.prompt for row in rows], interventions, settings.tokens)
     written: list[list[int]] = [[] for _ in rows]

@@ -1,13 +1,14 @@
 """A ladder's rungs, and the marks that are read from them: the break, and the rung to recommend."""
 
 import itertools
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
 
 from steering import defaults
-from steering.defaults import Scale
+from steering.defaults import Operation, Scale
+from steering.figures.markup import heading, note, number, table
 from steering.generation.coherence import BROKEN_BELOW, READS_WELL
 from steering.judges.trait import SHOWN_FROM
 
@@ -23,7 +24,7 @@ class Rung:
     """The continuation alone."""
     coherence: float | None = None
     """None until the rung has been scored."""
-    tokens: tuple[int, ...] = ()
+    tokens: tuple[int, ...] = field(default=(), repr=False)
     on_prompt: bool | None = None
     trait: float | None = None
     """How strongly the text shows what the vector is for. None where nothing is known about the vector."""
@@ -41,6 +42,7 @@ class Ladder:
     model: str
     layers: tuple[int, ...]
     scale: Scale
+    operation: Operation = "add"
 
     @property
     def baseline(self) -> Rung | None:
@@ -64,8 +66,10 @@ class Ladder:
     def recommended(self) -> float | None:
         """Of the rungs below the break that read well and stay on the prompt, the one that best shows the trait.
 
-        Where none shows it, or there is no trait, the strongest of them.
+        Where none shows it, or there is no trait, the strongest of them. For an ablation, the one with least.
         """
+        if self.operation == "ablate":
+            return self._best_ablation()
         if showing := self._showing():
             most = max(rung.trait or 0 for rung in showing)
             return min(rung.alpha for rung in showing if (rung.trait or 0) >= most - _TIE)
@@ -74,7 +78,8 @@ class Ladder:
     @property
     def shows_trait(self) -> bool | None:
         """Whether the recommended rung shows the trait. None if no positive α has been judged for it."""
-        return bool(self._showing()) if any(rung.trait is not None for rung in self._outward(1)) else None
+        judged = self.operation != "ablate" and any(rung.trait is not None for rung in self._outward(1))
+        return bool(self._showing()) if judged else None
 
     def zoom_alphas(self, rungs: int = defaults.RUNGS) -> list[float] | None:
         """The baseline and finer steps across the break, or None if there is no break."""
@@ -105,11 +110,33 @@ class Ladder:
         found = f"The text breaks at {' and '.join(breaks)}." if breaks else "The text does not break in this range."
         if self.shows_trait is False:
             return f"{found} {self._advice()}"
+        if self.operation == "ablate" and self.baseline and self.baseline.trait is not None:
+            found += self._ablation_found()
         return found if self.recommended is None else f"{found} Recommended: α = {self.recommended:g}."
 
     def to_dict(self) -> dict[str, Any]:
         marks = ("breaks_at", "breaks_below", "recommended", "shows_trait")
         return asdict(self) | {mark: getattr(self, mark) for mark in marks}
+
+    def _repr_html_(self) -> str:
+        title = heading(self.vector, f"{self.model} · {self.operation} · {self.scale} scale · “{self.prompt}”")
+        rows = [(f"{r.alpha:g}", number(r.coherence), number(r.trait), r.text) for r in self.rungs]
+        scored = all(rung.coherence is not None for rung in self.rungs)
+        return str(title + table(["α", "Coherence", "Trait", "Text"], rows) + note(self.verdict() if scored else ""))
+
+    def _best_ablation(self) -> float | None:
+        """With nothing to take away, the rung nearest to removing the direction exactly."""
+        usable = self._usable()
+        if usable and self.baseline and (self.baseline.trait or 0) >= SHOWN_FROM:
+            least = min(rung.trait or 0 for rung in usable)
+            return min(rung.alpha for rung in usable if (rung.trait or 0) <= least + _TIE)
+        return min((rung.alpha for rung in usable), key=lambda alpha: abs(alpha - 1), default=None)
+
+    def _ablation_found(self) -> str:
+        if not self.baseline or (self.baseline.trait or 0) < SHOWN_FROM:
+            return " The unsteered text does not show the trait, so there is nothing to take away."
+        gone = any((rung.trait or 0) < SHOWN_FROM for rung in self._usable())
+        return "" if gone else " Every rung that reads well still shows the trait."
 
     def _advice(self) -> str:
         if first := next((rung for rung in self._outward(1) if self._shows(rung)), None):

@@ -7,10 +7,11 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, replace
 
 from steering import defaults, limits
-from steering.defaults import Scale
+from steering.arguments import checks_arguments
+from steering.defaults import Operation, Scale
 from steering.errors import SteeringError
 from steering.generation.coherence import score_coherence
-from steering.generation.decoding import row_for, stream_tokens, typical_norm
+from steering.generation.decoding import row_for, stream_tokens
 from steering.generation.ladder import Ladder, Rung, tidy
 from steering.generation.relevance import answers, continues
 from steering.generation.sampling import Sampling
@@ -19,18 +20,25 @@ from steering.judges.embedding import NoEncoder
 from steering.judges.trait import score_trait
 from steering.limits import check_alpha
 from steering.model.loading import Model
-from steering.model.prompt import Prompt
+from steering.model.prompt import Asked, Prompt
 from steering.progress import Progress, silent
+from steering.vectors.operations import alpha_or_own
 from steering.vectors.vector import Vector
 
 # Text usually breaks near twice a vector's own α, so this leaves a few rungs past the break.
 _RANGE = 2.75
+# In steps of 0.2, so that one rung removes the direction exactly, and the later ones reverse it.
+_ABLATION_RANGE = 2.2
 
 
-def default_max_alpha(model: Model, vector: Vector, scale: Scale = "typical") -> float:
+def default_max_alpha(model: Model, vector: Vector, scale: Scale = "typical", operation: Operation = "add") -> float:
     """The strongest α of a default ladder."""
     vector.check_model(model.identity)
-    own = vector.alpha * (typical_norm(model, vector, vector.layer) if scale == "absolute" else 1)
+    if operation == "ablate":
+        return _ABLATION_RANGE
+    own = vector.alpha
+    if scale == "absolute":
+        own *= vector.typical_norms.get(vector.layer) or model.typical_norms[vector.layer]
     step = own * _RANGE / (defaults.RUNGS - 1)
     # Short labels: 0.0875 becomes 0.09, and 0.125 becomes 0.12.
     decimals = 1 - math.floor(math.log10(2 * abs(step))) if step else 0
@@ -59,7 +67,9 @@ def write_ladder(
     """The ladder after every decoding step, and last with its scores. The judge is asked for only then."""
     vector.check_model(model.identity)
     vector = settings.aimed(vector)
-    alphas = spread_alphas(default_max_alpha(model, vector, settings.scale)) if alphas is None else list(alphas)
+    if alphas is None:
+        alphas = spread_alphas(default_max_alpha(model, vector, settings.scale, settings.operation))
+    alphas = list(alphas)
     if not 1 <= len(alphas) <= limits.RUNGS:
         raise SteeringError(f"A ladder has 1 to {limits.RUNGS} rungs, not {len(alphas)}.")
     baseline = row_for(model, prompt, settings.seed)
@@ -71,7 +81,8 @@ def write_ladder(
             Rung(float(alpha), model.tokenizer.decode(new, after=baseline.prompt), tokens=tuple(new))
             for alpha, new in zip(alphas, written, strict=True)
         ]
-        yield (ladder := Ladder(prompt.text, rungs, vector.name, model.name, vector.layers, settings.scale))
+        ladder = Ladder(prompt.text, rungs, vector.name, model.name, vector.layers, settings.scale, settings.operation)
+        yield ladder
     if judge:
         progress("Scoring coherence", 0, 0)
         yield replace(ladder, rungs=score_rungs(model, judge(), prompt, vector, rungs, progress))
@@ -95,9 +106,10 @@ def score_rungs(
     return rungs
 
 
+@checks_arguments
 def stream_ladder(
     model: Model,
-    prompt: str,
+    prompt: Asked,
     vector: Vector,
     alphas: Iterable[float] | None = None,
     *,
@@ -109,16 +121,20 @@ def stream_ladder(
     system: str | None = None,
     reply_only: bool = False,
     reply_start: str = "",
+    operation: Operation = "add",
+    steer_history: bool = True,
 ) -> Iterator[Ladder]:
     """The unscored ladder after every decoding step. The arguments are those of `generate_ladder`."""
     drawing = asdict(sampling or Sampling())
     settings = Settings(tokens=tokens, seed=seed, layer=layer, scale=scale, reply_only=reply_only, **drawing)
+    settings = replace(settings, operation=operation, steer_history=steer_history)
     yield from write_ladder(model, Prompt.of(prompt, system, reply_start), vector, alphas, settings, None)
 
 
+@checks_arguments
 def generate_ladder(
     model: Model,
-    prompt: str,
+    prompt: Asked,
     vector: Vector,
     alphas: Iterable[float] | None = None,
     *,
@@ -132,15 +148,47 @@ def generate_ladder(
     system: str | None = None,
     reply_only: bool = False,
     reply_start: str = "",
+    operation: Operation = "add",
+    steer_history: bool = True,
     judge: Model | None = None,
 ) -> Ladder:
-    """Continue a prompt at each α, and score each continuation's coherence and trait.
+    """Continue a prompt, or answer a list of messages, at each α, and score each text's coherence and trait.
 
     `alphas` defaults to twelve, from 0 to past the usual break. `temperature=0` is plain greedy.
     `reply_only` steers from the prompt's last token on. `reply_start` is text that every rung goes on from.
+    `operation` is add, ablate or clamp. `steer_history=False` reads a conversation's earlier turns unsteered.
     `judge` scores coherence in place of the model itself.
     """
     drawing = asdict(Sampling(temperature, top_p, repetition_penalty))
     settings = Settings(tokens=tokens, seed=seed, layer=layer, scale=scale, reply_only=reply_only, **drawing)
+    settings = replace(settings, operation=operation, steer_history=steer_history)
     asked = Prompt.of(prompt, system, reply_start)
     return deque(write_ladder(model, asked, vector, alphas, settings, lambda: judge or model), maxlen=1).pop()
+
+
+@checks_arguments
+def generate(
+    model: Model,
+    prompt: Asked,
+    vector: Vector,
+    alpha: float | None = None,
+    *,
+    tokens: int = defaults.TOKENS,
+    seed: int = 0,
+    temperature: float = defaults.TEMPERATURE,
+    top_p: float = defaults.TOP_P,
+    repetition_penalty: float | None = None,
+    layer: int | None = None,
+    scale: Scale = "typical",
+    system: str | None = None,
+    reply_only: bool = False,
+    reply_start: str = "",
+    operation: Operation = "add",
+    steer_history: bool = True,
+) -> str:
+    """One steered text: the rung that `generate_ladder` would write at `alpha`, by default the vector's own."""
+    drawing = asdict(Sampling(temperature, top_p, repetition_penalty))
+    settings = Settings(tokens=tokens, seed=seed, layer=layer, scale=scale, reply_only=reply_only, **drawing)
+    settings = replace(settings, operation=operation, steer_history=steer_history)
+    alphas, asked = [alpha_or_own(vector, alpha, operation, scale)], Prompt.of(prompt, system, reply_start)
+    return deque(write_ladder(model, asked, vector, alphas, settings, None), maxlen=1).pop().rungs[0].text

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 from numbers import Integral
-from typing import get_args
 
 from steering import defaults, limits
-from steering.defaults import Scale
+from steering.defaults import Operation, Scale
 from steering.errors import SteeringError
 from steering.generation.sampling import Sampling
+from steering.vectors.operations import check_operation
 from steering.vectors.vector import Vector
 
 
@@ -22,11 +22,13 @@ class Settings:
     """Steered in place of the vector's own layers."""
     scale: Scale = "typical"
     reply_only: bool = False
+    operation: Operation = "add"
+    steer_history: bool = True
+    """Whether a conversation's earlier turns are read under steering too."""
 
     def __post_init__(self) -> None:
         _ = self.sampling  # It checks its own three.
-        if self.scale not in get_args(Scale):
-            raise SteeringError(f"Unknown scale {self.scale!r}: use typical, token or absolute.")
+        check_operation(self.operation, self.scale)
         if not isinstance(self.tokens, Integral) or not 1 <= int(self.tokens) <= limits.NEW_TOKENS:
             raise SteeringError(f"The number of new tokens must be from 1 to {limits.NEW_TOKENS:,}, not {self.tokens}.")
         if not isinstance(self.seed, Integral) or self.seed < 0:

@@ -15,6 +15,7 @@ from nla.head import Head, HeadReconstructor, Reader, Reading, read_head
 from nla.reconstructor import Reconstructor, ReleasedReconstructor
 from nla.releases import release_for, release_of
 from nla.verbalizer import Verbalizer
+from steering.arguments import checks_arguments
 from steering.errors import SteeringError
 from steering.model.activations import Span, token_activations, within_context
 from steering.model.download import fetch
@@ -85,6 +86,7 @@ def find_reconstructor(model: Model, progress: Progress = silent) -> Reconstruct
     return load_reconstructor(model, release.reconstructor, progress) if release else None
 
 
+@checks_arguments
 def load_reconstructor(model: Model, source: Source | None = None, progress: Progress = silent) -> Reconstructor:
     """A released checkpoint by Hub name or folder, a head file of ours, or by default the model's own."""
     if source is None:
@@ -103,6 +105,7 @@ def load_reconstructor(model: Model, source: Source | None = None, progress: Pro
     return loaded
 
 
+@checks_arguments
 def load_verbalizer(model: Model, source: Source | None = None, progress: Progress = silent) -> Verbalizer:
     """A released checkpoint by Hub name or folder, or by default the model's own."""
     if source is None:

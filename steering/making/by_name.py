@@ -1,14 +1,16 @@
 """The vector that a name stands for: shipped, made now for another model, or in a file."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from steering.arguments import checks_arguments
 from steering.catalogue.authors import REAL, REWRITES, authors, read_rewrites
 from steering.catalogue.behaviours import Behaviour, example_replies, gallery
 from steering.catalogue.entries import FITTED, Entry, entries
 from steering.catalogue.profiles import SMOLLM2
-from steering.catalogue.vectors import find_shipped, load_vector, load_vectors, with_shipped_trait
+from steering.catalogue.vectors import find_shipped, load_vectors, open_vector, with_shipped_trait
 from steering.defaults import Precision
 from steering.errors import SteeringError
 from steering.making.autoencoders import Source
@@ -69,7 +71,28 @@ def _built_now(model: Model, name: str, progress: Progress) -> Vector:
         if not entry.variant:
             return vector
         return reference_vector(model, vector, build_references(model, [behaviour], [vector.layer], progress)[0])
+    if entry:
+        raise SteeringError(f"{name!r} exists for the default author model only: use {entry.base!r}.")
     raise SteeringError(f"There is no shipped vector named {name!r}.")
+
+
+@checks_arguments
+def load_vector(
+    source: str | os.PathLike[str],
+    model: Model | None = None,
+    name: str | None = None,
+    layer: int | None = None,
+    *,
+    progress: Progress = silent,
+) -> Vector:
+    """A shipped vector by name, or the vector in a file.
+
+    `model` picks the shipped vector for that model, which is made now if none ships. `name` picks one from a file.
+    """
+    if model and isinstance(source, str) and (shipped := find_shipped(source)):
+        vector = named_vector(model, shipped.name, progress)
+        return vector if layer is None else vector.at(layer)
+    return open_vector(source, model, name, layer)
 
 
 def open_with_model(
@@ -82,11 +105,8 @@ def open_with_model(
     layer: int | None = None,
 ) -> tuple[Model, Vector]:
     """With no model named, the vector's own. A shipped name on another model is built on demand."""
-    model = load_model(model_name or load_vector(source, name=name).model.name, device, precision, progress)
-    if shipped := find_shipped(source):
-        vector = named_vector(model, shipped.name, progress)
-        return model, vector if layer is None else vector.at(layer)
-    return model, load_vector(source, model, name, layer)
+    model = load_model(model_name or open_vector(source, name=name).model.name, device, precision, progress)
+    return model, load_vector(source, model, name, layer, progress=progress)
 
 
 def open_several(
@@ -97,7 +117,7 @@ def open_several(
     def opened(source: str, model: Model | None) -> list[Vector]:
         if shipped := find_shipped(source):
             return [named_vector(model, shipped.name, progress) if model else shipped]
-        return list(load_vectors(source, model).values()) if Path(source).is_file() else [load_vector(source)]
+        return list(load_vectors(source, model).values()) if Path(source).is_file() else [open_vector(source)]
 
     model = load_model(model_name or opened(sources[0], None)[0].model.name, device, precision, progress)
     return model, [vector for source in sources for vector in opened(source, model)]

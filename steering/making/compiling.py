@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from nla.reconstructor import Reconstructor
+from steering.arguments import checks_arguments
 from steering.errors import SteeringError
 from steering.making.autoencoders import Source, find_reconstructor
 from steering.making.compilers import Compiler, Descriptions
@@ -25,6 +26,7 @@ def compiler_named(name: str) -> Compiler:
     return COMPILERS[name]
 
 
+@checks_arguments
 def compile_vector(
     model: Model,
     positive: str | Sequence[str],

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from nla.releases import release_for
+from steering.arguments import checks_arguments
 from steering.errors import SteeringError
 from steering.model.activations import mean_activations, text_span
 from steering.model.disk_cache import resumable_means
@@ -16,6 +17,7 @@ from steering.vectors.evidence import with_examples
 from steering.vectors.vector import Array, Vector, unit
 
 
+@checks_arguments
 def extract_vectors(
     model: Model, passages: Mapping[str, Sequence[str]], *, layer: int | None = None, progress: Progress = silent
 ) -> dict[str, Vector]:
@@ -27,6 +29,7 @@ def extract_vectors(
     return {author: with_examples(vector, passages[author]) for author, vector in vectors.items()}
 
 
+@checks_arguments
 def extract_vector(
     model: Model,
     texts: Sequence[str],

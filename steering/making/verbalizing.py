@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from nla.reconstructor import Reconstructor
 from nla.verbalizer import Verbalizer
+from steering.arguments import checks_arguments
 from steering.errors import SteeringError
 from steering.making.autoencoders import find_reconstructor, load_verbalizer, plain_errors
 from steering.model.activations import Array, text_span
@@ -20,6 +21,7 @@ class Explanation:
     """The cosine between the activation and the reconstruction of `text`. None with no Reconstructor for the layer."""
 
 
+@checks_arguments
 def verbalize(
     model: Model,
     subject: Vector | str,

@@ -1,7 +1,7 @@
 """Any causal model of transformers, on any device, steered and read through forward hooks."""
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from steering.errors import SteeringError
-from steering.model.intervention import Intervention, Interventions
+from steering.model.intervention import UNSTEERED, Intervention, Interventions
 from steering.model.network import Forward, Tokens, pad, positions_of
 
 _FINAL_NORMS = ("norm", "ln_f", "final_layer_norm", "final_layernorm")
@@ -28,6 +28,44 @@ def find_blocks(module: Any) -> tuple[nn.Module, nn.ModuleList]:
     raise SteeringError(f"Found no stack of transformer blocks in this {type(module).__name__}.")
 
 
+@contextmanager
+def hooked(blocks: nn.ModuleList, layers: Iterable[int], edit: Callable[[int, Tensor], Tensor]) -> Iterator[None]:
+    """Pass these blocks' outputs through `edit`. No hook outlives it, and no other hook is touched."""
+
+    def hook_for(layer: int) -> Callable[..., Any]:
+        def hook(block: nn.Module, inputs: Any, output: Any) -> Any:
+            if isinstance(output, tuple):
+                return (edit(layer, output[0]), *output[1:])
+            return edit(layer, output)
+
+        return hook
+
+    with ExitStack() as hooks:
+        for layer in layers:
+            hooks.enter_context(blocks[layer].register_forward_hook(hook_for(layer)))
+        yield
+
+
+@torch.inference_mode()
+def read_outputs(
+    module: Any, texts: Sequence[Tokens], layers: Sequence[int], steered: Interventions
+) -> dict[int, Tensor]:
+    outputs = {}
+    ids, real = (part.to(module.device) for part in pad(texts, left=False))
+
+    def record(layer: int, hidden: Tensor) -> Tensor:
+        hidden = steered.apply(layer, hidden, positions_of(real))
+        if layer in layers:
+            outputs[layer] = hidden.float().cpu()
+        if layer == max(layers):
+            raise _ReadEnough
+        return hidden
+
+    with hooked(find_blocks(module)[1], {*layers, *steered.offsets}, record), suppress(_ReadEnough):
+        module(input_ids=ids, use_cache=False)
+    return outputs
+
+
 class HookedNetwork:
     def __init__(self, module: Any) -> None:
         self.module = module.requires_grad_(False)
@@ -36,20 +74,14 @@ class HookedNetwork:
         # Hooks belong to the module, so one caller's steering would reach another's forward pass.
         self._lock = threading.Lock()
 
-    @torch.inference_mode()
     def read(self, texts: Sequence[Tokens], layers: Sequence[int], prefix: int = 0) -> dict[int, Tensor]:
-        outputs = {}
+        with self._lock:
+            return read_outputs(self.module, texts, layers, UNSTEERED)
 
-        def record(layer: int, hidden: Tensor) -> Tensor:
-            outputs[layer] = hidden.float().cpu()
-            if layer == max(layers):
-                raise _ReadEnough
-            return hidden
-
-        ids, _ = pad(texts, left=False)
-        with self._hooked(layers, record), suppress(_ReadEnough):
-            self.module(input_ids=ids.to(self.module.device), use_cache=False)
-        return outputs
+    def read_steered(self, texts: Sequence[Tokens], interventions: Interventions) -> Tensor:
+        last, steered = len(self._blocks) - 1, Interventions(interventions.rows, self.module.device)
+        with self._lock:
+            return read_outputs(self.module, texts, [last], steered)[last]
 
     @torch.inference_mode()
     def unembed(self, hidden: Tensor) -> Tensor:
@@ -94,17 +126,7 @@ class HookedNetwork:
 
     @contextmanager
     def _hooked(self, layers: Sequence[int], edit: Callable[[int, Tensor], Tensor]) -> Iterator[None]:
-        def hook_for(layer: int) -> Callable[..., Any]:
-            def hook(block: nn.Module, inputs: Any, output: Any) -> Any:
-                if isinstance(output, tuple):
-                    return (edit(layer, output[0]), *output[1:])
-                return edit(layer, output)
-
-            return hook
-
-        with self._lock, ExitStack() as hooks:
-            for layer in layers:
-                hooks.enter_context(self._blocks[layer].register_forward_hook(hook_for(layer)))
+        with self._lock, hooked(self._blocks, layers, edit):
             yield
 
 

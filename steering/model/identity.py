@@ -1,9 +1,58 @@
 """Which model a vector belongs to. Importable without torch."""
 
+import functools
+import json
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from steering.errors import SteeringError
+from steering.paths import PRECOMPUTED
+
+SKETCHES_FILE = "sketches.json"
+SKETCHED = 16
+
+# Relative errors. bfloat16 is within the first, and four bits are within the second. Unrelated weights give 1.4.
+_SIXTEEN_BITS = 0.005
+_FOUR_BITS = 0.35
+
+
+def _near(first: Sequence[float], second: Sequence[float], error: float) -> bool:
+    """What one side lacks cannot be compared, and passes."""
+    if not first or not second:
+        return True
+    return len(first) == len(second) and math.dist(first, second) <= error * math.hypot(*first)
+
+
+@dataclass(frozen=True)
+class Sketch:
+    """A few of a model's weights. Rounding changes a fingerprint wholly, and these only a little."""
+
+    norms: tuple[float, ...]
+    """From the first norm of the first and the last block. Quantising leaves these alone."""
+    embeddings: tuple[float, ...] = ()
+    blocks: tuple[float, ...] = ()
+    """A sum over a corner of each block's matrices."""
+    rounded: bool = False
+    """Whether they were float16 or quantised."""
+
+    @classmethod
+    def read(cls, stored: Mapping[str, Any]) -> "Sketch":
+        norms, embeddings, blocks = (tuple(map(float, stored[part])) for part in ("norms", "embeddings", "blocks"))
+        return cls(norms, embeddings, blocks, bool(stored["rounded"]))
+
+    def is_near(self, other: "Sketch", quantised: bool = False) -> bool:
+        error = _FOUR_BITS if quantised else _SIXTEEN_BITS
+        matrices = _near(self.embeddings, other.embeddings, error) and _near(self.blocks, other.blocks, error)
+        return matrices and _near(self.norms, other.norms, _SIXTEEN_BITS)
+
+
+@functools.cache
+def known_sketches() -> dict[str, Sketch]:
+    """By fingerprint, for vectors that carry no sketch of their own."""
+    return {key: Sketch.read(found) for key, found in json.loads((PRECOMPUTED / SKETCHES_FILE).read_bytes()).items()}
 
 
 @dataclass(frozen=True)
@@ -14,6 +63,18 @@ class ModelIdentity:
     fingerprint: str
     depth: int
     width: int
+    sketch: Sketch | None = field(default=None, compare=False, repr=False)
+
+    @property
+    def known_sketch(self) -> Sketch | None:
+        return self.sketch or known_sketches().get(self.fingerprint)
+
+    def is_same_model(self, other: "ModelIdentity") -> bool:
+        """Equal, or one of them is the other in float16."""
+        ours, theirs = self.known_sketch, other.known_sketch
+        if self == other or (self.depth, self.width) != (other.depth, other.width) or not (ours and theirs):
+            return self == other
+        return (ours.rounded or theirs.rounded) and ours.is_near(theirs)
 
     @property
     def short_name(self) -> str:

@@ -10,11 +10,18 @@ from torch import Tensor
 
 @dataclass(frozen=True)
 class Intervention:
-    """One row's offset for the output of each steered block, for every token from position `start` on."""
+    """One row's change to the output of each steered block, for every token from position `start` on.
+
+    h becomes h + offset − share · (h · r) · r, where r is the layer's `removed` direction.
+    """
 
     offsets: Mapping[int, Tensor] = field(default_factory=dict)
     operation: Literal["add", "add_by_token_norm"] = "add"
     start: int = 0
+    removed: Mapping[int, Tensor] = field(default_factory=dict)
+    """Unit directions, at layers that have an offset."""
+    share: float = 0.0
+    """How much of the projection on them is taken away."""
 
 
 class Interventions:
@@ -22,8 +29,9 @@ class Interventions:
 
     def __init__(self, rows: Sequence[Intervention], device: torch.device | str = "cpu") -> None:
         self.rows, self.device = rows, device
-        zeros = {layer: torch.zeros_like(offset) for row in rows for layer, offset in row.offsets.items()}
-        self.offsets = {k: torch.stack([r.offsets.get(k, zero) for r in rows]).to(device) for k, zero in zeros.items()}
+        self.offsets = _stacked([row.offsets for row in rows], device)
+        self._removed = _stacked([row.removed for row in rows], device)
+        self._shares = torch.tensor([[[float(row.share)]] for row in rows], device=device)
         self._starts = torch.tensor([[row.start] for row in rows], device=device)
         by_norm = [[[row.operation == "add_by_token_norm"]] for row in rows]
         self._by_norm = torch.tensor(by_norm, device=device) if [[True]] in by_norm else None
@@ -31,13 +39,24 @@ class Interventions:
     def apply(self, layer: int, hidden: Tensor, positions: Tensor) -> Tensor:
         if layer not in self.offsets:
             return hidden
-        size = (positions >= self._starts)[..., None].to(hidden.device)
+        size, change = (
+            (positions >= self._starts)[..., None].to(hidden.device),
+            self.offsets[layer].to(hidden.device)[:, None],
+        )
         if self._by_norm is not None:
             size = size * hidden.float().norm(dim=-1, keepdim=True).where(self._by_norm.to(hidden.device), 1)
-        return (hidden + self.offsets[layer].to(hidden.device)[:, None] * size).to(hidden.dtype)
+        if layer in self._removed:
+            direction = self._removed[layer].to(hidden.device)[:, None]
+            change = change - self._shares.to(hidden.device) * (hidden * direction).sum(-1, keepdim=True) * direction
+        return (hidden + change * size).to(hidden.dtype)
 
     def select(self, rows: Tensor) -> "Interventions":
         return Interventions([self.rows[row] for row in rows.tolist()], self.device) if self.offsets else self
+
+
+def _stacked(rows: Sequence[Mapping[int, Tensor]], device: torch.device | str) -> dict[int, Tensor]:
+    zeros = {layer: torch.zeros_like(tensor) for row in rows for layer, tensor in row.items()}
+    return {layer: torch.stack([row.get(layer, zero) for row in rows]).to(device) for layer, zero in zeros.items()}
 
 
 UNSTEERED = Interventions([])

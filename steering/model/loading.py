@@ -1,7 +1,6 @@
 """Turn a Hub name or a folder into a `Model`."""
 
 import functools
-import hashlib
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -11,17 +10,19 @@ from typing import Any, get_args
 import torch
 
 from nla.quiet import quiet_transformers
+from steering.arguments import checks_arguments
 from steering.defaults import Precision
 from steering.errors import SteeringError, first_line
 from steering.model.cpu import gpt2, llama
 from steering.model.cpu.kernels import fastest_packer, plain_float32
 from steering.model.cpu.network import CpuNetwork
 from steering.model.download import fetch
+from steering.model.fingerprint import identity_of
 from steering.model.hooked import HookedNetwork
 from steering.model.identity import ModelIdentity
 from steering.model.network import Network
+from steering.model.neutral import Neutral, neutral_text
 from steering.model.tokenizer import Tokenizer
-from steering.paths import ASSETS
 from steering.progress import Progress, silent
 
 # Each says which configs it computes exactly as transformers does, and empties the module block by block.
@@ -48,14 +49,17 @@ class Model:
         return self.identity.name
 
     @functools.cached_property
+    def neutral(self) -> Neutral:
+        tokens = self.tokenizer.encode(neutral_text())[: self.context_length]
+        return Neutral.of(self.network.read([tokens], range(self.identity.depth)))
+
+    @property
     def typical_norms(self) -> dict[int, float]:
         """Each layer's median token norm on a fixed neutral text, first token left out."""
-        text = (ASSETS / "neutral.txt").read_text(encoding="utf-8").strip()
-        tokens = self.tokenizer.encode(text)[: self.context_length]
-        outputs = self.network.read([tokens], range(self.identity.depth))
-        return {layer: float(hidden[0, 1:].norm(dim=-1).median()) for layer, hidden in outputs.items()}
+        return self.neutral.norms
 
 
+@checks_arguments
 def load_model(
     name: str | os.PathLike[str],
     device: str | None = None,
@@ -78,7 +82,7 @@ def load_model(
     config = module.config.get_text_config()
     if Path(name).is_dir():
         name = str(folder.resolve())
-    identity = ModelIdentity(name, _fingerprint(module), config.num_hidden_layers, config.hidden_size)
+    identity = identity_of(module, name)
     listed = module.generation_config.eos_token_id
     end_tokens = {tokenizer.eos_token_id, *(listed if isinstance(listed, list) else [listed])}
     return Model(
@@ -143,16 +147,3 @@ def _network(module: Any, device: str, precision: Precision) -> Network:
         return HookedNetwork(module.float())
     packer = plain_float32 if precision == "float32" else fastest_packer()
     return CpuNetwork(family.rearrange(module, packer), packer.__name__.replace("_", " "))
-
-
-def _fingerprint(module: Any) -> str:
-    """A digest of the architecture and every weight, the same in any precision and on any device."""
-    config = module.config.get_text_config()
-    digests = []
-    for parameter in module.parameters():
-        bits = parameter.detach().bfloat16().view(torch.int16)
-        # Integer sums are exact everywhere, and far quicker than hashing gigabytes.
-        sums = bits.sum(-1, dtype=torch.int32) if bits.dim() > 1 else bits
-        digests.append(hashlib.sha256(sums.cpu().numpy().tobytes()).hexdigest())
-    shape = (config.model_type, config.num_hidden_layers, config.hidden_size, config.num_attention_heads)
-    return hashlib.sha256(repr((shape, sorted(digests))).encode()).hexdigest()[:16]

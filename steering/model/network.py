@@ -30,6 +30,9 @@ class Network(Protocol):
     path: str
     """How the matrix products are done, for reports."""
 
+    def read_steered(self, texts: Sequence[Tokens], interventions: Interventions) -> Tensor:
+        """The last block's output as [text, token, width], padded on the right, with one intervention per text."""
+
     def read(self, texts: Sequence[Tokens], layers: Sequence[int], prefix: int = 0) -> dict[int, Tensor]:
         """Each layer's unsteered output as [text, token, width], padded on the right.
 

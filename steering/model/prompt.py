@@ -1,20 +1,58 @@
 """What a model reads before it writes. `Tokenizer` renders it."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
+
+from steering import limits
+from steering.errors import SteeringError
+
+Message = tuple[str, str]
+"""A role and its text."""
+Asked = str | Sequence[Mapping[str, Any]]
+"""A text, or messages as transformers takes them."""
+
+_ROLES = ("system", "user", "assistant")
 
 
 @dataclass(frozen=True)
 class Prompt:
-    messages: tuple[tuple[str, str], ...]
-    """Each one's role and text. The last is the user's."""
+    messages: tuple[Message, ...]
+    """The last is the user's."""
     reply_start: str = ""
     """The opening of the reply, which the model goes on from."""
 
     @classmethod
-    def of(cls, text: str, system: str | None = None, reply_start: str = "") -> "Prompt":
-        opening = (("system", system),) if system and system.strip() else ()
-        return cls((*opening, ("user", text)), reply_start)
+    def of(cls, asked: Asked, system: str | None = None, reply_start: str = "") -> "Prompt":
+        messages = (("user", asked),) if isinstance(asked, str) else checked_messages(asked)
+        if messages[-1][0] != "user":
+            raise SteeringError("The last message must be the user's: to go on from a reply, give it as reply_start.")
+        if not (system and system.strip()):
+            return cls(messages, reply_start)
+        if messages[0][0] == "system":
+            raise SteeringError("There is both a system prompt and a system message: give one of them.")
+        return cls((("system", system), *messages), reply_start)
 
     @property
     def text(self) -> str:
         return self.messages[-1][1]
+
+    @property
+    def has_history(self) -> bool:
+        return any(role != "system" for role, _ in self.messages[:-1])
+
+
+def checked_messages(messages: Sequence[Mapping[str, Any]]) -> tuple[Message, ...]:
+    if not 1 <= len(messages) <= limits.MESSAGES:
+        raise SteeringError(f"A conversation has 1 to {limits.MESSAGES} messages, not {len(messages):,}.")
+    checked = []
+    for number, message in enumerate(messages, 1):
+        if not isinstance(message, Mapping) or not isinstance(text := message.get("content"), str):
+            raise SteeringError(f'Message {number} must be like {{"role": "user", "content": "Hello"}}.')
+        if (role := str(message.get("role")).strip().lower()) not in _ROLES[number > 1 :]:
+            raise SteeringError(
+                f"Message {number} has the role {role[:40]!r}: use {' or '.join(_ROLES[number > 1 :])}."
+            )
+        if role != "system" or text.strip() or len(messages) == 1:
+            checked.append((role, text))
+    return tuple(checked)

@@ -10,7 +10,7 @@ import numpy as np
 from jinja2 import TemplateError
 
 from steering.errors import SteeringError, first_line
-from steering.model.prompt import Prompt
+from steering.model.prompt import Message, Prompt
 
 _ZERO_WIDTH_SPACE = "\u200b"
 
@@ -37,12 +37,18 @@ class Tokenizer:
         prompt = Prompt.of(prompt) if isinstance(prompt, str) else prompt
         if not self.is_chat:
             return self._as_text(self.plain_text(prompt))
-        messages = [{"role": role, "content": self._as_text(text)} for role, text in prompt.messages]
+        return self._turns(prompt.messages, open_reply=True) + self._as_text(prompt.reply_start)
+
+    def encode_history(self, prompt: Prompt) -> list[int]:
+        """All but the user's last message."""
+        return self._ids(self._turns(prompt.messages[:-1], open_reply=False), False) if prompt.has_history else []
+
+    def _turns(self, messages: Sequence[Message], open_reply: bool) -> str:
+        turns = [{"role": role, "content": self._as_text(text)} for role, text in messages]
         try:
-            turns = self._tokenizer.apply_chat_template(messages, tokenize=False, add_generation_prompt=True)
+            return str(self._tokenizer.apply_chat_template(turns, tokenize=False, add_generation_prompt=open_reply))
         except TemplateError as error:
             raise SteeringError(f"This model's chat template refuses the prompt: {first_line(error)}.") from error
-        return str(turns) + self._as_text(prompt.reply_start)
 
     def plain_text(self, prompt: Prompt) -> str:
         """What the new text follows, with no template, so that any judge can read it."""

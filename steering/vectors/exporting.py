@@ -12,7 +12,8 @@ import numpy as np
 from safetensors.numpy import save
 
 from steering import defaults
-from steering.defaults import ExportFormat, Scale
+from steering.arguments import WrongArgument
+from steering.defaults import ExportFormat, Operation, Scale
 from steering.errors import SteeringError
 from steering.limits import check_alpha
 from steering.paths import ASSETS
@@ -27,7 +28,7 @@ _FAMILIES = {"gpt2": "gpt2", "qwen2": "qwen2", "gemma-3": "gemma3", "llama": "ll
 
 @dataclass(frozen=True)
 class Export:
-    """The prompt and all that follows it are for the snippet."""
+    """The prompt, system prompt and decoding options are for the snippet."""
 
     vector: Vector
     alpha: float
@@ -40,9 +41,17 @@ class Export:
     top_p: float = defaults.TOP_P
     repetition_penalty: float = 1.0
     seed: int = 0
+    operation: Operation = "add"
 
     def __post_init__(self) -> None:
+        if not isinstance(self.vector, Vector):
+            raise WrongArgument("`vector` must be a Vector, as from steering.load_vector(name).")
         check_alpha(self.alpha)
+        if self.operation != "add":
+            raise SteeringError(
+                f"An export holds a constant to add, so it cannot express {self.operation}: "
+                f'save the vector itself, and use steering.apply(..., operation="{self.operation}").'
+            )
         if self.scale == "typical" and not set(self.vector.layers) <= self.vector.typical_norms.keys():
             raise SteeringError("The vector does not know its typical norm: give its model too.")
 

@@ -16,9 +16,10 @@ from typing import Any
 import numpy as np
 
 from steering import limits
+from steering.arguments import WrongArgument, checks_arguments
 from steering.errors import SteeringError, first_line
-from steering.model.identity import ModelIdentity
-from steering.storage import write_atomically
+from steering.model.identity import ModelIdentity, Sketch
+from steering.storage import check_readable, write_atomically
 from steering.vectors.vector import Array, Exported, Vector, unit
 
 FORMAT_VERSION = 2
@@ -30,13 +31,16 @@ _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, Runtim
 ByLayer = dict[int, Array]
 
 
+@checks_arguments
 def save_vectors(vectors: Vector | Iterable[Vector], path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
     """Write one vector, or several of one model, to a file."""
     write_atomically(Path(path), vector_file_bytes(vectors), overwrite=overwrite)
 
 
 def vector_file_bytes(vectors: Vector | Iterable[Vector], dtype: str = "float32") -> bytes:
-    listed = [vectors] if isinstance(vectors, Vector) else list(vectors)
+    listed = list(vectors) if isinstance(vectors, Iterable) else [vectors]
+    if not all(isinstance(vector, Vector) for vector in listed):
+        raise WrongArgument("`vectors` must be a Vector, or a list of them.")
     if not listed or len({vector.name for vector in listed}) < len(listed):
         raise SteeringError("A vector file needs at least one vector, and a different name for each.")
     model = listed[0].model
@@ -60,8 +64,8 @@ def vector_file_bytes(vectors: Vector | Iterable[Vector], dtype: str = "float32"
 
 def read_vectors(path: Path, model: ModelIdentity | None = None, content: bytes | None = None) -> dict[str, Vector]:
     """Every vector in a file, or in its `content`. `model` is used only for a bare library, which names none."""
-    if content is None and not path.is_file():
-        raise SteeringError(f"There is no file {path}.")
+    if content is None:
+        check_readable(path)
     entries = _read_entries(path, content)
     meta = entries.pop(_META, None)
     library = _by_name(entries, path)
@@ -98,7 +102,10 @@ def check_version(meta: dict[str, Any], path: Path) -> None:
 
 
 def identity_from(stored: dict[str, Any]) -> ModelIdentity:
-    return ModelIdentity(str(stored["name"]), str(stored["fingerprint"]), int(stored["depth"]), int(stored["width"]))
+    sketch = Sketch.read(stored["sketch"]) if stored.get("sketch") else None
+    return ModelIdentity(
+        str(stored["name"]), str(stored["fingerprint"]), int(stored["depth"]), int(stored["width"]), sketch
+    )
 
 
 def _describe(vector: Vector) -> dict[str, Any]:

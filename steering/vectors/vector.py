@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from steering import defaults
 from steering.defaults import Scale
 from steering.errors import SteeringError
+from steering.figures.markup import table
 from steering.limits import check_alpha
 from steering.model.identity import ModelIdentity
 
@@ -138,11 +139,17 @@ class Vector:
         return replace(self, layers=tuple(dict.fromkeys(layers)))
 
     def check_model(self, model: ModelIdentity) -> None:
-        if model != self.model:
+        if not self.model.is_same_model(model):
             other = "a model with other weights" if model.name == self.model.name else model.name
             raise SteeringError(
                 f"The vector {self.name!r} was made for {self.model.name}, so it cannot be used with {other}."
             )
+
+    def _repr_html_(self) -> str:
+        facts = {"Model": self.model.name, "Made": self.origin, "A good α": f"{self.alpha:g}"}
+        facts["Steers layers"] = ", ".join(map(str, sorted(self.layers)))
+        facts["Knows"] = f"{len(self.arrays)} of {self.model.depth} layers, each {self.model.width} wide"
+        return str(table(["Vector", self.name], list(facts.items())))
 
     def __add__(self, other: "Vector") -> "Vector":
         return self._combine(other, 1, "+") if isinstance(other, Vector) else NotImplemented

@@ -10,6 +10,7 @@ import torch
 import torch.nn.functional as F
 
 from steering import defaults
+from steering.arguments import checks_arguments
 from steering.errors import SteeringError
 from steering.generation.settings import Settings
 from steering.limits import check_length
@@ -52,6 +53,7 @@ _BETAS = (0.7, 0.95)
 _SYSTEMS = (defaults.SYSTEM_PROMPT, defaults.SYSTEM_PROMPT, None)
 
 
+@checks_arguments
 def fit_vector(
     model: Model,
     examples: Sequence[str | Example],

@@ -49,6 +49,20 @@ class CpuNetwork:
         return {k: torch.cat([prefix_outputs[k].expand(len(texts), -1, -1), outputs[k]], 1) for k in layers}
 
     @torch.inference_mode()
+    def read_steered(self, texts: Sequence[Tokens], interventions: Interventions) -> Tensor:
+        distinct, cache, last = list(dict.fromkeys(map(tuple, texts))), PrefillCache(), self.depth - 1
+        rows, fork = (
+            torch.tensor([distinct.index(tuple(text)) for text in texts]),
+            min(interventions.offsets, default=last),
+        )
+        # Up to the first steered block, rows with the same text are the same row.
+        hidden = self._embed(*pad(distinct, left=False), cache)
+        hidden = self._run(hidden, cache, range(fork + 1), UNSTEERED, [fork], remember=False)[fork][rows]
+        cache = cache.rows(rows)
+        hidden = interventions.apply(fork, hidden, positions_of(cache.real))
+        return self._run(hidden, cache, range(fork + 1, self.depth), interventions, [last], False).get(last, hidden)
+
+    @torch.inference_mode()
     def unembed(self, hidden: Tensor) -> Tensor:
         return self._logits(hidden)
 
