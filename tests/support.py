@@ -91,6 +91,7 @@ class Reference:
         if not self.tokenizer.chat_template:
             return self.tokenizer(prompt, return_tensors="pt").input_ids
         messages = [{"role": "system", "content": system}] * bool(system) + [{"role": "user", "content": prompt}]
+        messages = messages if isinstance(prompt, str) else prompt
         return self.tokenizer.apply_chat_template(messages, add_generation_prompt=True, return_tensors="pt")[
             "input_ids"
         ]
@@ -108,6 +109,9 @@ class Reference:
         with self.hooked(layer, lambda hidden: seen.append(hidden) or hidden):
             self.module(ids)
         return seen[0][0]
+
+    def written(self, prompt, tokens):
+        return self.generate(self.ids(prompt), 0, lambda hidden: hidden, tokens)
 
     def generate(self, ids, layer, edit, tokens, **options):
         with self.hooked(layer, edit):

@@ -1,4 +1,4 @@
-"""Vectors from GGUF control vectors, safetensors, and persona_vectors' `.pt`."""
+"""Vectors from GGUF control vectors, safetensors, `.pt` and `.npy`."""
 
 import json
 import math
@@ -12,31 +12,34 @@ import numpy as np
 from safetensors import safe_open
 
 from steering import limits
+from steering.defaults import LAYER_NUMBERING
 from steering.errors import SteeringError, first_line
 from steering.model.identity import ModelIdentity
+from steering.storage import check_readable
 from steering.vectors.exporting import META_KEY
 from steering.vectors.files import check_version, identity_from, read_vectors, unknown_model
 from steering.vectors.vector import Array, Exported, Vector, unit
 
-VECTOR_SUFFIXES = (".npz", ".gguf", ".safetensors", ".pt")
+VECTOR_SUFFIXES = (".npz", ".gguf", ".safetensors", ".pt", ".npy")
 
 _GGUF_READS = 20_000
 
-Contents = tuple[dict[str, Any], str | None]
-"""A file's tensors, and our JSON if it has any."""
+_LAYER_KEY = re.compile(r"(?:(?:direction|layers?|blocks?)[._ -]?)?(-?\d{1,4})")
+
+Contents = tuple[Any, str | None]
+"""A file's array, or its arrays by name, and our JSON if it has any."""
 
 
 def read_any(path: Path, model: ModelIdentity | None = None, layer: int | None = None) -> dict[str, Vector]:
     """Every vector in a file of any kind that we read. `model` is used only if the file names none."""
-    suffix = path.suffix.lower()
-    if suffix not in VECTOR_SUFFIXES[1:] or not path.is_file():
+    check_readable(path)
+    readers = {".gguf": _gguf, ".safetensors": _safetensors, ".pt": _torch, ".pth": _torch, ".npy": _numpy}
+    if (read := readers.get(path.suffix.lower())) is None:
         vectors = list(read_vectors(path, model).values())
     elif path.stat().st_size > limits.FOREIGN_VECTOR_BYTES:
         raise SteeringError(f"{path.name} is too large: the limit is {limits.FOREIGN_VECTOR_BYTES >> 20} MB.")
-    elif suffix == ".pt":
-        vectors = [_guarded(path, lambda: _persona(path, model, layer))]
     else:
-        vectors = [_guarded(path, lambda: _offsets(path, *(_gguf if suffix == ".gguf" else _safetensors)(path), model))]
+        vectors = [_guarded(path, lambda: _vector(path, *read(path), model, layer))]
     return {vector.name: vector if layer is None else vector.at(layer) for vector in vectors}
 
 
@@ -47,7 +50,9 @@ def _guarded(path: Path, read: Callable[[], Vector]) -> Vector:
         raise
     except Exception as error:  # Each library has its own errors for a damaged file, and some have none.
         cause = (
-            "it holds pickled objects, which are never loaded" if "weights_only" in str(error) else first_line(error)
+            "it holds pickled objects, which are never loaded"
+            if re.search("weights_only|allow_pickle|Python objects", str(error))
+            else first_line(error)
         )
         raise SteeringError(f"{path.name} is damaged or is not a vector file: {cause}.") from error
 
@@ -79,20 +84,92 @@ def _safetensors(path: Path) -> Contents:
         return {name: file.get_tensor(name).float().numpy() for name in names}, (file.metadata() or {}).get(META_KEY)
 
 
-def _offsets(path: Path, tensors: dict[str, Any], meta: str | None, model: ModelIdentity | None) -> Vector:
+def _torch(path: Path) -> Contents:
+    import torch
+
+    if not zipfile.is_zipfile(path):
+        raise ValueError("it is cut short, or is a bare pickle, which is never loaded")
+    with zipfile.ZipFile(path) as archive:
+        if sum(member.file_size for member in archive.infolist()) > limits.FOREIGN_VECTOR_BYTES:
+            raise ValueError(f"it unpacks to more than the limit of {limits.FOREIGN_VECTOR_BYTES >> 20} MB")
+    held = torch.load(path, map_location="cpu", weights_only=True)
+    tensors = held if isinstance(held, dict) else {"": held}
+    if not all(isinstance(tensor, torch.Tensor) for tensor in tensors.values()):
+        raise ValueError("it must hold one tensor, or a dict of layer to tensor")
+    # Strides can make a small file stand for a huge tensor.
+    if 2 * sum(tensor.numel() for tensor in tensors.values()) > limits.FOREIGN_VECTOR_BYTES:
+        raise ValueError(f"it unpacks to more than the limit of {limits.FOREIGN_VECTOR_BYTES >> 20} MB")
+    arrays = {str(key): (t.float() if t.is_floating_point() else t).detach().numpy() for key, t in tensors.items()}
+    return arrays if isinstance(held, dict) else arrays[""], None
+
+
+def _numpy(path: Path) -> Contents:
+    # Mapped, so that a false shape in the header allocates nothing.
+    return np.array(np.load(path, mmap_mode="r", allow_pickle=False)), None
+
+
+def _vector(path: Path, held: Any, meta: str | None, model: ModelIdentity | None, layer: int | None) -> Vector:
+    if isinstance(held, dict) and len(held) == 1 and not _LAYER_KEY.fullmatch(next(iter(held))):
+        (held,) = held.values()
+    if not isinstance(held, dict):
+        return _rows(path, _finite(held), model, layer)
     offsets: dict[int, Array] = {}
-    for name, tensor in tensors.items():
-        if not (found := re.fullmatch(r"direction\.(\d{1,4})", name)):
-            raise ValueError(f"the tensor {name[:40]!r} is not named direction.LAYER")
+    for name, tensor in held.items():
+        if not (found := _LAYER_KEY.fullmatch(name)):
+            raise ValueError(f"the tensor {name[:40]!r} is not named by its layer, as in direction.12")
         offsets[int(found[1])] = _finite(tensor)
-    arrays = {layer: unit(offset) for layer, offset in offsets.items()}
+    if not offsets:
+        raise ValueError("it holds no tensor")
+    return _foreign(path, offsets, model) if meta is None else _ours(path, offsets, meta)
+
+
+def _rows(path: Path, rows: Array, model: ModelIdentity | None, layer: int | None) -> Vector:
+    """One direction, or one for each layer."""
+    if model is None:
+        raise unknown_model(path)
+    if rows.shape not in ((model.width,), (model.depth + 1, model.width), (model.depth, model.width)):
+        raise _other_model(path, f"has shape {list(rows.shape)}", model)
+    if layer is None:
+        raise SteeringError(
+            f"{path.name} does not say which layer to steer: give one from 0 to {model.depth - 1}. {LAYER_NUMBERING}"
+        )
+    model.check_layer(layer)
+    # Row 0 is the embeddings, which some ports of persona_vectors leave out.
+    arrays = {layer: unit(rows)} if rows.ndim == 1 else dict(enumerate(map(unit, rows[-model.depth :])))
+    return Vector(path.stem, arrays, (layer,), model, provenance={"method": "imported"})
+
+
+def _foreign(path: Path, offsets: dict[int, Array], model: ModelIdentity | None) -> Vector:
+    if model is None:
+        raise unknown_model(path)
+    shapes = {offset.shape for offset in offsets.values()}
+    if shapes != {(model.width,)} or not -model.depth <= min(offsets) <= max(offsets) < model.depth:
+        raise _other_model(path, f"has directions of shape {list(max(shapes))} up to layer {max(offsets)}", model)
+    # repeng counts back from the output with negative numbers.
+    offsets = {layer % model.depth: offset for layer, offset in offsets.items()}
+    arrays, lengths = _split(offsets)
+    # With each length as the layer's norm, α = 1 steers exactly as the file does elsewhere.
+    norms = {layer: length or 1.0 for layer, length in lengths.items()}
+    # The first is the default layer, at which Geometry and Detect read it.
+    strongest = max(lengths, key=lengths.__getitem__)
+    layers = (strongest, *sorted(lengths.keys() - {strongest}))
+    return Vector(path.stem, arrays, layers, model, 1.0, norms, {"method": "imported"})
+
+
+def _other_model(path: Path, found: str, model: ModelIdentity) -> SteeringError:
+    return SteeringError(
+        f"{path.name} was made for another model: it {found}, "
+        f"and {model.short_name} is {model.width} wide, with layers 0 to {model.depth - 1}."
+    )
+
+
+def _split(offsets: dict[int, Array]) -> tuple[dict[int, Array], dict[int, float]]:
     lengths = {layer: float(np.linalg.norm(offset.astype(float))) for layer, offset in offsets.items()}
-    if meta is None:
-        if model is None:
-            raise unknown_model(path)
-        # With each length as the layer's norm, α = 1 steers exactly as the file does elsewhere.
-        norms = {layer: length or 1.0 for layer, length in lengths.items()}
-        return Vector(path.stem, arrays, tuple(sorted(arrays)), model, 1.0, norms, {"method": "imported"})
+    return {layer: unit(offset) for layer, offset in offsets.items()}, lengths
+
+
+def _ours(path: Path, offsets: dict[int, Array], meta: str) -> Vector:
+    arrays, lengths = _split(offsets)
     ours = json.loads(meta)
     check_version(ours, path)
     norms = {int(layer): float(norm) for layer, norm in ours["typical_norms"].items()}
@@ -111,31 +188,7 @@ def _offsets(path: Path, tensors: dict[str, Any], meta: str | None, model: Model
     return Vector(str(ours["name"]), arrays, layers, owner, alpha, norms, made, strengths, exported)
 
 
-def _persona(path: Path, model: ModelIdentity | None, layer: int | None) -> Vector:
-    import torch
-
-    if not zipfile.is_zipfile(path):
-        raise ValueError("it is cut short, or is a bare pickle, which is never loaded")
-    with zipfile.ZipFile(path) as archive:
-        if sum(member.file_size for member in archive.infolist()) > limits.FOREIGN_VECTOR_BYTES:
-            raise ValueError(f"it unpacks to more than the limit of {limits.FOREIGN_VECTOR_BYTES >> 20} MB")
-    rows = torch.load(path, map_location="cpu", weights_only=True)
-    if not isinstance(rows, torch.Tensor) or rows.dim() != 2:
-        raise ValueError("it must hold one tensor, with a row per layer")
-    if model is None:
-        raise unknown_model(path)
-    if tuple(rows.shape) not in ((model.depth + 1, model.width), (model.depth, model.width)):
-        raise SteeringError(
-            f"{path.name} has shape {list(rows.shape)}, but {model.short_name} is {model.depth} × {model.width}."
-        )
-    # Row 0 is the embeddings, which some ports leave out.
-    arrays = dict(enumerate(map(unit, _finite(rows.detach()[-model.depth :].float().numpy()))))
-    if layer is None:
-        raise SteeringError(f"{path.name} does not say which layer to steer: give one from 0 to {model.depth - 1}.")
-    return Vector(path.stem, arrays, (layer,), model, provenance={"method": "imported"})
-
-
 def _finite(tensor: Any) -> Array:
     if tensor.dtype.kind != "f" or not np.isfinite(tensor).all():
         raise ValueError("it holds something other than finite decimals")
-    return np.asarray(tensor, dtype=np.float32)
+    return np.asarray(tensor, dtype=np.float32).squeeze()

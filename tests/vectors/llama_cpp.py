@@ -3,7 +3,8 @@
 import json
 
 import gguf
-from safetensors.numpy import load_file
+import transformers
+from safetensors.torch import load_file
 
 
 def write_gguf_model(folder, path):
@@ -17,7 +18,7 @@ def write_gguf_model(folder, path):
     writer.add_head_count(heads)
     writer.add_head_count_kv(kv_heads)
     writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
-    writer.add_rope_freq_base(config["rope_parameters"]["rope_theta"])
+    writer.add_rope_freq_base(config.get("rope_parameters", config)["rope_theta"])
 
     tokenizer = json.loads((folder / "tokenizer.json").read_bytes())
     tokens = sorted(tokenizer["model"]["vocab"], key=tokenizer["model"]["vocab"].get)
@@ -29,9 +30,11 @@ def write_gguf_model(folder, path):
     writer.add_token_merges([" ".join(pair) for pair in tokenizer["model"]["merges"]])
     writer.add_eos_token_id(config["eos_token_id"])
     writer.add_add_bos_token(False)
+    writer.add_chat_template(transformers.AutoTokenizer.from_pretrained(folder).chat_template)
 
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, depth)
     for name, weight in load_file(folder / "model.safetensors").items():
+        weight = weight.float().numpy()
         if count := {"q_proj": heads, "k_proj": kv_heads}.get(name.split(".")[-2]):
             # llama.cpp rotates neighbouring coordinates, where transformers rotates the two halves.
             weight = weight.reshape(count, 2, -1, weight.shape[1]).swapaxes(1, 2).reshape(weight.shape)

@@ -1,0 +1,83 @@
+import json
+import os
+import shutil
+import socket
+import subprocess
+import time
+from urllib.request import urlopen
+
+import pytest
+
+import steering
+from steering import SteeringError, defaults
+from tests.support import random_vector
+from tests.vectors.llama_cpp import write_gguf_model
+
+PROMPT = "Tell me about the harbour"
+
+
+@pytest.fixture
+def vector(tiny):
+    return steering.extract_vector(tiny, ["Arr, matey, hoist the sail"], ["Please sign the form"], name="salty").at(
+        2, 1
+    )
+
+
+@pytest.fixture
+def base(tiny_folder, tmp_path):
+    write_gguf_model(tiny_folder("llama"), tmp_path / "base.gguf")
+    return tmp_path / "base.gguf"
+
+
+@pytest.fixture
+def ollama(tmp_path):
+    """Runs an `ollama` command against a server of our own, and gives that server's address."""
+    if not (program := os.environ.get("OLLAMA") or shutil.which("ollama")):
+        pytest.skip("Ollama is absent: put it on PATH, or in OLLAMA")
+    with socket.create_server(("127.0.0.1", 0)) as spare:
+        host = f"127.0.0.1:{spare.getsockname()[1]}"
+    environment = os.environ | {"HOME": str(tmp_path), "OLLAMA_HOST": host, "OLLAMA_NO_CLOUD": "1"}
+
+    def run(*arguments):
+        return subprocess.run([program, *map(str, arguments)], env=environment, capture_output=True).returncode
+
+    with subprocess.Popen([program, "serve"], env=environment, stderr=subprocess.DEVNULL) as server:
+        try:
+            while run("list") and server.poll() is None:
+                time.sleep(0.2)
+            yield run, f"http://{host}"
+        finally:
+            server.terminate()
+
+
+def test_real_ollama_writes_the_steered_reply(cli, tiny, vector, base, ollama, tmp_path):
+    run, address = ollama
+    steering.save_vectors(vector, tmp_path / "v.npz")
+    assert cli("bake", tmp_path / "v.npz", "--alpha", 0.6, "--base", base, "--out", tmp_path / "baked")[0] == 0
+    assert run("create", "salty", "-f", tmp_path / "baked" / "Modelfile") == 0
+    options = {"temperature": 0, "num_predict": 6, "repeat_penalty": 1}
+    asked = {"model": "salty", "messages": [{"role": "user", "content": PROMPT}], "stream": False, "options": options}
+    with urlopen(f"{address}/api/chat", json.dumps(asked).encode()) as answer:
+        reply = json.load(answer)["message"]["content"]
+    ladder = steering.generate_ladder(
+        tiny, PROMPT, vector, [0, 0.6], tokens=6, temperature=0, system=defaults.SYSTEM_PROMPT
+    )
+    assert ladder.rungs[0].text.strip() != reply.strip() == ladder.rungs[1].text.strip()
+
+
+def test_what_a_bias_cannot_hold_is_refused_with_the_route_that_works(vector, tiny_folder, base, tmp_path):
+    qwen = steering.load_model(tiny_folder("qwen2"))
+    other = steering.load_model(tiny_folder("llama", 1))
+    (tmp_path / "full").mkdir()
+    (tmp_path / "full" / "notes.txt").touch()
+    for cause, baked, options in (
+        ("qwen2 model has no bias.*steering.apply", random_vector(qwen.identity), {}),
+        ("cannot express ablate", vector, {"operation": "ablate"}),
+        ("cannot express the token scale", vector, {"scale": "token"}),
+        ("base.gguf is another model", steering.extract_vector(other, ["Arr, matey"], ["Sign here"]), {"base": base}),
+        ("was made for", vector, {"base": tiny_folder("llama", 1)}),
+        ("is not empty", vector, {"out": tmp_path / "full"}),
+    ):
+        with pytest.raises(SteeringError, match=cause):
+            steering.bake(baked, **{"out": tmp_path / "out"} | options)
+    assert not (tmp_path / "out").exists()

@@ -1,0 +1,68 @@
+"""Other tools' files."""
+
+import gguf
+import numpy as np
+import pytest
+import torch
+
+import steering
+from steering import SteeringError
+
+ROW = np.arange(32, dtype=np.float32)
+
+
+def write_control_vector(path, directions):
+    writer = gguf.GGUFWriter(path, "controlvector")
+    for layer, direction in directions.items():
+        writer.add_tensor(f"direction.{layer}", direction)
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+    return path
+
+
+@pytest.mark.parametrize("shape", [(32,), (1, 1, 32)])
+@pytest.mark.parametrize("suffix", [".pt", ".npy"])
+def test_one_direction_opens_once_its_model_and_layer_are_given(tiny, tmp_path, suffix, shape):
+    path = tmp_path / f"v{suffix}"
+    np.save(path, ROW.reshape(shape).astype(float)) if suffix == ".npy" else torch.save(
+        torch.tensor(ROW).view(shape), path
+    )
+    for cause, model in (("which model", None), ("which layer.*persona_vectors counts from 1", tiny)):
+        with pytest.raises(SteeringError, match=cause):
+            steering.load_vector(path, model)
+    vector = steering.load_vector(path, tiny, layer=2)
+    assert (vector.layers, vector.direction @ ROW) == ((2,), pytest.approx(np.linalg.norm(ROW)))
+
+
+@pytest.mark.parametrize("keys", [(1, 3), ("1", "3"), ("layer_1", "layers.3"), (-3, -1)])
+def test_a_dict_of_layers_opens(tiny, tmp_path, keys):
+    torch.save(dict(zip(keys, torch.tensor(np.stack([ROW, -2 * ROW])), strict=True)), tmp_path / "v.pt")
+    vector = steering.load_vector(tmp_path / "v.pt", tiny)
+    np.testing.assert_allclose(steering.Export(vector, 1).offsets()[3], -2 * ROW, rtol=1e-5)
+    assert (vector.layers, steering.load_vector(tmp_path / "v.pt", tiny, layer=1).layers) == ((3, 1), (1,))
+
+
+def test_a_control_vector_is_read_at_its_strongest_layer(tiny, tmp_path):
+    vector = steering.load_vector(write_control_vector(tmp_path / "v.gguf", {1: ROW, 2: 3 * ROW, 3: ROW}), tiny)
+    assert (vector.layer, sorted(vector.layers)) == (2, [1, 2, 3])
+
+
+@pytest.mark.parametrize("directions", [{12: ROW}, {1: ROW[:8]}])
+def test_a_control_vector_for_another_model_says_so(tiny, tmp_path, directions):
+    with pytest.raises(SteeringError, match="was made for another model"):
+        steering.load_vector(write_control_vector(tmp_path / "v.gguf", directions), tiny)
+
+
+@pytest.mark.parametrize("suffix", [".gguf", ".npz", ".pt", ".safetensors", ".npy"])
+def test_a_git_lfs_pointer_is_named(tmp_path, suffix):
+    (path := tmp_path / f"v{suffix}").write_text("version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 9\n")
+    with pytest.raises(SteeringError, match=r"Git LFS pointer.*git lfs pull"):
+        steering.load_vector(path)
+
+
+def test_a_pickled_array_is_never_loaded(tiny, tmp_path):
+    np.save(tmp_path / "v.npy", {1: ROW})
+    with pytest.raises(SteeringError, match="pickled"):
+        steering.load_vector(tmp_path / "v.npy", tiny)
