@@ -4,17 +4,19 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from steering.catalogue.vectors import load_vector as load_vector
+    from steering.audit.evaluation import evaluate as evaluate
     from steering.catalogue.vectors import load_vectors as load_vectors
     from steering.errors import SteeringError as SteeringError
     from steering.generation.coherence import score_coherence as score_coherence
     from steering.generation.ladder import Ladder as Ladder
     from steering.generation.ladder import Rung as Rung
+    from steering.generation.ladder_writing import generate as generate
     from steering.generation.ladder_writing import generate_ladder as generate_ladder
     from steering.generation.ladder_writing import stream_ladder as stream_ladder
     from steering.generation.sampling import Sampling as Sampling
     from steering.making.autoencoders import load_reconstructor as load_reconstructor
     from steering.making.autoencoders import load_verbalizer as load_verbalizer
+    from steering.making.by_name import load_vector as load_vector
     from steering.making.compiling import compile_vector as compile_vector
     from steering.making.fitting.training import fit_vector as fit_vector
     from steering.making.means import extract_vector as extract_vector
@@ -22,6 +24,8 @@ if TYPE_CHECKING:
     from steering.making.verbalizing import verbalize as verbalize
     from steering.model.loading import Model as Model
     from steering.model.loading import load_model as load_model
+    from steering.vectors.applying import apply as apply
+    from steering.vectors.baking import bake as bake
     from steering.vectors.exporting import Export as Export
     from steering.vectors.files import save_vectors as save_vectors
     from steering.vectors.vector import Vector as Vector
@@ -31,7 +35,7 @@ _NAMES = {
     "errors": ["SteeringError"],
     "generation.coherence": ["score_coherence"],
     "generation.ladder": ["Ladder", "Rung"],
-    "generation.ladder_writing": ["generate_ladder", "stream_ladder"],
+    "generation.ladder_writing": ["generate", "generate_ladder", "stream_ladder"],
     "generation.sampling": ["Sampling"],
     "model.loading": ["Model", "load_model"],
     "making.autoencoders": ["load_reconstructor", "load_verbalizer"],
@@ -40,7 +44,11 @@ _NAMES = {
     "making.fitting.training": ["fit_vector"],
     "making.means": ["extract_vector", "extract_vectors"],
     "vectors.files": ["save_vectors"],
-    "catalogue.vectors": ["load_vector", "load_vectors"],
+    "catalogue.vectors": ["load_vectors"],
+    "making.by_name": ["load_vector"],
+    "vectors.applying": ["apply"],
+    "vectors.baking": ["bake"],
+    "audit.evaluation": ["evaluate"],
     "vectors.vector": ["Vector"],
     "making.verbalizing": ["verbalize"],
 }

@@ -31,7 +31,8 @@ def asking(model: Model, prompt: Prompt, instruction: str) -> Prompt:
     if not model.tokenizer.is_chat:
         return Prompt.of(f"{instruction}\n\n{prompt.text}", reply_start=prompt.reply_start)
     system = f"{dict(prompt.messages).get('system', '')}\n{instruction}"
-    return Prompt.of(prompt.text, system.strip(), prompt.reply_start)
+    turns = (message for message in prompt.messages if message[0] != "system")
+    return Prompt((("system", system.strip()), *turns), prompt.reply_start)
 
 
 def write_controls(

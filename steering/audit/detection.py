@@ -17,7 +17,7 @@ from steering.audit.geometry import rival_directions
 from steering.audit.subject import Subject, gallery_subject
 from steering.catalogue.behaviours import gallery
 from steering.catalogue.profiles import SMOLLM2
-from steering.catalogue.vectors import load_vector, shipped_stamp
+from steering.catalogue.vectors import open_vector, shipped_stamp
 from steering.errors import SteeringError
 from steering.generation.replies import span_of_reply
 from steering.model.activations import Array, token_activations
@@ -83,7 +83,7 @@ def detection_row(found: Detection) -> dict[str, float]:
 
 def gallery_rows(auditor: Auditor) -> dict[str, dict[str, float]]:
     return {
-        behaviour.label: detection_row(measure_detection(auditor, load_vector(name), gallery_subject(behaviour)))
+        behaviour.label: detection_row(measure_detection(auditor, open_vector(name), gallery_subject(behaviour)))
         for name, behaviour in gallery().items()
     }
 

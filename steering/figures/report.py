@@ -26,12 +26,16 @@ def report_bytes(verdict: Verdict) -> bytes:
         body += heading("Detection", "Replies under the eliciting system prompt, against other behaviours' replies.")
         body += Markup(roc_figure(detection.specific).to_html(full_html=False, include_plotlyjs=True))
         body += auroc_table(detection) + replies_table(detection.replies)
+    return page_bytes(f"Verdict on {verdict.name}", body)
+
+
+def page_bytes(title: str, body: Markup) -> bytes:
     page = Markup(
         '<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
-        "<title>Verdict on {name}</title><style>{css}:root{{--serif:Georgia,serif}}.note{{margin:0}}"
+        "<title>{title}</title><style>{css}:root{{--serif:Georgia,serif}}.note{{margin:0}}"
         ".figures{{max-height:none}}"
         "body{{max-width:900px;margin:24px auto;padding:0 16px;font:15px/1.5 system-ui}}</style>"
-        "<h1>Verdict on {name}</h1>{body}</html>"
+        "<h1>{title}</h1>{body}</html>"
     )
     css = Markup((ASSETS / "web" / "figures.css").read_text(encoding="utf-8"))
-    return page.format(name=verdict.name, css=css, body=body).encode(errors="replace")
+    return page.format(title=title, css=css, body=body).encode(errors="replace")

@@ -1,20 +1,24 @@
 """Contrast pairs, in the shapes that the field shares them in."""
 
 import random
-from collections.abc import Collection, Sequence
+import sys
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from steering import limits
 from steering.errors import SteeringError
+from steering.storage import check_readable
 from steering.texts.passages import MOST_PASSAGES, TEXT_COLUMNS
 from steering.texts.prose import plainly_typed
-from steering.texts.tables import CSV_SUFFIXES, JSONL_SUFFIXES, NoTextColumn, Record, read_records
+from steering.texts.tables import CSV_SUFFIXES, JSONL_SUFFIXES, NoTextColumn, Record, read_records, record_of
 
 Example = tuple[str, str]
 """A prompt, which may be empty, and the text that follows it."""
 
 PAIR_SUFFIXES = (".json", *CSV_SUFFIXES, *JSONL_SUFFIXES)
+MOST_EVALUATED = 50
 
 _SIDES = {
     "positive": "negative",
@@ -58,8 +62,41 @@ def read_pairs(
         raise SteeringError(f"{(contrast if sides[0] else files)[0].name} has no pairs in it.")
     if sides[0] == sides[1]:
         raise SteeringError("The two sides of every pair are identical, so they give no direction.")
-    positive, negative = (random.Random(0).sample(side, most) if len(side) > most else side for side in sides)
+    positive, negative = (_sampled(side, most) for side in sides)
     return ContrastPairs(name or files[0].stem, positive, negative, len(sides[0]))
+
+
+def read_aligned_pairs(file: Path, contrast: Path | None, most: int) -> ContrastPairs:
+    """Pairs whose two sides belong together row by row, as an evaluation needs."""
+    check_readable(file)
+    if (pairs := read_pairs([file], [contrast] if contrast else [], most=sys.maxsize)) is None:
+        raise SteeringError(
+            f"{file.name} holds no contrast pairs: it needs columns such as prompt, chosen and rejected."
+        )
+    if len(pairs.positive) != len(pairs.negative):
+        raise SteeringError(
+            f"The two files hold {len(pairs.positive)} and {len(pairs.negative)} replies, and must match."
+        )
+    return ContrastPairs(pairs.name, _sampled(pairs.positive, most), _sampled(pairs.negative, most), pairs.total)
+
+
+def pairs_from(listed: Iterable[Any]) -> ContrastPairs:
+    """Each is (prompt, matching, other), (matching, other), or a dict with the columns of a file."""
+    rows = []
+    for number, pair in enumerate(listed if isinstance(listed, Iterable) else [listed], 1):
+        if isinstance(pair, list | tuple) and len(pair) in (2, 3) and all(isinstance(text, str) for text in pair):
+            pair = dict(zip(("negative", "positive", "prompt"), reversed(pair), strict=False))
+        if not isinstance(pair, Mapping) or not _SIDES.keys() & pair.keys():
+            raise SteeringError(f"Pair {number} of `pairs` must be (prompt, matching answer, other answer).")
+        rows.append(_pair(record_of(f"Pair {number}", list(pair), list(pair.values()))))
+    if not rows:
+        raise SteeringError("The list of `pairs` is empty.")
+    return ContrastPairs("pairs", [row[0] for row in rows], [row[1] for row in rows], len(rows))
+
+
+def _sampled(side: list[Example], most: int) -> list[Example]:
+    """Sides of one length give the same rows."""
+    return random.Random(0).sample(side, most) if len(side) > most else side
 
 
 def _has(path: Path, columns: Collection[str], unless: Collection[str] = ()) -> bool:

@@ -13,6 +13,7 @@ from typing import Any, TextIO
 
 from steering import limits
 from steering.errors import SteeringError
+from steering.storage import check_readable
 
 CSV_SUFFIXES = (".csv", ".tsv")
 JSONL_SUFFIXES = (".jsonl", ".ndjson")
@@ -40,8 +41,7 @@ class Record:
 
 @contextmanager
 def open_text(path: Path) -> Iterator[TextIO]:
-    if not path.is_file():
-        raise SteeringError(f"There is no file {path}.")
+    check_readable(path)
     if (size := path.stat().st_size) > limits.TEXT_FILE_BYTES:
         raise SteeringError(
             f"{path.name} is {size / 2**20:,.1f} MB, and the limit is {limits.TEXT_FILE_BYTES >> 20} MB."
@@ -66,7 +66,7 @@ def read_records(path: Path, text_columns: Collection[str], nested: bool = False
             yield from _csv_records(file, path.name, text_columns)
             return
         for place, row in (_json_rows if path.suffix.lower() == ".json" else _jsonl_rows)(file, path.name):
-            record = _record(place, list(map(_column, row)), list(row.values()))
+            record = record_of(place, list(map(_column, row)), list(row.values()))
             if not any(column in record.fields for column in text_columns):
                 raise NoTextColumn(f"{place}: there is no field named {' or '.join(text_columns)}.")
             if not nested and any(column in record.nested for column in text_columns):
@@ -78,7 +78,7 @@ def _column(name: str) -> str:
     return re.sub(r"[\s-]+", "_", name.strip().casefold())
 
 
-def _record(place: str, names: list[str], values: list[Any]) -> Record:
+def record_of(place: str, names: list[str], values: list[Any]) -> Record:
     if repeated := {name for name in names if name and names.count(name) > 1}:
         raise SteeringError(f"{place}: there are two columns named {min(repeated)!r}, so rename one.")
     texts = ["" if value is None else value if isinstance(value, str) else json.dumps(value) for value in values]
@@ -86,14 +86,23 @@ def _record(place: str, names: list[str], values: list[Any]) -> Record:
     return Record(place, {name: text.strip() for name, text in zip(names, texts, strict=True)}, nested)
 
 
-def _json_rows(file: TextIO, name: str) -> Iterator[tuple[str, dict[str, Any]]]:
+def read_json(path: Path) -> Any:
+    with open_text(path) as file:
+        return _json(file, path.name)
+
+
+def _json(file: TextIO, name: str) -> Any:
     try:
-        rows = json.loads(file.read())
+        return json.loads(file.read())
     except json.JSONDecodeError as error:
         advice = "if each line is an object, end the file's name in .jsonl" if "Extra" in error.msg else error.msg
         raise SteeringError(f"{name}, line {error.lineno}: this is not valid JSON ({advice}).") from error
-    except RecursionError:
-        rows = None
+    except (RecursionError, ValueError):
+        return None
+
+
+def _json_rows(file: TextIO, name: str) -> Iterator[tuple[str, dict[str, Any]]]:
+    rows = _json(file, name)
     if not isinstance(rows, list) or not all(isinstance(row, dict) for row in rows):
         raise SteeringError(f"{name} must hold one list of JSON objects.")
     yield from ((f"{name}, item {number}", row) for number, row in enumerate(rows, 1))
@@ -137,7 +146,7 @@ def _csv_records(file: TextIO, name: str, text_columns: Collection[str]) -> Iter
             )
         cells = (cells + [""] * len(names))[: len(names)]
         if any(cell.strip() for cell in cells) and [_column(cell) for cell in cells] != names:
-            yield _record(place, names, cells)
+            yield record_of(place, names, cells)
 
 
 def _find_header(file: TextIO, name: str, text_columns: Collection[str]) -> tuple[int, str, list[str]]:

@@ -1,0 +1,123 @@
+"""Put a number on a vector with no judge: its effect on the probability of the matching answer, in contrast pairs."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from steering import limits
+from steering.analysis.effects import Effect, Evaluation
+from steering.arguments import checks_arguments
+from steering.audit.controls import random_like
+from steering.defaults import Operation
+from steering.errors import SteeringError
+from steering.generation.decoding import Row, intervention_for
+from steering.generation.ladder import tidy
+from steering.generation.replies import span_of_reply
+from steering.generation.settings import Settings
+from steering.limits import check_alpha
+from steering.model.activations import Span, within_context
+from steering.model.intervention import Interventions
+from steering.model.loading import Model
+from steering.model.neutral import neutral_text
+from steering.progress import Progress, silent
+from steering.texts.pairs import MOST_EVALUATED, ContrastPairs, Example, pairs_from, read_aligned_pairs
+from steering.vectors.evidence import evidence_in
+from steering.vectors.vector import Vector
+
+_MULTIPLES = (-1, -0.5, 0.5, 1)
+_BATCH_TOKENS = 2048
+# A shorter answer, such as "(A)", is in every file.
+_TELLING_CHARACTERS = 20
+
+Steering = tuple[Vector | None, float]
+
+
+@checks_arguments
+def evaluate(
+    model: Model,
+    vector: Vector,
+    pairs: str | os.PathLike[str] | ContrastPairs | Iterable[Sequence[str] | Mapping[str, str]],
+    alphas: Iterable[float] | None = None,
+    layers: Iterable[int] | None = None,
+    *,
+    operation: Operation = "add",
+    progress: Progress = silent,
+) -> Evaluation:
+    """How far each layer and α moves the probability of the matching answer, beside a random vector and the cost.
+
+    `pairs` is a file, or a list of (prompt, matching, other). They should be pairs that the vector was not made from.
+    """
+    vector.check_model(model.identity)
+    if isinstance(pairs, str | os.PathLike):
+        pairs = read_aligned_pairs(Path(pairs).expanduser(), None, MOST_EVALUATED)
+    pairs = pairs if isinstance(pairs, ContrastPairs) else pairs_from(pairs)
+    settings, (aimed, strengths) = Settings(operation=operation), grid_for(vector, alphas, layers, operation)
+    spans = [[_span(model, side) for side in pair] for pair in zip(pairs.positive, pairs.negative, strict=True)]
+
+    def log_odds(pair: list[Span], steerings: Sequence[Steering]) -> Tensor:
+        matching, other = (_log_likelihoods(model, span, steerings, settings) for span in pair)
+        return matching - other
+
+    effects, before = [], np.array([float(log_odds(pair, [(None, 0)])) for pair in spans])
+    for number, (layer, steered) in enumerate(aimed.items()):
+        after = np.empty((len(spans), 2, len(strengths)))
+        for index, pair in enumerate(spans):
+            progress("Reading the pairs", number * len(spans) + index, len(aimed) * len(spans))
+            both = [(one, alpha) for one in (steered, random_like(steered, index)) for alpha in strengths]
+            after[index] = log_odds(pair, both).view(2, -1)
+        for place, (alpha, kl) in enumerate(zip(strengths, _costs(model, steered, strengths, settings), strict=True)):
+            sign = np.sign(-alpha if operation == "ablate" else alpha)
+            effects.append(Effect.of(layer, alpha, sign, kl, before, after[:, 0, place], after[:, 1, place]))
+    known = [text for text in evidence_in(vector).examples if len(text) >= _TELLING_CHARACTERS]
+    seen = sum(text.startswith(tuple(known)) for _, text in pairs.positive)
+    return Evaluation(vector.name, model.identity.short_name, operation, before.tolist(), effects, seen)
+
+
+def grid_for(
+    vector: Vector, alphas: Iterable[float] | None, layers: Iterable[int] | None, operation: Operation
+) -> tuple[dict[int | None, Vector], list[float]]:
+    """By default the vector's own layer with one on each side, and its own α and half of it, both ways."""
+    usual = (0.5, 1) if operation == "ablate" else [tidy(vector.alpha * multiple) for multiple in _MULTIPLES]
+    for alpha in (strengths := list(usual if alphas is None else alphas)):
+        check_alpha(alpha)
+    aimed: dict[int | None, Vector] = {None: vector}
+    if layers is not None or len(vector.layers) == 1:
+        gap = max(1, vector.model.depth // 6)
+        near = [k for k in (vector.layer - gap, vector.layer, vector.layer + gap) if k in vector.arrays]
+        aimed = {layer: vector.at(layer) for layer in (near if layers is None else layers)}
+    if not 1 <= len(aimed) * len(strengths) <= limits.EVALUATION_CELLS:
+        raise SteeringError(f"An evaluation has 1 to {limits.EVALUATION_CELLS} cells (layers × strengths).")
+    return aimed, list(dict.fromkeys(map(float, strengths)))
+
+
+def _span(model: Model, example: Example) -> Span:
+    prompt, answer = example
+    if prompt:
+        return span_of_reply(model, prompt, answer if model.tokenizer.is_chat else f" {answer}")
+    opening = model.tokenizer.encode("\n")
+    return within_context(model, Span((*opening, *model.tokenizer.encode(answer, opening=False)), len(opening)), "text")
+
+
+def _log_probabilities(model: Model, span: Span, steerings: Sequence[Steering], settings: Settings) -> Iterable[Tensor]:
+    """Under each steering, [measured token, vocabulary]."""
+    size, read = max(1, _BATCH_TOKENS // len(span.tokens)), span.tokens[:-1]
+    for first in range(0, len(steerings), size):
+        rows = [intervention_for(model, Row(read, *steering), settings) for steering in steerings[first : first + size]]
+        hidden = model.network.read_steered([read] * len(rows), Interventions(rows))[:, span.start - 1 :]
+        yield from (model.network.unembed(row).cpu().log_softmax(-1) for row in hidden)
+
+
+def _log_likelihoods(model: Model, span: Span, steerings: Sequence[Steering], settings: Settings) -> Tensor:
+    answer = torch.tensor(span.tokens[span.start :])[:, None]
+    return torch.stack([row.gather(1, answer).sum() for row in _log_probabilities(model, span, steerings, settings)])
+
+
+def _costs(model: Model, vector: Vector, alphas: list[float], settings: Settings) -> list[float]:
+    span = Span(tuple(model.tokenizer.encode(neutral_text())[: model.context_length]))
+    rows = iter(_log_probabilities(model, span, [(vector, alpha) for alpha in (0, *alphas)], settings))
+    unsteered = next(rows)
+    return [float((unsteered.exp() * (unsteered - steered)).sum(-1).mean()) for steered in rows]
