@@ -96,7 +96,8 @@ function sharedLength(a, b) {
 }
 
 function drawCard(card, rung, shared, parted) {
-  find(".lead", card).textContent = ladder.lead;
+  // A chat shows the user's message above the ladder.
+  find(".lead", card).textContent = props.in_chat ? ladder.request.reply_start : ladder.lead;
   find(".shared", card).textContent = rung.text.slice(0, shared);
   find(".fork", card).hidden = !parted;
   const own = find(".own", card);
@@ -149,6 +150,7 @@ function drawRung() {
     element.querySelectorAll(selector).forEach((node, i) => node.classList.toggle("chosen", i === slider.valueAsNumber));
   }
   thinTicks();
+  if (props.in_chat) window.dispatchEvent(new CustomEvent("chat-rung", { detail: { ladder, rung, baseline, busy, form: stale.madeBy } }));
 }
 
 function drawLadder() {
@@ -319,13 +321,24 @@ find(".ladder-exact").addEventListener("submit", (event) => {
 new ResizeObserver(thinTicks).observe(element);
 
 const exact = find(".ladder-exact input");
-const before = overReloads(() => ({ ladder, chosen, form: stale.madeBy, exact: exact.value }));
-const hasRun = props.value?.run;
+const before = overReloads(() => ({ ladder: props.in_chat ? null : ladder, chosen, form: stale.madeBy, exact: exact.value }));
+
+function restore(kept) {
+  const shown = kept.ladder ? { result: kept.ladder, form: kept.form, choose: kept.chosen } : { clear: true };
+  drawnRun = 0;
+  receive({ run: -1, state: "done", message: "", fraction: null, ...shown }, false);
+}
+
 followRuns(receive);
-if (before && !hasRun) {
-  const kept = before.ladder ? { result: before.ladder, form: before.form, choose: before.chosen } : { clear: true };
-  receive({ run: -1, state: "done", message: "", fraction: null, ...kept }, false);
+if (before && !props.value?.run) {
+  restore(before);
   exact.value = before.exact;
+}
+
+// The conversation keeps its newest ladder, and hands it over.
+if (props.in_chat) {
+  window.addEventListener("chat-show", (event) => restore(event.detail));
+  window.dispatchEvent(new Event("chat-ladder-ready"));
 }
 
 // A link is taken out of the address once it is read, so that a reload does not undo what was typed since.
@@ -335,7 +348,7 @@ function openLink() {
   history.replaceState(null, "", location.pathname + location.search);
 }
 
-if (host.id === "steer-ladder") {
+if (props.opens_links) {
   window.addEventListener("hashchange", openLink);
   if (window.steeringRestored) openLink();
   else window.addEventListener("steering-restored", openLink);

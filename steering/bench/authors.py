@@ -9,7 +9,7 @@ import numpy as np
 from steering.build.authors import held_out_passages
 from steering.build.unsteered import unsteered_texts
 from steering.catalogue.prompts import prompt_list
-from steering.catalogue.vectors import load_vector
+from steering.catalogue.vectors import open_vector
 from steering.generation.coherence import BROKEN_BELOW, score_coherence
 from steering.generation.decoding import row_for, write_texts
 from steering.generation.ladder_writing import generate_ladder
@@ -56,7 +56,7 @@ def check_authors(model: Model, real: Mapping[str, Sample], progress: Progress) 
 
     report = {"unsteered": at(None, 0)}
     for author in real:
-        fitted, mean = load_vector(f"{author}-fitted", model), load_vector(author, model)
+        fitted, mean = open_vector(f"{author}-fitted", model), open_vector(author, model)
         for vector in (fitted, mean):
             report[vector.name] = at(vector, vector.alpha)
             report[f"{vector.name} as recommended"] = recommended(vector)

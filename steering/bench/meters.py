@@ -9,7 +9,7 @@ import numpy as np
 from steering.analysis.roc import aurocs
 from steering.build.coherence.labelled import BROKEN, READS, Labelled, labelled_ladders
 from steering.catalogue.entries import entries
-from steering.catalogue.vectors import load_vector, with_shipped_trait
+from steering.catalogue.vectors import open_vector, with_shipped_trait
 from steering.defaults import Role
 from steering.generation.coherence import READS_WELL
 from steering.generation.ladder import Ladder, Rung
@@ -34,7 +34,7 @@ def check_meters(model: Model, judge: Model, role: Role, progress: Progress) -> 
 
 def _known_as(name: str) -> Vector:
     """The scores never read a vector's direction, so any vector can stand in under this name."""
-    return with_shipped_trait(replace(load_vector("austen"), name=name, provenance={}))
+    return with_shipped_trait(replace(open_vector("austen"), name=name, provenance={}))
 
 
 def _rung_figures(labelled: Sequence[Labelled], ladders: Sequence[Ladder]) -> dict[str, float]:

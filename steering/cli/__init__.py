@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from steering.cli import bench, build, deploy, detect, export, ladder, making, serve, sweep, verbalize
+from steering.cli import audit, bench, build, deploy, export, ladder, making, serve, sweep, verbalize
 from steering.cli.allocator import tune_allocator
 from steering.errors import SteeringError
 
@@ -18,11 +18,14 @@ app = typer.Typer(
 )
 app.command("app")(serve.serve)
 app.command("ladder")(ladder.ladder)
+app.command("generate")(ladder.generate)
 app.command("compile")(making.compile_pair)
 app.command("extract")(making.extract)
-app.command("detect")(detect.detect)
+app.command("detect")(audit.detect)
+app.command("evaluate")(audit.evaluate)
 app.command("sweep")(sweep.sweep)
 app.command("export")(export.export)
+app.command("bake")(export.bake)
 app.command("deploy")(deploy.deploy)
 app.command("verbalize")(verbalize.verbalize)
 app.add_typer(build.app, name="build", hidden=True)

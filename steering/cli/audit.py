@@ -1,4 +1,4 @@
-"""`steering detect`."""
+"""`steering detect` and `steering evaluate`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -7,7 +7,10 @@ import typer
 
 from steering.cli import options
 from steering.cli.output import announce, note, print_json, print_table, progress_bar
+from steering.errors import SteeringError
 from steering.storage import check_writable, write_atomically
+from steering.texts.lists import parse_layers, parse_numbers
+from steering.texts.pairs import MOST_EVALUATED, read_aligned_pairs
 from steering.texts.replies import read_reply_file
 
 
@@ -43,3 +46,43 @@ def detect(
     elif not out:
         print_table(("score", "z", "text"), [(f"{r.score:g}", f"{r.z:+g}", r.text) for r in found.rows])
     note(found.summary)
+
+
+def evaluate(
+    vector: options.VectorArgument,
+    pairs: Annotated[Path, typer.Argument(help="Contrast pairs that the vector was not made from.")],
+    contrast: Annotated[Path | None, typer.Option(help="The other side's replies, if the pairs are two files.")] = None,
+    alphas: options.Alphas = None,
+    layers: options.Layers = None,
+    operation: options.Operation = "add",
+    most: Annotated[int, typer.Option(min=1, help="The most pairs to read.")] = MOST_EVALUATED,
+    out: Annotated[Path | None, typer.Option(help="An .html file to write the heatmap and the table to.")] = None,
+    name: options.VectorName = None,
+    model: options.VectorsModel = None,
+    device: options.Device = None,
+    precision: options.Precision = "auto",
+    force: options.Force = False,
+    as_json: options.AsJson = False,
+) -> None:
+    """Measure how far a vector moves the probability of the matching answer, by layer and α."""
+    strengths, blocks = parse_numbers(alphas, "α") if alphas else None, parse_layers(layers) if layers else None
+    if out and out.suffix.lower() not in (".html", ".htm"):
+        raise SteeringError(f"--out writes a web page, so end {out.name} in .html: --json prints the figures.")
+    if out:
+        check_writable(out, overwrite=force)
+    read = read_aligned_pairs(pairs, contrast, most)
+
+    from steering.audit.evaluation import evaluate as measure
+    from steering.figures.effects import effects_report
+    from steering.making.by_name import open_with_model
+
+    announce(model)
+    with progress_bar() as progress:
+        loaded, opened = open_with_model(
+            vector, name, model, device, precision, progress, blocks[0] if blocks else None
+        )
+        found = measure(loaded, opened, read, strengths, blocks, operation=operation, progress=progress)
+    if out:
+        write_atomically(out, effects_report(found), overwrite=force)
+    print_json(found.to_dict()) if as_json else print_table(*found.table(), width=160)
+    note(found.caption + f" They are a sample of {read.total:,}: --most reads more." * (read.total > most))

@@ -115,3 +115,13 @@ def meters(own_judge: Annotated[bool, typer.Option("--own-judge", help="Each mod
     judge = pool.model if own_judge else pool.judge
     with progress_bar() as progress:
         print_json({name: check_meters(pool.model(r), judge(r), r, progress) for r, name in defaults.MODELS.items()})
+
+
+@app.command()
+def chat() -> None:
+    """Six turns with the history steered again at each one, and with only the newest turn steered."""
+    from steering.bench.chat import compare_histories
+    from steering.service.model_pool import ModelPool
+
+    with progress_bar() as progress:
+        print_json(compare_histories(ModelPool(), progress))

@@ -40,6 +40,7 @@ def everything(
     """Rebuild the shipped vectors and results: all of them, or the part named."""
     if context.invoked_subcommand:
         return
+    sketches(root=root)
     if passages:
         authors(passages, root=root)
         judges(passages, root=root)
@@ -55,6 +56,19 @@ def everything(
     ladders(root=root)
     study(root=root)
     audit(root=root)
+
+
+@app.command()
+def sketches(root: Root = PRECOMPUTED) -> None:
+    """A few weights of each default model, by which a rounded copy is known."""
+    from steering.model.download import fetch
+    from steering.model.fingerprint import sketch_of
+    from steering.model.identity import SKETCHES_FILE
+    from steering.model.loading import read_checkpoint
+
+    known = (profile.identity for profile in PROFILES.values())
+    modules = ((model.fingerprint, read_checkpoint(fetch(model.name), model.name, "cpu", "auto")[0]) for model in known)
+    write_json(root / SKETCHES_FILE, {fingerprint: asdict(sketch_of(module)) for fingerprint, module in modules})
 
 
 @app.command()

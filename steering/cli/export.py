@@ -1,26 +1,31 @@
-"""`steering export`."""
+"""`steering export` and `steering bake`."""
 
+import shlex
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from steering import defaults
 from steering.cli import options
-from steering.cli.output import print_json, printable, progress_bar
+from steering.cli.output import note, print_json, printable, progress_bar
 from steering.errors import SteeringError
-from steering.storage import check_writable, write_atomically
+from steering.storage import check_folder, check_readable, check_writable, write_atomically
+
+if TYPE_CHECKING:
+    from steering.vectors.vector import Vector
 
 
 def export(
-    vector: Annotated[str, typer.Argument(help="A shipped name, or a .npz, .gguf, .safetensors or .pt file.")],
+    vector: options.VectorArgument,
     out: Annotated[Path, typer.Option(help="Its ending picks the format: .npz, .gguf, .safetensors or .py.")],
-    alpha: Annotated[float | None, typer.Option(help="The strength to build in. By default, the vector's own.")] = None,
+    alpha: options.OwnAlpha = None,
     name: options.VectorName = None,
     model: options.VectorsModel = None,
     layer: options.Layer = None,
     scale: options.Scale = "typical",
+    operation: options.Operation = "add",
     reply_only: options.ReplyOnly = False,
     prompt: Annotated[str, typer.Option(help="For the .py snippet.")] = "The nurse opened the door and",
     tokens: Annotated[int, typer.Option(min=1, help="For the .py snippet.")] = defaults.TOKENS,
@@ -28,7 +33,6 @@ def export(
     as_json: options.AsJson = False,
 ) -> None:
     """Write a vector for llama.cpp, repeng or transformers."""
-    from steering.catalogue.vectors import load_vector
     from steering.vectors.exporting import SUFFIXES, Export
 
     kind = next((kind for kind, suffix in SUFFIXES.items() if suffix == out.suffix.lower()), None)
@@ -37,18 +41,58 @@ def export(
     if alpha is None and scale == "absolute":
         raise SteeringError("A vector's own α is not on the absolute scale: give --alpha.")
     check_writable(out, overwrite=force)
-    opened = None if model else load_vector(vector, name=name, layer=layer)
-    if opened is None or not opened.typical_norms:
-        from steering.making.by_name import open_with_model
-
-        with progress_bar() as progress:
-            loaded, opened = open_with_model(vector, name, model, None, "auto", progress, layer)
-            opened = replace(opened, typical_norms=opened.typical_norms or loaded.typical_norms)
+    opened = _with_norms(vector, name, model, layer)
     alpha = opened.alpha if alpha is None else alpha
-    write_atomically(
-        out, Export(opened, alpha, scale, reply_only, prompt, "", tokens).file_bytes(kind), overwrite=force
-    )
+    written = Export(opened, alpha, scale, reply_only, prompt, "", tokens, operation=operation).file_bytes(kind)
+    write_atomically(out, written, overwrite=force)
     if as_json:
         return print_json({"file": str(out), "format": kind, "layers": opened.layers, "alpha": alpha})
     where = f"{len(opened.layers)} layers" if len(opened.layers) > 1 else f"layer {opened.layer}"
     print(printable(f"Wrote {opened.name} at α = {alpha:g}, {where} of {opened.model.short_name}, to {out}"))
+
+
+def bake(
+    vector: options.VectorArgument,
+    out: Annotated[Path, typer.Option(help="The folder to write.")],
+    alpha: options.OwnAlpha = None,
+    base: Annotated[
+        Path | None, typer.Option(help="The model as a GGUF file, to bake for Ollama or llama.cpp.")
+    ] = None,
+    name: options.VectorName = None,
+    model: options.VectorsModel = None,
+    layer: options.Layer = None,
+    scale: options.Scale = "typical",
+    operation: options.Operation = "add",
+    force: options.Force = False,
+    as_json: options.AsJson = False,
+) -> None:
+    """Fold a vector into a copy of its model, which then needs none of our code."""
+    check_folder(out, overwrite=force)
+    if base:
+        check_readable(base)
+
+    from steering.vectors.baking import bake as write_baked
+
+    opened = _with_norms(vector, name, model, layer)
+    with progress_bar() as progress:
+        steering: dict[str, Any] = {"base": base or model, "scale": scale, "operation": operation}
+        write_baked(opened, out, alpha, overwrite=force, progress=progress, **steering)
+    alpha = opened.alpha if alpha is None else alpha
+    if as_json:
+        return print_json({"folder": str(out), "format": "gguf" if base else "transformers", "alpha": alpha})
+    print(printable(f"Wrote {opened.model.short_name} with {opened.name} at α = {alpha:g} to {out}"))
+    if base:
+        note(f"For Ollama: ollama create NAME -f {shlex.quote(str(out / 'Modelfile'))}")
+
+
+def _with_norms(source: str, name: str | None, model: str | None, layer: int | None) -> "Vector":
+    """The model is loaded only if it is named, or if the vector does not know its norms."""
+    from steering.catalogue.vectors import open_vector
+
+    if not model and (opened := open_vector(source, name=name, layer=layer)).typical_norms:
+        return opened
+    from steering.making.by_name import open_with_model
+
+    with progress_bar() as progress:
+        loaded, opened = open_with_model(source, name, model, None, "auto", progress, layer)
+        return replace(opened, typical_norms=opened.typical_norms or loaded.typical_norms)

@@ -1,57 +1,128 @@
-"""`steering ladder`."""
+"""`steering ladder` and `steering generate`."""
 
 from collections import deque
-from typing import Annotated, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from steering import defaults
 from steering.cli import options
-from steering.cli.output import announce, print_json, print_table, progress_bar
+from steering.cli.output import announce, print_json, print_table, printable, progress_bar
+from steering.errors import SteeringError
 from steering.limits import check_alpha, check_length
+from steering.model.prompt import Prompt
+from steering.texts.conversations import read_messages
 from steering.texts.lists import parse_numbers
 
+if TYPE_CHECKING:
+    from steering.generation.ladder import Ladder
 
-def ladder(
-    prompt: Annotated[str, typer.Argument(help="The text to continue, or the message for a chat model.")],
+PromptText = Annotated[str | None, typer.Argument(help="The text to continue, or the message for a chat model.")]
+Messages = Annotated[Path | None, typer.Option(help="A JSON file of messages, which the prompt, if any, follows.")]
+Tokens = Annotated[int, typer.Option(help="New tokens per text.")]
+Penalty = Annotated[float | None, typer.Option(help="1 is none. By default, mild unless greedy.")]
+System = Annotated[str | None, typer.Option(help="A system prompt, for a chat model.")]
+ReplyStart = Annotated[str, typer.Option(help="The opening of the reply, which the model goes on from.")]
+SteerHistory = Annotated[bool, typer.Option(help="Whether the earlier turns of --messages are steered too.")]
+
+_SETTINGS = ("tokens", "seed", "temperature", "top_p", "repetition_penalty", "scale", "reply_only", "operation")
+
+
+def generate(
+    context: typer.Context,
+    prompt: PromptText = None,
     vector: options.VectorSource = "shakespeare",
+    alpha: options.OwnAlpha = None,
     name: options.VectorName = None,
     model: options.VectorsModel = None,
-    alphas: Annotated[
-        list[str] | None, typer.Option("--alphas", "--alpha", help="Strengths, as in 0,0.2,-0.4. By default, twelve.")
-    ] = None,
     layer: options.Layer = None,
     scale: options.Scale = "typical",
-    tokens: Annotated[int, typer.Option(help="New tokens per rung.")] = defaults.TOKENS,
+    operation: options.Operation = "add",
+    tokens: Tokens = defaults.TOKENS,
     seed: int = 0,
     temperature: options.Temperature = defaults.TEMPERATURE,
     top_p: float = defaults.TOP_P,
-    repetition_penalty: Annotated[float | None, typer.Option(help="1 is none. By default, mild unless greedy.")] = None,
-    system: Annotated[str | None, typer.Option(help="A system prompt, for a chat model.")] = None,
+    repetition_penalty: Penalty = None,
+    system: System = None,
+    messages: Messages = None,
+    steer_history: SteerHistory = True,
+    reply_start: ReplyStart = "",
     reply_only: options.ReplyOnly = False,
     device: options.Device = None,
     precision: options.Precision = "auto",
     as_json: options.AsJson = False,
 ) -> None:
-    """Continue a prompt at many strengths, and find where the text breaks."""
+    """Write one steered text."""
+    result = _write(context.params, None if alpha is None else [alpha], one=True)
+    (rung,) = result.rungs
+    if as_json:
+        return print_json({"text": rung.text, "alpha": rung.alpha, "vector": result.vector, "model": result.model})
+    print("\n".join(map(printable, rung.text.split("\n"))))
+
+
+def _write(given: dict[str, Any], alphas: list[float] | None, one: bool = False) -> "Ladder":
+    """From the options that both commands share. `one` text is not scored."""
+    asked = _prompt(given)
+    for alpha in alphas or ():
+        check_alpha(alpha)
+
+    from steering.catalogue.vectors import find_shipped
     from steering.generation.ladder_writing import write_ladder
     from steering.generation.settings import Settings
     from steering.making.by_name import open_with_model
-    from steering.model.prompt import Prompt
+    from steering.vectors.operations import alpha_or_own
 
-    check_length(prompt, "prompt")
-    strengths = parse_numbers(alphas, "α") if alphas else None
-    for alpha in strengths or ():
-        check_alpha(alpha)
-    sampling: dict[str, Any] = {"temperature": temperature, "top_p": top_p, "repetition_penalty": repetition_penalty}
-    settings = Settings(tokens=tokens, seed=seed, scale=scale, reply_only=reply_only, **sampling)
-    announce(model)
+    settings = Settings(steer_history=given["steer_history"], **{name: given[name] for name in _SETTINGS})
+    announce(given["model"])
     with progress_bar() as progress:
-        loaded, steering_vector = open_with_model(vector, name, model, device, precision, progress, layer)
-        asked = Prompt.of(prompt, system)
-        result = deque(
-            write_ladder(loaded, asked, steering_vector, strengths, settings, lambda: loaded, progress), 1
+        # A shipped author's own model is no chat model.
+        name = given["model"] or (defaults.CHAT_MODEL if asked.has_history and find_shipped(given["vector"]) else None)
+        model, vector = open_with_model(
+            given["vector"], given["name"], name, given["device"], given["precision"], progress, given["layer"]
+        )
+        if one and not alphas:
+            alphas = [alpha_or_own(vector, None, settings.operation, settings.scale)]
+        return deque(
+            write_ladder(model, asked, vector, alphas, settings, None if one else lambda: model, progress), 1
         ).pop()
+
+
+def _prompt(given: dict[str, Any]) -> Prompt:
+    if (text := given["prompt"]) is not None:
+        check_length(text, "prompt")
+    elif not given["messages"]:
+        raise SteeringError("Give a prompt, or a file of --messages.")
+    earlier = read_messages(Path(given["messages"])) if given["messages"] else []
+    return Prompt.of(earlier + [{"role": "user", "content": text}] * bool(text), given["system"], given["reply_start"])
+
+
+def ladder(
+    context: typer.Context,
+    prompt: PromptText = None,
+    vector: options.VectorSource = "shakespeare",
+    name: options.VectorName = None,
+    model: options.VectorsModel = None,
+    alphas: options.Alphas = None,
+    layer: options.Layer = None,
+    scale: options.Scale = "typical",
+    operation: options.Operation = "add",
+    tokens: Tokens = defaults.TOKENS,
+    seed: int = 0,
+    temperature: options.Temperature = defaults.TEMPERATURE,
+    top_p: float = defaults.TOP_P,
+    repetition_penalty: Penalty = None,
+    system: System = None,
+    messages: Messages = None,
+    steer_history: SteerHistory = True,
+    reply_start: ReplyStart = "",
+    reply_only: options.ReplyOnly = False,
+    device: options.Device = None,
+    precision: options.Precision = "auto",
+    as_json: options.AsJson = False,
+) -> None:
+    """Continue a prompt at many strengths, by default twelve, and find where the text breaks."""
+    result = _write(context.params, parse_numbers(alphas, "α") if alphas else None)
     if as_json:
         return print_json(result.to_dict())
     rows = [

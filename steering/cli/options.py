@@ -19,7 +19,7 @@ Temperature = Annotated[float, typer.Option(help="0 is greedy.")]
 AuthorModelName = Annotated[str, typer.Option("--author-model", help="The model for authors: a Hub name or a folder.")]
 Device = Annotated[str | None, typer.Option(help="cpu, cuda or mps. By default, the best one present.")]
 Precision = Annotated[defaults.Precision, typer.Option(help="auto is the fastest path; float32 is exact.")]
-Layer = Annotated[int | None, typer.Option(help="The 0-based block whose output is steered.")]
+Layer = Annotated[int | None, typer.Option(help=f"The block whose output is steered. {defaults.LAYER_NUMBERING}")]
 Reconstructor = Annotated[
     str | None,
     typer.Option(help="A released checkpoint (Hub name or folder) or a trained head. By default, the model's own."),
@@ -41,3 +41,10 @@ WriterModel = Annotated[
     typer.Option(help="That endpoint's model. Its key is in STEERING_WRITER_KEY."),
 ]
 FitSeed = Annotated[int, typer.Option(min=0, help="The same seed gives the same fit.")]
+Operation = Annotated[defaults.Operation, typer.Option(help="add it, ablate it (α = 1 removes it), or clamp along it.")]
+VectorArgument = Annotated[
+    str, typer.Argument(help="A shipped name, or a .npz, .gguf, .safetensors, .pt or .npy file.")
+]
+OwnAlpha = Annotated[float | None, typer.Option(help="The strength. By default, the vector's own.")]
+Alphas = Annotated[list[str] | None, typer.Option("--alphas", "--alpha", help="Strengths, as in 0,0.2,-0.4.")]
+Layers = Annotated[list[str] | None, typer.Option("--layers", "--layer", help="Blocks from 0, as in 5,7,9 or 5-11.")]

@@ -24,8 +24,8 @@ def sweep(
     vectors: Annotated[
         Words, typer.Option("--vector", "--author", help="A shipped name or a file. By default, the three authors.")
     ] = None,
-    layers: Annotated[Words, typer.Option("--layers", "--layer", help="0-based, as in 5,7,9 or 5-11.")] = None,
-    alphas: Annotated[Words, typer.Option("--alphas", "--alpha", help="Strengths, as in 0.2,0.4.")] = None,
+    layers: options.Layers = None,
+    alphas: options.Alphas = None,
     scale: options.Scale = "typical",
     prompts: Annotated[Path | None, typer.Option(help="One prompt per line. By default, our 100.")] = None,
     limit: Annotated[int | None, typer.Option(min=1, help="Use only the first prompts.")] = None,

@@ -4,19 +4,23 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from steering.analysis.audits import Detection, Geometry, Verdict
+from steering.analysis.effects import Evaluation
 from steering.audit.auditor import Auditor, NotStored
 from steering.audit.controls import Control, write_controls
 from steering.audit.detection import ScoredFile, measure_detection, score_file, score_tokens
+from steering.audit.evaluation import evaluate
 from steering.audit.geometry import measure_geometry, shade_words
 from steering.audit.subject import Subject, draft_subject, gallery_subject, instruction_for
 from steering.audit.verdict import Examiner
-from steering.catalogue.vectors import find_shipped, load_vector
+from steering.catalogue.vectors import find_shipped, open_vector
+from steering.defaults import Operation
 from steering.errors import SteeringError
 from steering.limits import check_length
 from steering.progress import Progress
 from steering.service.ladder_jobs import RungRequest
 from steering.service.model_pool import ModelPool
 from steering.service.recipes import Recipe, described, unfitted
+from steering.texts.pairs import ContrastPairs
 from steering.texts.replies import Reply
 from steering.vectors.vector import Vector
 
@@ -46,6 +50,15 @@ class ScoreRequest:
             check_length(reply.text, "text")
 
 
+@dataclass(frozen=True)
+class EvaluateRequest:
+    recipe: Recipe
+    pairs: ContrastPairs
+    alphas: list[float] | None = None
+    layers: list[int] | None = None
+    operation: Operation = "add"
+
+
 def drafted(recipe: Recipe) -> AuditRequest:
     if behaviour := recipe.behaviour:
         return AuditRequest(recipe, gallery_subject(behaviour))
@@ -56,13 +69,13 @@ def drafted(recipe: Recipe) -> AuditRequest:
 def stored_detection(request: AuditRequest) -> Detection:
     if not request.recipe.behaviour:
         raise NotStored
-    return measure_detection(Auditor(), load_vector(request.recipe.name), request.subject)
+    return measure_detection(Auditor(), open_vector(request.recipe.name), request.subject)
 
 
 def stored_geometry(request: AuditRequest) -> Geometry:
     if request.recipe.is_fitted and not request.recipe.shipped:
         raise NotStored
-    fitted = load_vector(request.recipe.name) if request.recipe.is_fitted else None
+    fitted = open_vector(request.recipe.name) if request.recipe.is_fitted else None
     return measure_geometry(Auditor(), with_pair(request).subject, request.others, False, fitted, request.direct)
 
 
@@ -91,6 +104,13 @@ def file_job(pool: ModelPool, progress: Progress, request: ScoreRequest) -> Iter
 
 def tokens_job(pool: ModelPool, progress: Progress, request: ScoreRequest) -> Iterator[list[tuple[str, float]]]:
     yield score_tokens(*_audited(pool, progress, request.recipe), request.replies[0].text)
+
+
+def evaluate_job(pool: ModelPool, progress: Progress, request: EvaluateRequest) -> Iterator[Evaluation]:
+    model, vector = pool.model(request.recipe.role, progress), pool.vector(request.recipe, progress)
+    yield evaluate(
+        model, vector, request.pairs, request.alphas, request.layers, operation=request.operation, progress=progress
+    )
 
 
 def controls_job(pool: ModelPool, progress: Progress, request: RungRequest) -> Iterator[tuple[float, list[Control]]]:

@@ -7,7 +7,7 @@ from steering import defaults
 from steering.catalogue.profiles import SMOLLM2
 from steering.defaults import Role
 from steering.service import audit_jobs, compile_jobs
-from steering.service.audit_jobs import AuditRequest, ScoreRequest
+from steering.service.audit_jobs import AuditRequest, EvaluateRequest, ScoreRequest
 from steering.service.author_jobs import ExtractRequest, LiveSweep
 from steering.service.file_jobs import ExportRequest
 from steering.service.fit_jobs import fit_job
@@ -21,6 +21,7 @@ _COUNTED_CHARACTERS = 10**6
 _FIT = 15_000
 _TEMPLATE = 30
 _REPLY = 40
+_NEUTRAL_TEXT = 120
 # The replies that an audit writes under one system prompt.
 _REPLIES = 40
 # Geometry reads each description whole, three times with a part removed, and with the other compiler.
@@ -45,6 +46,8 @@ def cost_of(pool: ModelPool, job: Callable[..., Any], request: Any) -> float:
             return meter.vector(request.recipe) + meter.reading(texts)
         case AuditRequest():
             return _Meter(pool, request.recipe.role).audit(job, request)
+        case EvaluateRequest():
+            return _Meter(pool, request.recipe.role).evaluating(request)
         case ExtractRequest():
             return _Meter(pool, request.role).extracting(request)
         case LiveSweep():
@@ -84,8 +87,9 @@ class _Meter:
 
     def ladder(self, request: LadderRequest, rows: int) -> float:
         """Each new token is written once, and read twice to be scored."""
-        prompt = self.reading(text for _, text in request.asked.messages) + self.reading([request.reply_start])
-        return self.vector(request.recipe) + rows * (prompt + self.size * (_TEMPLATE + 3 * request.tokens))
+        history = self.reading(text for _, text in request.history) * (rows if request.steer_history else 1)
+        prompt = self.reading([request.system, request.prompt, request.reply_start])
+        return self.vector(request.recipe) + history + rows * (prompt + self.size * (_TEMPLATE + 3 * request.tokens))
 
     def audit(self, job: Callable[..., Any], request: AuditRequest) -> float:
         subject = request.subject
@@ -103,6 +107,13 @@ class _Meter:
             replies = self.size * (len(subject.prompts) + 4) * (_TEMPLATE + 4 * _REPLY)
             cost += _VERDICT_TRIALS * (2 * self.reading(subject.prompts) + replies)
         return cost
+
+    def evaluating(self, request: EvaluateRequest) -> float:
+        """A cell and its control share the blocks below the steered one, so they cost about one reading."""
+        examples = (*request.pairs.positive, *request.pairs.negative)
+        texts = self.reading(text for example in examples for text in example) + self.size * _TEMPLATE * len(examples)
+        cells = len(request.layers or range(3)) * len(request.alphas or range(4))
+        return self.vector(request.recipe) + (cells + 1) * (texts + self.size * _NEUTRAL_TEXT)
 
     def extracting(self, request: ExtractRequest) -> float:
         texts = request.texts

@@ -41,14 +41,23 @@ def download_job(pool: ModelPool, progress: Progress, recipe: Recipe) -> Iterato
 
 def export_job(pool: ModelPool, progress: Progress, request: ExportRequest) -> Iterator[ExportedFile]:
     ladder = request.ladder
-    if request.format == "snippet" and ladder.reply_start:
-        raise SteeringError("The snippet cannot express a continued ladder: generate a new one first.")
+    if request.format == "snippet" and (ladder.reply_start or ladder.history):
+        raise SteeringError("The snippet holds one prompt, and no earlier text: export another format.")
     vector = ladder.aimed(pool.vector(ladder.recipe, progress))
     if not set(vector.layers) <= vector.typical_norms.keys():
         vector = replace(vector, typical_norms=pool.model(ladder.recipe.role, progress).typical_norms)
     steering = Exported(request.alpha, ladder.scale, ladder.reply_only)
     decoding = (ladder.tokens, ladder.temperature, ladder.top_p, ladder.sampling.penalty, ladder.seed)
-    export = Export(vector, request.alpha, ladder.scale, ladder.reply_only, ladder.prompt, ladder.system, *decoding)
+    export = Export(
+        vector,
+        request.alpha,
+        ladder.scale,
+        ladder.reply_only,
+        ladder.prompt,
+        ladder.system,
+        *decoding,
+        ladder.operation,
+    )
     content = base64.b64encode(export.file_bytes(request.format)).decode()
     yield ExportedFile(
         file_name(vector.name, SUFFIXES[request.format]), content, f"{ladder.recipe.title} at {steering}"
@@ -73,7 +82,7 @@ def upload_job(pool: ModelPool, progress: Progress, upload: Upload) -> Iterator[
             f"{upload.path.name} does not say which layer to steer: give one of {sorted(first.arrays)}."
         )
     for role in get_args(Role):
-        if pool.loaded_identity(role, progress) == first.model:
+        if pool.loaded_identity(role, progress).is_same_model(first.model):
             named = (replace(vector, name=vector.name[: limits.NAME_CHARACTERS]) for vector in vectors.values())
             yield [packed_recipe(vector, role) for vector in named]
             return

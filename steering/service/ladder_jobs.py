@@ -16,7 +16,7 @@ from steering.generation.ladder_writing import default_max_alpha, spread_alphas,
 from steering.generation.settings import Settings
 from steering.limits import check_alpha, check_length
 from steering.model.loading import Model
-from steering.model.prompt import Prompt
+from steering.model.prompt import Message, Prompt
 from steering.progress import Progress
 from steering.service.model_pool import ModelPool
 from steering.service.recipes import Recipe
@@ -42,6 +42,8 @@ class LadderRequest(Settings):
     """A strength that takes the place of the nearest of those twelve."""
     kept: tuple[Rung, ...] = ()
     """Rungs that the caller already has, and that need not be written again."""
+    history: tuple[Message, ...] = ()
+    """The turns before the prompt."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -59,26 +61,31 @@ class LadderRequest(Settings):
             model.identity.check_layer(self.layer)
         if vector:
             self.aimed(vector)
-        prompt_tokens = len(row_for(model, self.prompt_for(model)).prompt)
-        check_room(model, prompt_tokens, self.tokens)
-        held = (len(self.alphas or ()) or defaults.RUNGS) * (prompt_tokens + self.tokens)
+        row = row_for(model, self.prompt_for(model))
+        check_room(model, row, self.tokens)
+        # Rungs share a history that is not steered.
+        shared = 0 if self.steer_history and not self.reply_only else row.history
+        held = shared + (len(self.alphas or ()) or defaults.RUNGS) * (len(row.prompt) - shared + self.tokens)
         if held > limits.LADDER_TOKENS_IN_PAGE:
             raise SteeringError(
                 f"This ladder is too large: its rungs hold {held:,} tokens, prompt included, "
                 f"and the limit is {limits.LADDER_TOKENS_IN_PAGE:,}."
+                + " Start a new conversation, or leave the earlier turns unsteered."
+                * (row.history > shared)
             )
 
     @property
     def opens_at(self) -> float | None:
         """The α that was asked for, or that the vector's file was exported at."""
         exported = self.recipe.exported
-        if self.through is not None or not exported or exported.scale != self.scale:
+        if self.through is not None or not exported or (exported.scale, "add") != (self.scale, self.operation):
             return self.through
         return exported.alpha if self.direction in ("both", "away" if exported.alpha < 0 else "toward") else None
 
     @property
     def asked(self) -> Prompt:
-        return Prompt.of(self.prompt, self.system, self.reply_start)
+        messages = [{"role": role, "content": text} for role, text in (*self.history, ("user", self.prompt))]
+        return Prompt.of(messages, self.system, self.reply_start)
 
     def prompt_for(self, model: Model) -> Prompt:
         """The page's default system prompt is for chat models only."""
@@ -147,7 +154,7 @@ def _styles(ladder: Ladder) -> dict[str, list[float]]:
 
 
 def _spread(model: Model, vector: Vector, request: LadderRequest) -> list[float]:
-    reach = default_max_alpha(model, vector, request.scale) if request.reach is None else request.reach
+    reach = request.reach or default_max_alpha(model, vector, request.scale, request.operation)
     # A strongest α that the visitor typed wins over the α of a file.
     through = request.opens_at if request.reach is None else request.through
     if through and not 1 / 8 <= (through / reach if request.direction == "toward" else abs(through / reach)) <= 1:
@@ -162,7 +169,11 @@ def _settings(request: LadderRequest) -> list[str]:
     """The scale and the seed, and whatever else is not the default."""
     sampled = bool(request.temperature)
     facts = {
-        f"{request.scale} scale": True,
+        request.operation: request.operation != "add",
+        f"{request.scale} scale": request.operation != "ablate",
+        f"after {len(request.history)} {'steered' if request.steer_history else 'unsteered'} messages": bool(
+            request.history
+        ),
         "reply only": request.reply_only,
         f"seed {request.seed}" if sampled else "greedy": True,
         f"temperature {request.temperature:g}": sampled and request.temperature != defaults.TEMPERATURE,

@@ -13,6 +13,7 @@ from gradio.events import api
 from steering import defaults, limits
 from steering.catalogue.entries import entries
 from steering.errors import SteeringError
+from steering.model.prompt import Prompt
 from steering.service.audit_jobs import ScoreRequest, file_job
 from steering.service.ladder_jobs import LadderRequest, ladder_job, vector_job
 from steering.service.recipes import Recipe
@@ -34,7 +35,7 @@ def add_endpoints(backend: Backend) -> None:
             yield update.result
 
     async def ladder(
-        prompt: str,
+        prompt: str | list[dict[str, Any]] = "",
         vector: str = "shakespeare",
         positive: str = "",
         negative: str = "",
@@ -44,16 +45,24 @@ def add_endpoints(backend: Backend) -> None:
         temperature: float = defaults.TEMPERATURE,
         layer: int | None = None,
         scale: str = "typical",
+        operation: str = "add",
+        messages: list[dict[str, Any]] | None = None,
+        steer_history: bool = True,
     ) -> AsyncIterator[dict[str, Any]]:
-        """Continue a prompt at each α, with a shipped vector or one compiled from two descriptions."""
-        data: dict[str, Any] = {
-            "prompt": prompt,
-            "recipe": _recipe(vector, positive, negative),
-            "alphas": alphas,
-            "tokens": tokens,
-        }
-        data |= {"seed": seed, "temperature": temperature, "layer": layer, "scale": scale}
-        async for view in results(ladder_job, lambda: parse(LadderRequest, data)):
+        """Continue a prompt or a conversation at each α, with a shipped vector or one compiled from descriptions."""
+
+        def request() -> LadderRequest:
+            data: dict[str, Any] = {"prompt": prompt, "recipe": _recipe(vector, positive, negative), "alphas": alphas}
+            data |= {"tokens": tokens, "seed": seed, "temperature": temperature, "layer": layer, "scale": scale}
+            data |= {"operation": operation, "steer_history": steer_history}
+            if messages or isinstance(prompt, list):
+                said = prompt if isinstance(prompt, list) else [{"role": "user", "content": prompt}] * bool(prompt)
+                *earlier, (_, data["prompt"]) = Prompt.of(parse(list[Any], messages or []) + said).messages
+                data["system"] = earlier.pop(0)[1] if earlier and earlier[0][0] == "system" else ""
+                data |= {"history": earlier, "recipe": data["recipe"] | {"role": "chat"}}
+            return parse(LadderRequest, data)
+
+        async for view in results(ladder_job, request):
             yield {key: value for key, value in asdict(view).items() if key in _LADDER_KEYS} if view else {}
 
     async def compile_pair(

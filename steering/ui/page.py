@@ -16,8 +16,10 @@ from steering.ui.components.typed_text import keep_typed_text
 from steering.ui.components.widgets import stylesheet, widget
 from steering.ui.endpoints import add_endpoints
 from steering.ui.tabs.authors import authors_tab
+from steering.ui.tabs.chat import chat_tab
 from steering.ui.tabs.compile import CompileTab
 from steering.ui.tabs.detect import DetectTab
+from steering.ui.tabs.evaluate import evaluate_tab
 from steering.ui.tabs.geometry import GeometryTab
 from steering.ui.tabs.steer import SteerTab
 
@@ -40,6 +42,8 @@ def build_page(backend: Backend) -> gr.Blocks:
                 steer = SteerTab(backend, saved)
             with gr.Tab("Compile", id="compile"):
                 compiling = CompileTab(backend, saved)
+            with gr.Tab("Chat", id="chat"):
+                chat_tab(backend, saved)
             with gr.Tab("Authors", id="authors") as tab:
                 for heatmap in authors_tab(backend, saved, tab.select):
                     steer.opens_cells(heatmap, tabs)
@@ -47,6 +51,8 @@ def build_page(backend: Backend) -> gr.Blocks:
                 geometry = GeometryTab(backend, saved)
             with gr.Tab("Detect", id="detect") as detect_tab:
                 detect = DetectTab(backend, saved)
+            with gr.Tab("Evaluate", id="evaluate"):
+                evaluate_tab(backend, saved)
             with gr.Tab("My vectors", id="library", elem_id="library-tab"):
                 offer_files(backend, saved, widget("status", None, "library-status"))
         # Every tab needs the library, and Gradio draws a tab only once it is opened. CSS shows it with its tab.

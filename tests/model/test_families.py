@@ -20,6 +20,9 @@ from tests.support import FAMILIES, Reference, random_vector, tiny_module
 
 GREEDY = Settings(tokens=8, temperature=0, scale="token")
 PROMPT = "Tell me about the harbour at night"
+CONVERSATION = [
+    {"role": r, "content": t} for r, t in (("user", PROMPT), ("assistant", "It is dark."), ("user", "Go on"))
+]
 
 
 @pytest.fixture(scope="module", params=[*FAMILIES, "gpt2 hooked", "llama hooked"])
@@ -56,6 +59,42 @@ def test_each_scale_equals_a_plain_hook(pair, case, layer):
 
         assert rung.tokens == reference.generate(reference.ids(PROMPT), layer, edit, 8)
     assert len({rung.tokens for rung in ladder.rungs}) > 1
+
+
+@pytest.mark.parametrize("operation", ["ablate", "clamp"])
+def test_ablate_and_clamp_equal_a_plain_hook_and_apply(pair, operation):
+    model, reference = pair
+    vector = random_vector(model.identity)
+    direction, norm = torch.from_numpy(vector.direction), model.typical_norms[1]
+    ladder = steering.generate_ladder(model, PROMPT, vector, [0, 1, 3], tokens=8, temperature=0, operation=operation)
+    for rung in ladder.rungs:
+
+        def edit(hidden, alpha=rung.alpha):
+            along = (hidden @ direction)[..., None]
+            clamped = (model.neutral.means[1] @ direction + alpha * norm - along) * bool(alpha)
+            return hidden + (clamped if operation == "clamp" else -alpha * along) * direction
+
+        assert rung.tokens == reference.generate(reference.ids(PROMPT), 1, edit, 8)
+        with steering.apply(reference.module, vector, rung.alpha, operation=operation):
+            assert reference.written(PROMPT, 8) == rung.tokens
+    assert len({rung.tokens for rung in ladder.rungs}) > 1
+
+
+def test_a_history_that_is_left_unsteered_equals_a_plain_hook(pair):
+    model, reference = pair
+    if not model.tokenizer.is_chat:
+        with pytest.raises(steering.SteeringError, match="takes no conversation"):
+            steering.generate(model, CONVERSATION, random_vector(model.identity))
+        return
+    vector = random_vector(model.identity)
+    history = len(reference.tokenizer.apply_chat_template(CONVERSATION[:-1])["input_ids"])
+
+    def edit(hidden):
+        steered = (torch.arange(hidden.shape[1]) >= history) | (hidden.shape[1] == 1)
+        return hidden + steered[:, None] * model.typical_norms[1] * torch.from_numpy(vector.direction)
+
+    ladder = steering.generate_ladder(model, CONVERSATION, vector, [0, 1], tokens=8, temperature=0, steer_history=False)
+    assert ladder.rungs[1].tokens == reference.generate(reference.ids(CONVERSATION), 1, edit, 8)
 
 
 @pytest.mark.parametrize("steered", [True, False])

@@ -1,5 +1,7 @@
 """The two default models, against transformers in float32."""
 
+from collections import deque
+
 import pytest
 import torch
 
@@ -14,6 +16,7 @@ from steering.paths import ASSETS
 from tests.support import Reference
 
 PROMPT = "The nurse opened the door and"
+GREEDY = steering.Sampling(0)
 
 
 @pytest.fixture(scope="module", params=[defaults.AUTHOR_MODEL, defaults.CHAT_MODEL])
@@ -37,6 +40,44 @@ def test_greedy_rungs_equal_generate_with_a_hook_and_the_same_rung_alone(pair):
     assert ladder.rungs[0].tokens != ladder.rungs[1].tokens
     alone = steering.generate_ladder(model, PROMPT, vector, [0.4], tokens=24, temperature=0)
     assert alone.rungs[0].tokens == ladder.rungs[1].tokens
+
+
+@pytest.mark.parametrize(("operation", "alpha"), [("ablate", 1), ("clamp", 0.6)])
+def test_ablate_and_clamp_equal_a_plain_hook(pair, operation, alpha):
+    model, reference = pair
+    vector = steering.load_vector("shakespeare", model)
+    direction, norm = torch.from_numpy(vector.direction), vector.typical_norms[vector.layer]
+    neutral = reference.tokenizer((ASSETS / "neutral.txt").read_text().strip(), return_tensors="pt").input_ids
+    target = (
+        reference.hidden(neutral, vector.layer)[1:].mean(0) @ direction + alpha * norm if operation == "clamp" else 0
+    )
+
+    def edit(hidden):
+        return hidden + (target - hidden @ direction)[..., None] * direction
+
+    prompt = "Thou art more lovely, and I prithee tell me"
+    options = {"tokens": 16, "temperature": 0, "operation": operation}
+    baseline, rung = steering.generate_ladder(model, prompt, vector, [0, alpha], **options).rungs
+    assert rung.tokens == reference.generate(reference.ids(prompt), vector.layer, edit, 16) != baseline.tokens
+    assert baseline.text == steering.generate(model, prompt, vector, 0, tokens=16, temperature=0)
+
+
+@pytest.mark.parametrize("name", ["pirate", "pirate-fitted"])
+def test_a_conversation_is_the_same_in_our_ladder_under_apply_and_baked(pair, name, tmp_path):
+    model, reference = pair
+    if not model.tokenizer.is_chat:
+        name = name.replace("pirate", "austen")
+    vector, messages = steering.load_vector(name, model), []
+    baked = Reference(steering.bake(vector, tmp_path / "baked", 0.3))
+    for message in ("Hello there.", "What is the sea like?", "And at night?"):
+        messages.append({"role": "user", "content": message})
+        asked = messages if model.tokenizer.is_chat else " ".join(m["content"] for m in messages)
+        (rung,) = deque(steering.stream_ladder(model, asked, vector, [0.3], tokens=8, sampling=GREEDY), 1).pop().rungs
+        with steering.apply(reference.module, vector, 0.3):
+            assert reference.written(asked, 8) == rung.tokens
+        assert baked.written(asked, 8) == rung.tokens
+        messages.append({"role": "assistant", "content": rung.text})
+    assert reference.written(asked, 8) != rung.tokens
 
 
 @pytest.mark.parametrize("packer", [kernels.prepacked_bfloat16, kernels.prepacked_float16])

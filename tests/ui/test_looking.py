@@ -7,12 +7,13 @@ from playwright.sync_api import expect
 
 from tests.ui.driving import LadderView, choose, compile_pair, open_tab, saved_names, set_option, use_reconstructor
 
-PLACES = [("Steer",), ("Compile",), ("Geometry",), ("My vectors",)]
+PLACES = [("Steer",), ("Compile",), ("Chat",), ("Geometry",), ("Evaluate",), ("My vectors",)]
 PLACES += [("Authors", name) for name in ("The study", "Your own", "Blend", "Live sweep")]
 PLACES += [("Detect", name) for name in ("The model's replies", "Any text", "Your file", "Verdict")]
 TYPED = {
     ("Steer",): {"#steer-prompt textarea": "My own prompt began", "#steer-ladder .ladder-exact input": "0.123"},
     ("Compile",): {"#positive textarea": "Half a thought", "#sentence input": "a ghost story"},
+    ("Chat",): {"#chat-prompt textarea": "Not sent yet"},
     ("Authors", "Your own"): {"#own-text textarea": "Call me nobody.", "#own-name :is(input, textarea)": "me"},
     ("Authors", "Live sweep"): {"#sweep-layers :is(input, textarea)": "3, 4"},
     ("Detect", "Any text"): {"#tokens-text textarea": "Shade me", "#detect-eliciting textarea": "Be <b>odd</b>."},

@@ -14,6 +14,7 @@ from steering.ui.backend import INSTANT, Backend, parse
 from steering.ui.components.widgets import Values
 
 _OPTIONAL_NUMBERS = ("layer", "reach", "repetition_penalty")
+_OPERATIONS = "Ablate takes the direction away, wholly at α = 1. Clamp holds every token at α along it."
 _RESEED = """() => {
   const ladders = [...document.querySelectorAll(".ladder")];
   return [Math.floor(Math.random() * 1e6), ladders.find((ladder) => ladder.offsetParent)?.carried ?? ""];
@@ -23,8 +24,10 @@ _RESEED = """() => {
 class LadderForm:
     """A prompt with examples, the buttons, and the folded options. Its runs take the slot `prefix`."""
 
-    def __init__(self, backend: Backend, examples: list[str], action: str, prefix: str, chat: bool) -> None:
-        self.prompt = gr.Textbox(examples[0], label="Prompt", lines=2, max_lines=8, elem_id=f"{prefix}-prompt")
+    def __init__(
+        self, backend: Backend, examples: list[str], action: str, prefix: str, chat: bool, label: str = "Prompt"
+    ) -> None:
+        self.prompt = gr.Textbox(examples[0], label=label, lines=2, max_lines=8, elem_id=f"{prefix}-prompt")
         with gr.Row(elem_classes="buttons"):
             self.start = gr.Button(action, variant="primary", min_width=96, scale=3, elem_id=f"{prefix}-start")
             self.reseed = gr.Button("New seed", min_width=88, scale=2, elem_id=f"{prefix}-reseed")
@@ -50,6 +53,9 @@ class LadderForm:
         gr.on([self.start.click, self.prompt.submit], handler, inputs, outputs, **options)
         self._reseeded.then(handler, inputs | {self._carried}, outputs, **options)
 
+    def is_reseeded(self, values: Values) -> bool:
+        return self._carried in values
+
     def filled(self, request: LadderRequest) -> dict[Component, Any]:
         """The fields as they would be for this request."""
         values = {n: getattr(request, n) for n in self.fields if n != "system" or request.recipe.role == "chat"}
@@ -73,7 +79,9 @@ class LadderForm:
 def _strength_fields() -> dict[str, Component]:
     directions = [("Toward", "toward"), ("Both ways", "both"), ("Away (negative α)", "away")]
     scales = [("Typical norm", "typical"), ("Each token's norm", "token"), ("Absolute", "absolute")]
+    operations = [("Add", "add"), ("Ablate", "ablate"), ("Clamp", "clamp")]
     return {
+        "operation": gr.Radio(operations, value="add", label="Operation", info=_OPERATIONS),
         "direction": gr.Radio(directions, value="toward", label="Direction"),
         "reach": gr.Textbox(label="Strongest α", placeholder="Just past the usual break", max_lines=1),
         "scale": gr.Radio(scales, value="typical", label="Scale", info="The length that α multiplies."),

@@ -15,8 +15,10 @@ from steering.ui.components.widgets import frame, widget
 Frames = AsyncIterator[dict[str, Any]]
 
 
-def ladder_view(backend: Backend, elem_id: str, slot: str, opening: Any = None) -> gr.HTML:
-    view = widget("ladder", opening, elem_id)
+def ladder_view(
+    backend: Backend, elem_id: str, slot: str, *, opens_links: bool = False, in_chat: bool = False
+) -> gr.HTML:
+    view = widget("ladder", None, elem_id, opens_links=opens_links, in_chat=in_chat)
 
     async def rerun(event: gr.EventData, visitor: gr.Request) -> Frames:
         """Zoom, continue or add a rung: the view sends its own ladder's request, changed."""

@@ -5,6 +5,7 @@ from typing import Any
 
 import gradio as gr
 
+from steering.defaults import LAYER_NUMBERING
 from steering.errors import SteeringError
 from steering.service.file_jobs import Upload, upload_job
 from steering.service.recipes import Recipe
@@ -23,7 +24,9 @@ def upload_panel(backend: Backend, saved: gr.HTML, picker: gr.Dropdown) -> Any:
         file = gr.File(label=" ".join(VECTOR_SUFFIXES), file_types=list(VECTOR_SUFFIXES), elem_id="upload-file")
         models = [("As the file says", ""), *((pool.short_name(role), role) for role in pool.names)]
         model = gr.Radio(models, value="", label="Its model")
-        layer = gr.Textbox(label="Its layer", placeholder="As the file says", elem_id="upload-layer")
+        layer = gr.Textbox(
+            label="Its layer", placeholder="As the file says", info=LAYER_NUMBERING, elem_id="upload-layer"
+        )
         runner = Runner(backend, "Add it", "upload")
 
     def request(values: Values) -> Upload:

@@ -43,7 +43,7 @@ class SteerTab:
                 self.form = form = LadderForm(backend, example_prompts(chat=False), "Generate", "steer", chat=False)
                 uploaded, chosen = upload_panel(backend, saved, self.vector), on_choice(self.vector)
             with gr.Column(scale=3, min_width=320, elem_classes="steer-view"):
-                self.view = ladder_view(backend, "steer-ladder", "steer")
+                self.view = ladder_view(backend, "steer-ladder", "steer", opens_links=True)
 
         self._mark = StaleMark([self.view], [self.vector, self.layer, *form.fields.values()], saved)
         # Run 0 gives way to the ladder that a visitor had before a reload.
@@ -117,6 +117,7 @@ class SteerTab:
             changes[self.form.prompt] = prompts_for(recipe.entry, recipe.role)[0]
         if exported := recipe.exported:
             changes[fields["direction"]] = "away" if exported.alpha < 0 else "toward"
+            changes[fields["operation"]] = "add"
             changes |= {fields["scale"]: exported.scale, fields["reply_only"]: exported.reply_only}
         return changes
 
