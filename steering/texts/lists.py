@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from steering.errors import SteeringError
-from steering.texts.tables import open_text
+from steering.texts.decoding import read_text
 
 
 def parse_numbers(lists: list[str], what: str) -> list[float]:
@@ -21,15 +21,15 @@ def parse_numbers(lists: list[str], what: str) -> list[float]:
 
 def parse_layers(lists: list[str]) -> list[int]:
     """Whole numbers, and ranges such as 5-9."""
-    layers: list[int] = []
+    layers: dict[int, None] = {}
     for word in re.findall(r"[^\s,;]+", " ".join(lists)):
         if not (found := re.fullmatch(r"(\d{1,3})(?:[-–](\d{1,3}))?", word)):
             raise SteeringError(f"A layer must be a whole number or a range such as 5-9, not {word!r}.")
         low, high = sorted((int(found[1]), int(found[2] or found[1])))
-        layers += range(low, high + 1)
+        layers |= dict.fromkeys(range(low, high + 1))
     if not layers:
         raise SteeringError("The list of layers is empty.")
-    return list(dict.fromkeys(layers))
+    return list(layers)
 
 
 def lines_of(text: str) -> list[str]:
@@ -37,7 +37,6 @@ def lines_of(text: str) -> list[str]:
 
 
 def read_lines(path: Path) -> list[str]:
-    with open_text(path) as file:
-        if lines := lines_of(file.read()):
-            return lines
+    if lines := lines_of(read_text(path)):
+        return lines
     raise SteeringError(f"{path.name} has no text in it.")

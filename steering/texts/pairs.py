@@ -12,12 +12,21 @@ from steering.errors import SteeringError
 from steering.storage import check_readable
 from steering.texts.passages import MOST_PASSAGES, TEXT_COLUMNS
 from steering.texts.prose import plainly_typed
-from steering.texts.tables import CSV_SUFFIXES, JSONL_SUFFIXES, NoTextColumn, Record, read_records, record_of
+from steering.texts.tables import (
+    CSV_SUFFIXES,
+    JSONL_SUFFIXES,
+    NoTextColumn,
+    Record,
+    columns_or,
+    is_table,
+    read_records,
+    record_of,
+)
 
 Example = tuple[str, str]
 """A prompt, which may be empty, and the text that follows it."""
 
-PAIR_SUFFIXES = (".json", *CSV_SUFFIXES, *JSONL_SUFFIXES)
+PAIR_SUFFIXES = (".json", ".txt", *CSV_SUFFIXES, *JSONL_SUFFIXES)
 MOST_EVALUATED = 50
 
 _SIDES = {
@@ -40,19 +49,26 @@ class ContrastPairs:
 
 
 def read_pairs(
-    files: Sequence[Path], contrast: Sequence[Path] = (), name: str | None = None, most: int = MOST_PASSAGES
+    files: Sequence[Path],
+    contrast: Sequence[Path] = (),
+    name: str | None = None,
+    most: int = MOST_PASSAGES,
+    column: str | None = None,
 ) -> ContrastPairs | None:
     """Files with both sides in each row, or files of replies beside `contrast`. None if they hold passages."""
-    if all(_has(file, _SIDES, unless=TEXT_COLUMNS) for file in files):
+    replies = columns_or(_REPLIES, column)
+    if column and not (contrast and all(_has(file, replies) and _has(file, _PROMPTS) for file in (*files, *contrast))):
+        return None
+    if not column and all(_has(file, _SIDES, unless=TEXT_COLUMNS) for file in files):
         if contrast:
             raise SteeringError(f"{files[0].name} holds both sides of each pair, so it takes no contrast file.")
         rows = [_pair(record) for file in files for record in read_records(file, _SIDES, nested=True)]
         sides = [[row[side] for row in rows] for side in (0, 1)]
-    elif all(_has(file, _REPLIES, unless=TEXT_COLUMNS) for file in (*files, *contrast)):
+    elif column or all(_has(file, _REPLIES, unless=TEXT_COLUMNS) for file in (*files, *contrast)):
         if not contrast:
             raise SteeringError(f"{files[0].name} holds one side's replies: give the other side's as the contrast.")
-        records = ([record for file in side for record in read_records(file, _REPLIES)] for side in (files, contrast))
-        sides = [[_example(r, r.pick(_PROMPTS), r.pick(_REPLIES), "reply") for r in side] for side in records]
+        records = ([record for file in side for record in read_records(file, replies)] for side in (files, contrast))
+        sides = [[_example(r, r.pick(_PROMPTS), r.only(replies), "reply") for r in side] for side in records]
     elif odd := [file for file in files if file.suffix.lower() == ".json" or _has(file, _SIDES, TEXT_COLUMNS)]:
         shapes = ", ".join(f"{positive}/{negative}" for positive, negative in _SIDES.items())
         raise SteeringError(f"To read {odd[0].name}, every file must hold pairs, in columns named {shapes}.")
@@ -66,10 +82,10 @@ def read_pairs(
     return ContrastPairs(name or files[0].stem, positive, negative, len(sides[0]))
 
 
-def read_aligned_pairs(file: Path, contrast: Path | None, most: int) -> ContrastPairs:
+def read_aligned_pairs(file: Path, contrast: Path | None, most: int, column: str | None = None) -> ContrastPairs:
     """Pairs whose two sides belong together row by row, as an evaluation needs."""
     check_readable(file)
-    if (pairs := read_pairs([file], [contrast] if contrast else [], most=sys.maxsize)) is None:
+    if (pairs := read_pairs([file], [contrast] if contrast else [], most=sys.maxsize, column=column)) is None:
         raise SteeringError(
             f"{file.name} holds no contrast pairs: it needs columns such as prompt, chosen and rejected."
         )
@@ -88,7 +104,7 @@ def pairs_from(listed: Iterable[Any]) -> ContrastPairs:
             pair = dict(zip(("negative", "positive", "prompt"), reversed(pair), strict=False))
         if not isinstance(pair, Mapping) or not _SIDES.keys() & pair.keys():
             raise SteeringError(f"Pair {number} of `pairs` must be (prompt, matching answer, other answer).")
-        rows.append(_pair(record_of(f"Pair {number}", list(pair), list(pair.values()))))
+        rows.append(_pair(record_of(f"Pair {number}", list(map(str, pair)), list(pair.values()))))
     if not rows:
         raise SteeringError("The list of `pairs` is empty.")
     return ContrastPairs("pairs", [row[0] for row in rows], [row[1] for row in rows], len(rows))
@@ -100,7 +116,7 @@ def _sampled(side: list[Example], most: int) -> list[Example]:
 
 
 def _has(path: Path, columns: Collection[str], unless: Collection[str] = ()) -> bool:
-    if path.suffix.lower() not in PAIR_SUFFIXES:
+    if not is_table(path, columns):
         return False
     try:
         first = next(read_records(path, columns, nested=True), None)

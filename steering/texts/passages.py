@@ -1,24 +1,25 @@
 """Passages by author, from text files and tables."""
 
 import hashlib
-import io
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from steering import limits
 from steering.errors import SteeringError
-from steering.texts.prose import cut_file, cut_text, words_of
-from steering.texts.tables import CSV_SUFFIXES, JSONL_SUFFIXES, open_text, read_records
+from steering.texts.decoding import checked_lines, read_text
+from steering.texts.markup import book_text, markdown_text
+from steering.texts.prose import cut_prose, cut_text, words_of
+from steering.texts.tables import CSV_SUFFIXES, JSONL_SUFFIXES, columns_or, is_table, read_records
 
 PROSE_SUFFIXES = (".txt", ".md", ".markdown")
 SUFFIXES = (*PROSE_SUFFIXES, *CSV_SUFFIXES, *JSONL_SUFFIXES)
 MOST_PASSAGES = 500
 
 TEXT_COLUMNS = ("converted_text", "text", "passage")
-_AUTHOR_COLUMNS = ("author", "author_name", "writer", "label")
+_AUTHOR_COLUMNS = ("author", "author_name", "writer")
 # "not formal" must not be taken for a first name and the surname "formal".
 _NOT_FIRST_NAMES = {"not", "no", "non", "anti", "very", "less", "more", "early", "late", "the"}
 
@@ -30,6 +31,8 @@ class Passage:
     original: str = ""
     """The plain passage that this one rewrites, if it is a rewrite."""
     work: str = ""
+    named: bool = False
+    """Whether `author` is from a column of people's names. A label, or a file's name, is not."""
 
 
 @dataclass
@@ -59,23 +62,25 @@ class Sample:
         return [passage.text for passage in self.passages]
 
 
-def read_passages(paths: Iterable[Path], name: str | None = None, most: int = MOST_PASSAGES) -> dict[str, Sample]:
+def read_passages(
+    paths: Iterable[Path], name: str | None = None, most: int = MOST_PASSAGES, column: str | None = None
+) -> dict[str, Sample]:
     """A sample of each author's passages. Text that names no author goes under `name`, or its file's name."""
-    return _by_author((passage for path in paths for passage in _passages_in(path, name or path.stem)), most)
+    return _by_author((passage for path in paths for passage in _passages_in(path, name or path.stem, column)), most)
 
 
 def paste_passages(text: str, name: str, most: int = MOST_PASSAGES) -> dict[str, Sample]:
     if len(text) > limits.TEXT_FILE_BYTES:
         raise SteeringError(f"The text is too long: the limit is {limits.TEXT_FILE_BYTES >> 20} MB.")
-    return _by_author((Passage(name, part) for part in cut_file(io.StringIO(text, newline=None))), most)
+    return _by_author((Passage(name, part) for part in cut_prose(book_text(checked_lines(text, "The text")))), most)
 
 
-def _passages_in(path: Path, unnamed: str) -> Iterator[Passage]:
+def _passages_in(path: Path, unnamed: str, column: str | None) -> Iterator[Passage]:
     suffix = path.suffix.lower()
     if suffix not in SUFFIXES:
         raise SteeringError(f"Cannot read passages from {path.name}: use a .txt, .md, .csv or .jsonl file.")
-    empty = True
-    for passage in _prose(path, unnamed) if suffix in PROSE_SUFFIXES else _table(path, unnamed):
+    empty, columns = True, columns_or(TEXT_COLUMNS, column)
+    for passage in _table(path, unnamed, columns) if is_table(path, columns) else _prose(path, unnamed):
         empty = False
         yield passage
     if empty:
@@ -83,43 +88,52 @@ def _passages_in(path: Path, unnamed: str) -> Iterator[Passage]:
 
 
 def _prose(path: Path, author: str) -> Iterator[Passage]:
-    with open_text(path) as file:
-        yield from (Passage(author, text) for text in cut_file(file, markdown=path.suffix.lower() != ".txt"))
+    text = book_text(read_text(path))
+    prose = text if path.suffix.lower() == ".txt" else markdown_text(text, path.name)
+    yield from (Passage(author, passage) for passage in cut_prose(prose))
 
 
-def _table(path: Path, unnamed: str) -> Iterator[Passage]:
-    for record in read_records(path, TEXT_COLUMNS):
-        has_authors = any(column in record.fields for column in _AUTHOR_COLUMNS)
-        author = record.pick(_AUTHOR_COLUMNS) if has_authors else unnamed
-        text = " ".join(words_of(record.pick(TEXT_COLUMNS)))
+def _table(path: Path, unnamed: str, columns: Collection[str]) -> Iterator[Passage]:
+    for record in read_records(path, columns):
+        named = any(column in record.fields for column in _AUTHOR_COLUMNS)
+        author = record.pick(_AUTHOR_COLUMNS) if named else record.fields.get("label", unnamed)
+        text = " ".join(words_of(record.only(columns)))
         if not author or not text:
-            raise SteeringError(f"{record.place}: the {'text' if author else 'author'} is empty.")
-        original = " ".join(words_of(record.pick(["original_text"])))
-        yield from (Passage(author, part, original, record.pick(["work"])) for part in cut_text(text))
+            raise SteeringError(f"{record.place}: the {'text' if author else 'author' if named else 'label'} is empty.")
+        original, work = " ".join(words_of(record.pick(["original_text"]))), record.pick(["work"])
+        if len(author) > limits.SENTENCE_CHARACTERS:
+            raise SteeringError(
+                f"{record.place}: the name is past the limit of {limits.SENTENCE_CHARACTERS} characters."
+            )
+        yield from (Passage(author, part, original, work, named) for part in cut_text(text))
 
 
 def _by_author(passages: Iterable[Passage], most: int) -> dict[str, Sample]:
     spelled: dict[tuple[str, ...], Sample] = defaultdict(lambda: Sample(most))
     for passage in passages:
-        spelled[_name_parts(passage.author)].add(passage)
+        whole = " ".join(words_of(passage.author)).casefold() or "author"
+        spelled[_name_parts(whole) if passage.named else (whole,)].add(passage)
+    people = defaultdict(list)
+    for parts in filter(_is_person, spelled):
+        people[parts[-1]].append(" ".join(parts))
     samples: dict[str, Sample] = defaultdict(lambda: Sample(most))
     for parts, sample in spelled.items():
-        samples[_short_name(parts, spelled)].merge(sample)
+        samples[_short_name(parts, people[parts[-1]])].merge(sample)
     return dict(sorted(samples.items()))
 
 
 def _name_parts(author: str) -> tuple[str, ...]:
-    surname, _, first_names = " ".join(words_of(author)).casefold().partition(",")
+    surname, _, first_names = author.partition(",")
     return tuple(re.findall(r"[^\s_.]+", f"{first_names} {surname}")) or ("author",)
 
 
-def _short_name(parts: tuple[str, ...], everyone: Iterable[tuple[str, ...]]) -> str:
+def _is_person(name: tuple[str, ...]) -> bool:
+    return len(name) > 1 and name[0] not in _NOT_FIRST_NAMES and len(name[-1]) > 1 and name[-1][0].isalpha()
+
+
+def _short_name(parts: tuple[str, ...], namesakes: list[str]) -> str:
     """ "Jane Austen", "Austen, Jane" and "AUSTEN" are all "austen", unless someone else shares the surname."""
-
-    def is_person(name: tuple[str, ...]) -> bool:
-        return len(name) > 1 and name[0] not in _NOT_FIRST_NAMES and len(name[-1]) > 1 and name[-1][0].isalpha()
-
-    namesakes = sorted(" ".join(other) for other in everyone if is_person(other) and other[-1] == parts[-1])
     if len(parts) == 1 and len(namesakes) > 1:
-        raise SteeringError(f"The author {parts[0]!r} could be {' or '.join(namesakes)}: use one spelling per author.")
-    return parts[-1] if is_person(parts) and len(namesakes) == 1 else " ".join(parts)
+        some = " or ".join(sorted(namesakes)[:4])
+        raise SteeringError(f"The author {parts[0]!r} could be {some}: use one spelling per author.")
+    return parts[-1] if _is_person(parts) and len(namesakes) == 1 else " ".join(parts)

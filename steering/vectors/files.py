@@ -34,7 +34,21 @@ ByLayer = dict[int, Array]
 @checks_arguments
 def save_vectors(vectors: Vector | Iterable[Vector], path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
     """Write one vector, or several of one model, to a file."""
+    check_npz(Path(path))
     write_atomically(Path(path), vector_file_bytes(vectors), overwrite=overwrite)
+
+
+def check_npz(path: Path) -> None:
+    """Under another format's ending, the file could never be opened."""
+    if path.suffix.lower() in (".gguf", ".safetensors", ".pt", ".pth", ".npy", ".py"):
+        raise SteeringError(
+            f"A vector file ends in .npz, not {path.suffix}: write that, and then use `steering export`."
+        )
+
+
+def check_name(name: str) -> None:
+    if not name.isprintable() or not name.strip():
+        raise SteeringError(f"A vector's name must be one line of text, not {name!r}.")
 
 
 def vector_file_bytes(vectors: Vector | Iterable[Vector], dtype: str = "float32") -> bytes:
@@ -47,8 +61,7 @@ def vector_file_bytes(vectors: Vector | Iterable[Vector], dtype: str = "float32"
     entries: dict[str, Any] = {}
     for vector in listed:
         vector.check_model(model)
-        if not vector.name.isprintable() or not vector.name.strip():
-            raise SteeringError(f"A vector's name must be one line of text, not {vector.name!r}.")
+        check_name(vector.name)
         for layer in vector.arrays:
             entries[f"{vector.name}__layer-{model.from_output(layer)}"] = vector.direction_at(layer).astype(dtype)
     meta = {
@@ -150,18 +163,27 @@ def _read_entries(path: Path, content: bytes | None) -> dict[str, Any]:
     def opened() -> Path | io.BytesIO:
         return path if content is None else io.BytesIO(content)
 
+    # The server keeps what a browser sends, so less of it is allowed.
+    most_meta = limits.VECTOR_META_BYTES if content is None else limits.PACKED_META_BYTES
     try:
         with zipfile.ZipFile(opened()) as archive:
-            unpacked = sum(member.file_size for member in archive.infolist())
-        if unpacked <= limits.VECTOR_FILE_BYTES:
-            with np.load(opened(), allow_pickle=False) as entries:
-                return {key: np.asarray(entries[key]) for key in entries.files}
+            members = archive.infolist()
+        meta = sum(member.file_size for member in members if member.filename.startswith(_META))
+        for what, size, most in (
+            ("unpacks to", sum(m.file_size for m in members), limits.VECTOR_FILE_BYTES),
+            ("has a description of", meta, most_meta),
+        ):
+            if size > most:
+                raise SteeringError(f"{path.name} {what} {size >> 20:,} MB, and the limit is {most >> 20} MB.")
+        if len(members) > limits.VECTOR_FILE_ARRAYS:
+            raise SteeringError(f"{path.name} holds more than the limit of {limits.VECTOR_FILE_ARRAYS:,} arrays.")
+        with np.load(opened(), allow_pickle=False) as entries:
+            return {key: np.asarray(entries[key]) for key in entries.files}
+    except SteeringError:
+        raise
     except _DAMAGE as error:
         cause = "it holds pickled objects, which are never loaded" if "pickle" in str(error) else first_line(error)
         raise SteeringError(f"{path.name} is damaged or is not a vector file: {cause}.") from error
-    raise SteeringError(
-        f"{path.name} unpacks to {unpacked >> 20:,} MB, and the limit is {limits.VECTOR_FILE_BYTES >> 20} MB."
-    )
 
 
 def _by_name(entries: dict[str, Any], path: Path) -> dict[str, ByLayer]:

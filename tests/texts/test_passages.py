@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from steering import SteeringError, limits
+from steering.texts.decoding import read_text
 from steering.texts.passages import read_passages
 
 CLEAN = {"austen": ["It was, she felt, too much."], "poe": ['He said "never" again.']}
@@ -91,8 +92,9 @@ def test_a_sample_does_not_depend_on_the_order_of_rows(read):
         ("a.csv", "author,text,Text\npoe,One,Two\n", "two columns"),
         ("a.csv", "poe,One\n", "no header row"),
         ("a.csv", "author,text\nAnne Brontë,A\nEmily Brontë,B\nBrontë,C\n", "could be anne brontë or emily brontë"),
-        ("a.txt", "café".encode("cp1252"), "not UTF-8"),
-        ("a.txt", "hello".encode("utf-16-le"), "not UTF-8"),
+        ("a.txt", b"PK\3\4\0\0\0\0\x81\x8d\xff", "not text"),
+        ("a.txt", "hello".encode("utf-16-le"), "not text"),
+        ("a.csv", "text,passage\nOne,Two\n", "'text' or 'passage'.*--column"),
         ("a.txt", " \n", "no text"),
         ("a.pdf", "x", "use a .txt"),
     ],
@@ -120,7 +122,15 @@ def test_any_text_gives_tidy_passages_or_a_message(read, suffix, pieces):
         assert all(text and text == " ".join(text.split()) for text in texts)
 
 
-@pytest.mark.parametrize("text", ["---\nOne paragraph.\n\n---\nAnd another.", "If a < b and c > d, then stop."])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "---\nOne paragraph.\n\n---\nAnd another.",
+        "---\nNote: this is prose.\n\nSo is this.\n---\nAnd this.",
+        "If a < b and c > d, then stop.",
+        "If a<b holds and\nalso c>d then stop.",
+    ],
+)
 def test_markdown_keeps_what_only_looks_like_markup(read, text):
     assert read("keeper.md", text) == read("keeper.txt", text.replace("---", ""))
 
@@ -128,3 +138,45 @@ def test_markdown_keeps_what_only_looks_like_markup(read, text):
 def test_an_unclosed_fence_is_named(read):
     with pytest.raises(SteeringError, match="never closed"):
         read("keeper.md", "Before.\n\n```\ncode\n\nAfter.")
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-8-sig"])
+@pytest.mark.parametrize("text", ["café", "Zoë’s naïve “déjà vu” cost €5 – or £4…", PROSE + " Brontë."])
+def test_what_excel_and_notepad_write_reads_as_utf8_does(read, text, encoding):
+    table = f"author,text\r\npoe,{text.replace(',', '')}\r\n"
+    assert read("a.csv", table.encode(encoding)) == read("a.csv", table)
+
+
+@given(
+    st.lists(
+        st.sampled_from(["é", "ß", "😀", "→", "日本", "ж", "€", "½", "word", " ", "#!?", "’"]), min_size=1, max_size=12
+    )
+)
+def test_utf8_is_never_read_as_something_else(tmp_path, pieces):
+    (tmp_path / "a.txt").write_text(text := "".join(pieces), "utf-8")
+    assert read_text(tmp_path / "a.txt") == text
+
+
+def test_every_book_in_a_file_is_kept_and_the_text_after_them(read):
+    def book(title):
+        mark = f"OF THE PROJECT GUTENBERG EBOOK {title} ***"
+        licence = "Licence, and how to subscribe to our email newsletter to hear about new eBooks."
+        return f"The Project Gutenberg eBook of {title}\nHeader\n*** START {mark}\n{title} text.\n*** END {mark}\n{licence}\n"
+
+    assert read("k.txt", f"{book('One')}Between.\n{book('Two')}After.") == {
+        "k": ["One text. Between. Two text. After."]
+    }
+
+
+def test_only_an_author_column_holds_names(read, tmp_path):
+    assert list(read("a.csv", "label,text\nwarm,A\nslightly warm,B\nWarm,C\n")) == ["slightly warm", "warm"]
+    for name in ("warm", "slightly warm"):
+        (tmp_path / f"{name}.txt").write_text(name)
+    assert list(read_passages(sorted(tmp_path.glob("*.txt")))) == ["slightly warm", "warm"]
+
+
+def test_a_table_is_read_from_a_txt_or_from_the_column_named(read):
+    assert (
+        read("a.txt", 'Author\tText\nausten\tIt was, she felt, too much.\npoe\t"He said ""never"" again."\n') == CLEAN
+    )
+    assert read("a.csv", "Body,text\nOne,Two\n", column="body") == {"a": ["One"]}

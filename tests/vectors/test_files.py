@@ -87,3 +87,9 @@ def test_a_file_is_never_replaced_silently(tmp_path):
         steering.save_vectors(B, tmp_path / "v.npz")
     assert steering.load_vector(tmp_path / "v.npz").name == "a"
     assert [file.name for file in tmp_path.iterdir()] == ["v.npz"]
+
+
+def test_a_small_file_with_a_huge_description_is_refused_unread(tmp_path):
+    np.savez_compressed(tmp_path / "v.npz", __meta__=np.array(" " * 10_000_000))
+    with pytest.raises(SteeringError, match="has a description of 38 MB"):
+        steering.load_vector(tmp_path / "v.npz")
