@@ -100,8 +100,9 @@ class Checkpoint:
             module, report = getattr(transformers, auto_class).from_pretrained(
                 self.folder,
                 dtype=dtype,
-                device_map="auto" if device == "cuda" else device,
+                device_map="auto" if device == "cuda" else "cpu",
                 trust_remote_code=False,
+                use_kernels=False,
                 use_safetensors=True,
                 output_loading_info=True,
             )
@@ -111,7 +112,10 @@ class Checkpoint:
             raise CheckpointError(f"Could not load {self.name}: the weight {missing[0]} is missing.")
         if not tokenizer.encode("a", add_special_tokens=False):
             raise CheckpointError(f"Could not load {self.name}: it has no tokenizer files.")
-        return module, tokenizer
+        if any(weight.is_meta for weight in module.parameters()):
+            raise CheckpointError(f"Could not load {self.name}: it is too large for this machine's memory.")
+        # ZeroGPU lends no GPU at start-up, and can only take over weights that are moved to it.
+        return module if device == "cuda" else module.to(device), tokenizer
 
 
 def open_checkpoint(folder: Path, role: Role, name: str | None = None) -> Checkpoint:

@@ -290,7 +290,7 @@ find("[data-action=share]").addEventListener("click", () => {
     return showError("An uploaded or extracted vector does not fit in a link: export it, and send the file.");
   }
   const link = find(".ladder-link");
-  link.value = `${location.origin}${location.pathname}#rung=${encodeURIComponent(JSON.stringify(thisRung()))}`;
+  link.value = `${props.address || location.origin + location.pathname}#rung=${encodeURIComponent(JSON.stringify(thisRung()))}`;
   link.hidden = false;
   link.select();
   navigator.clipboard?.writeText(link.value).catch(() => {});

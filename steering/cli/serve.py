@@ -28,6 +28,9 @@ def serve(
     """Start the web app."""
     announce(model)
     if on_zero_gpu := os.environ.get("SPACES_ZERO_GPU", "").lower() in ("1", "t", "true"):
+        if (model, author_model) == (defaults.CHAT_MODEL, defaults.AUTHOR_MODEL):
+            # `spaces` deletes the weight files that match this once it has packed them, and the CPU will need them.
+            os.environ["ZEROGPU_MMAP_AUTOPRUNE_PATTERN"] = "/nothing"
         import spaces  # noqa: F401  It must come before torch.
     from steering.catalogue.behaviours import hide_entries
     from steering.service.model_pool import ModelPool

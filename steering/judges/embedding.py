@@ -36,7 +36,7 @@ def _encoder() -> Any:
         raise NoEncoder(str(error)) from error
     from sentence_transformers import SentenceTransformer  # It takes seconds to import.
 
-    return SentenceTransformer(str(folder), device="cpu", model_kwargs={"use_safetensors": True})
+    return SentenceTransformer(str(folder), device="cpu", model_kwargs={"use_safetensors": True, "use_kernels": False})
 
 
 def embed(texts: Sequence[str]) -> Array:

@@ -29,6 +29,13 @@ _STEM_LETTERS = 5
 TraitJudge = Callable[[Sequence[str]], Any]
 
 
+def load_trait_judges() -> None:
+    """Do now what the first score would have to."""
+    _judge_from(Evidence(author="shakespeare"))
+    _plain_centres()
+    _plain_shares()
+
+
 def score_trait(vector: Vector, texts: Sequence[str]) -> list[float] | None:
     """From 0 to 1 for each text, or None if nothing is known about the vector."""
     if (judge := _judge_from(evidence_in(vector))) is None:

@@ -69,10 +69,47 @@ def read_outputs(
 class HookedNetwork:
     def __init__(self, module: Any) -> None:
         self.module = module.requires_grad_(False)
-        self.path = f"transformers, {str(module.dtype).removeprefix('torch.')} on {module.device.type}"
         self._decoder, self._blocks = find_blocks(module)
         # Hooks belong to the module, so one caller's steering would reach another's forward pass.
         self._lock = threading.Lock()
+        self._plain_head = self._masks_cache = True
+        self._check()
+
+    @property
+    def path(self) -> str:
+        return f"transformers, {str(self.module.dtype).removeprefix('torch.')} on {self.module.device.type}"
+
+    @torch.inference_mode()
+    def _check(self) -> None:
+        """Families scale, cap and normalise their logits in many ways, so ours are compared with the model's own."""
+        tokens, last, family = [5, 6, 7], len(self._blocks) - 1, self.module.config.model_type
+        own = (
+            self.module(input_ids=torch.tensor([tokens], device=self.module.device), use_cache=False).logits[0].float()
+        )
+        error = 1e-3 if self.module.dtype == torch.float32 else 0.05
+
+        def agrees(logits: Callable[[], Tensor], expected: Tensor) -> bool:
+            try:
+                return bool((logits() - expected).norm() <= error * (expected - expected.mean()).norm())
+            except (RuntimeError, ValueError, TypeError, AttributeError, IndexError):
+                return False
+
+        def unembedded() -> Tensor:
+            (hidden,) = self.read([tokens], [last])[last]
+            return self.unembed(hidden.view(len(tokens), -1))
+
+        def decoded() -> Tensor:
+            decoding = self.prefill([tokens[:-1]], UNSTEERED, 1)
+            decoding.advance(torch.tensor(tokens[-1:]))
+            return decoding.logits
+
+        self._plain_head = agrees(unembedded, own)
+        # A state-space model keeps no earlier tokens, so its mask covers only the new ones.
+        self._masks_cache = agrees(decoded, own[-1:])
+        if not (agrees(unembedded, own) and agrees(decoded, own[-1:])):
+            raise SteeringError(
+                f"A {family} model cannot be steered here: its blocks' outputs do not give its own logits."
+            )
 
     def read(self, texts: Sequence[Tokens], layers: Sequence[int], prefix: int = 0) -> dict[int, Tensor]:
         with self._lock:
@@ -86,6 +123,13 @@ class HookedNetwork:
     @torch.inference_mode()
     def unembed(self, hidden: Tensor) -> Tensor:
         hidden = hidden.to(self.module.device, self.module.dtype)
+        if not self._plain_head:
+            # The model's own way from its last block to its logits, at the cost of running the blocks in vain.
+            rows = hidden.reshape(-1, 1, hidden.shape[-1])
+            with self._hooked([len(self._blocks) - 1], lambda layer, unused: rows.to(unused)):
+                ids = torch.zeros(rows.shape[:2], dtype=torch.long, device=rows.device)
+                own: Tensor = self.module(input_ids=ids, use_cache=False).logits
+            return own.float().view(*hidden.shape[:-1], -1)
         for name in _FINAL_NORMS:
             if norm := getattr(self._decoder, name, None):
                 hidden = norm(hidden)
@@ -116,7 +160,7 @@ class HookedNetwork:
         ):
             output = self.module(
                 input_ids=ids,
-                attention_mask=real.long(),
+                attention_mask=real.long() if self._masks_cache else real[:, -ids.shape[1] :].long(),
                 position_ids=positions,
                 cache=cache,
                 use_cache=True,

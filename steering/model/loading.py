@@ -2,11 +2,13 @@
 
 import functools
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, get_args
 
+import psutil
 import torch
 
 from nla.quiet import quiet_transformers
@@ -27,6 +29,8 @@ from steering.progress import Progress, silent
 
 # Each says which configs it computes exactly as transformers does, and empties the module block by block.
 CPU_FAMILIES = {"gpt2": gpt2, "llama": llama, "qwen2": llama}
+
+_TOO_LARGE = "it is too large for this machine's memory, so choose a smaller model"
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,24 +117,29 @@ def read_checkpoint(folder: Path, name: str, device: str, precision: Precision) 
     if not any(folder.glob("*.safetensors")):
         raise SteeringError(f"Could not load {name}: it has no .safetensors weights, and pickles are not read.")
     # Imported here because it takes seconds, and the page should not wait for it.
-    from transformers import AutoModelForCausalLM, AutoTokenizer
+    from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
-    # On the CPU the checkpoint is read as stored, and converted one block at a time.
-    dtype = "auto" if device == "cpu" else torch.float32 if precision == "float32" else torch.bfloat16
+    if device == "cpu":
+        _check_memory(folder, name)
     try:
+        family = AutoConfig.from_pretrained(folder, trust_remote_code=False).model_type
         tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
         loaded: Any = AutoModelForCausalLM.from_pretrained(
             folder,
-            dtype=dtype,
+            dtype=_dtype(family, device, precision),
             device_map="auto" if device == "cuda" else "cpu",
             trust_remote_code=False,
+            use_kernels=False,
             use_safetensors=True,
             output_loading_info=True,
         )
     except Exception as error:  # A damaged folder can fail in any of several libraries.
         cause = "it needs remote code, which is never run" if "custom code" in str(error) else first_line(error)
+        cause = _TOO_LARGE if re.search(r"offload|out of memory|can't allocate", str(error)) else cause
         raise SteeringError(f"Could not load {name}: {cause}.") from error
     module, report = loaded
+    if any(weight.is_meta for weight in module.parameters()):
+        raise SteeringError(f"Could not load {name}: {_TOO_LARGE}.")
     if missing := sorted(report["missing_keys"]):
         raise SteeringError(f"Could not load {name}: it is not a whole language model, since {missing[0]} is missing.")
     if not tokenizer.encode("a", add_special_tokens=False):
@@ -138,10 +147,32 @@ def read_checkpoint(folder: Path, name: str, device: str, precision: Precision) 
     return module, tokenizer
 
 
+def _dtype(family: str, device: str, precision: Precision) -> Any:
+    if device == "cpu":
+        return "auto"  # It is read as stored, and converted one block at a time.
+    # GPT-2's logits lie near -100, where bfloat16 steps by 0.5.
+    return torch.float32 if precision == "float32" or family == "gpt2" else torch.bfloat16
+
+
+def _check_memory(folder: Path, name: str) -> None:
+    """Otherwise the system would kill the process, with no word of why."""
+    needed = sum(file.stat().st_size for file in folder.glob("*.safetensors"))
+    if needed > (present := psutil.virtual_memory().total):
+        raise SteeringError(
+            f"Could not load {name}: {_TOO_LARGE} ({needed / 1e9:.0f} GB, against {present / 1e9:.0f})."
+        )
+
+
 def _network(module: Any, device: str, precision: Precision) -> Network:
     if device != "cpu":
-        # ZeroGPU lends no GPU at start-up, so one named device is filled only after the weights have been read.
-        return HookedNetwork(module if device == "cuda" else module.to(device))
+        # ZeroGPU lends no GPU at start-up, so one named device is filled only after the weights have been checked.
+        network = HookedNetwork(module)
+        try:
+            if device != "cuda":
+                module.to(device)
+        except torch.OutOfMemoryError as error:
+            raise SteeringError(f"Could not move the model to {device}: {_TOO_LARGE}.") from error
+        return network
     family = CPU_FAMILIES.get(module.config.model_type)
     if family is None or not family.supports(module.config):
         return HookedNetwork(module.float())

@@ -27,8 +27,9 @@ class Decoding(Protocol):
 
 
 class Network(Protocol):
-    path: str
-    """How the matrix products are done, for reports."""
+    @property
+    def path(self) -> str:
+        """How the matrix products are done, for reports."""
 
     def read_steered(self, texts: Sequence[Tokens], interventions: Interventions) -> Tensor:
         """The last block's output as [text, token, width], padded on the right, with one intervention per text."""

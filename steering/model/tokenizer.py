@@ -1,5 +1,6 @@
 """Text to tokens and back, safely from any thread."""
 
+import functools
 import re
 import threading
 from collections.abc import Sequence
@@ -44,11 +45,25 @@ class Tokenizer:
         return self._ids(self._turns(prompt.messages[:-1], open_reply=False), False) if prompt.has_history else []
 
     def _turns(self, messages: Sequence[Message], open_reply: bool) -> str:
+        if messages[0][0] == "system" and len(messages) > 1 and not self._has_system_role:
+            (_, system), (role, first), *rest = messages
+            messages = [(role, f"{system}\n\n{first}"), *rest]
         turns = [{"role": role, "content": self._as_text(text)} for role, text in messages]
+        # A reply that opens with reasoning would spend a ladder's few tokens on it.
+        options = {"tokenize": False, "add_generation_prompt": open_reply, "enable_thinking": False}
         try:
-            return str(self._tokenizer.apply_chat_template(turns, tokenize=False, add_generation_prompt=open_reply))
+            return str(self._tokenizer.apply_chat_template(turns, **options))
         except TemplateError as error:
             raise SteeringError(f"This model's chat template refuses the prompt: {first_line(error)}.") from error
+
+    @functools.cached_property
+    def _has_system_role(self) -> bool:
+        """Some templates refuse a system turn, and some drop it in silence."""
+        turns = [{"role": "system", "content": "SYSTEM_TEXT"}, {"role": "user", "content": "Hello"}]
+        try:
+            return "SYSTEM_TEXT" in self._tokenizer.apply_chat_template(turns, tokenize=False)
+        except TemplateError:
+            return False
 
     def plain_text(self, prompt: Prompt) -> str:
         """What the new text follows, with no template, so that any judge can read it."""

@@ -46,7 +46,7 @@ class ModelPool:
         self.release = release_for(model)
         self.has_verbalizer = bool(verbalizer or self.release)
         self.names: dict[Role, str] = {"author": author_model, "chat": model}
-        self._device = device
+        self.device = device
         self._precision: Precision = precision
         self._loaded: dict[str, Model] = {}
         self._vectors: Cache[Vector] = Cache(_REMEMBERED_VECTORS)
@@ -82,7 +82,7 @@ class ModelPool:
         name = self.names[role]
         with self._lock:
             if name not in self._loaded:
-                self._loaded[name] = load_model(name, self._device, self._precision, progress)
+                self._loaded[name] = load_model(name, self.device, self._precision, progress)
         return self._loaded[name]
 
     def loaded(self, role: Role) -> Model | None:

@@ -5,6 +5,7 @@ import time
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
+from weakref import WeakValueDictionary
 
 import gradio as gr
 from pydantic import TypeAdapter, ValidationError
@@ -47,6 +48,8 @@ class Backend:
     queue: JobQueue = field(default_factory=JobQueue)
     elsewhere: Callable[[PoolJob[Any, Any], Progress, Any], Iterator[Any]] | None = None
     """Runs a job on other hardware than `pool`."""
+    _preparing: WeakValueDictionary[str, asyncio.Lock] = field(default_factory=WeakValueDictionary)
+    """A visitor's files are read one at a time, so that they cannot take every thread."""
 
     async def follow(
         self, visitor: gr.Request, slot: str, job: PoolJob[Parsed, Result], prepare: Callable[[], Parsed]
@@ -57,8 +60,9 @@ class Backend:
         """
         start = self.elsewhere or (lambda job, progress, argument: job(self.pool, progress, argument))
         try:
-            argument = await asyncio.to_thread(prepare)
-            cost = await asyncio.to_thread(admit, self.pool, job, argument)
+            async with self._preparing.setdefault(_name(visitor), asyncio.Lock()):
+                argument = await asyncio.to_thread(prepare)
+                cost = await asyncio.to_thread(admit, self.pool, job, argument)
             run = self.queue.submit(_name(visitor), lambda progress: start(job, progress, argument), slot, cost)
         except SteeringError as error:
             # A frame of its own would be lost among those of a run that is going.

@@ -10,10 +10,10 @@ import spaces
 import torch
 
 from steering.errors import SteeringError
+from steering.judges.trait import load_trait_judges
 from steering.making.autoencoders import find_reconstructor, load_reconstructor, load_verbalizer
 from steering.progress import Progress
 from steering.service.file_jobs import download_job, export_job, upload_job
-from steering.service.fit_jobs import fit_job
 from steering.service.ladder_jobs import LadderRequest
 from steering.service.model_pool import ModelPool
 from steering.service.recipes import Recipe
@@ -22,14 +22,25 @@ from steering.service.runs import Stopped
 Job = Callable[..., Iterator[Any]]
 Event = tuple[str, Any]
 
+# A visitor who is not signed in has 120 seconds a day. These are charged as 75 and 112.
+_USUAL_SECONDS = 50
+_MOST_SECONDS = 75
+
 _pool: ModelPool
 
 
 def _seconds(job: Job, argument: Any) -> int:
-    """A visitor's quota is checked against this, so a ladder asks for little."""
-    if isinstance(argument, LadderRequest) and job is not fit_job:
-        return 15 + min(argument.tokens, 1024) // 12
-    return 60
+    """A visitor's quota is checked against 1.5 times this, so a ladder asks for little."""
+    if isinstance(argument, LadderRequest) and not _trains(argument):
+        return min(15 + argument.tokens // 12, _MOST_SECONDS)
+    return _USUAL_SECONDS
+
+
+def _trains(argument: Any) -> bool:
+    argument = getattr(argument, "ladder", argument)
+    recipe = argument if isinstance(argument, Recipe) else getattr(argument, "recipe", None)
+    unfitted = recipe and recipe.is_fitted and not (recipe.packed or recipe.shipped)
+    return bool(unfitted or getattr(argument, "fit", False))
 
 
 @spaces.GPU(duration=_seconds)  # type: ignore[untyped-decorator]
@@ -67,7 +78,7 @@ def _in_worker(job: Job, argument: Any) -> Iterator[Event]:
 def prepare(pool: ModelPool) -> Callable[[Job, Progress, Any], Iterator[Any]]:
     """Load every model now, as ZeroGPU requires, and return the way to run a job."""
     global _pool
-    _pool = pool.on("cuda:0" if torch.cuda.is_available() else "cpu")
+    _pool = pool.on(pool.device or ("cuda:0" if torch.cuda.is_available() else "cpu"))
     _pool.model("author")
     chat = _pool.model("chat")
     if pool.reconstructor:
@@ -76,8 +87,9 @@ def prepare(pool: ModelPool) -> Callable[[Job, Progress, Any], Iterator[Any]]:
         find_reconstructor(chat)
     if pool.has_verbalizer:
         load_verbalizer(chat, pool.verbalizer)
-    if torch.cuda.is_available() and chat.tokenizer.is_chat:
+    if chat.device != "cpu" and chat.tokenizer.is_chat:
         _pool.writer(Recipe("any"))
+    load_trait_judges()
     on_cpu = pool.on("cpu") if pool.has_default_models else None
 
     def run(job: Job, progress: Progress, argument: Any) -> Iterator[Any]:
@@ -96,7 +108,8 @@ def prepare(pool: ModelPool) -> Callable[[Job, Progress, Any], Iterator[Any]]:
                 else:
                     raise (SteeringError if kind == "refusal" else RuntimeError)(content)
         except gr.Error as error:  # How `spaces` says that the quota is spent, or that no GPU is free.
-            if on_cpu is None:
+            # A fit would hold everyone up for minutes, and autograd in this process can break its later forks.
+            if on_cpu is None or _trains(argument):
                 raise SteeringError(f"No GPU is available to you now. {error.message}") from error
             yield from job(on_cpu, lambda label, *done: progress(f"On the CPU: {label.lower()}", *done), argument)
 

@@ -77,7 +77,7 @@ def test_a_conversation_is_the_same_in_our_ladder_under_apply_and_baked(pair, na
             assert reference.written(asked, 8) == rung.tokens
         assert baked.written(asked, 8) == rung.tokens
         messages.append({"role": "assistant", "content": rung.text})
-    assert reference.written(asked, 8) != rung.tokens
+    assert messages[1]["content"] != steering.generate(model, messages[:1], vector, 0, tokens=8, temperature=0)
 
 
 @pytest.mark.parametrize("packer", [kernels.prepacked_bfloat16, kernels.prepacked_float16])

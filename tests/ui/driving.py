@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -16,19 +17,24 @@ ROOT = Path(__file__).parents[2]
 
 @contextlib.contextmanager
 def serve(*arguments, command=(sys.executable, ROOT / "app.py"), **options):
-    with subprocess.Popen([*command, *map(str, arguments)], stdout=subprocess.PIPE, text=True, **options) as server:
+    with subprocess.Popen(
+        [*command, *map(str, arguments)], stdout=subprocess.PIPE, text=True, start_new_session=True, **options
+    ) as server:
         try:
             line = next(line for line in server.stdout if "running at" in line)
             yield re.search(r"http://\S+", line)[0]
         finally:
-            server.kill()
+            os.killpg(server.pid, signal.SIGKILL)  # With its forked workers.
 
 
-def serve_space(folder, hidden=()):
+def serve_space(folder, *arguments, hidden=(), **options):
     """Stage a Space, and start it as ZeroGPU would, with the interpreter that `SPACE_PYTHON` names or with ours."""
-    stage(Space("me/lab", hidden=list(hidden)), folder)
-    python = os.environ.get("SPACE_PYTHON", sys.executable)
-    return serve(command=(python, Path(__file__).with_name("forking_space.py")), cwd=folder)
+    stage(Space("me/lab", hidden=list(hidden)), staged := folder / "staged")
+    for file in staged.iterdir():
+        file.rename(folder / file.name)
+    command = (os.environ.get("SPACE_PYTHON", sys.executable), Path(__file__).with_name("rehearsed_space.py"))
+    # In bfloat16 on a CPU, the default models would take minutes.
+    return serve(*arguments or ("--device", "cpu"), command=command, cwd=folder, **options)
 
 
 @contextlib.contextmanager

@@ -1,7 +1,8 @@
 """The staged Space, started as ZeroGPU starts it."""
 
 import base64
-import importlib
+import os
+import re
 
 import pytest
 from gradio_client import Client
@@ -9,19 +10,12 @@ from gradio_client.exceptions import AppError
 from playwright.sync_api import expect
 
 import steering
-from steering.progress import silent
-from steering.service.audit_jobs import detection_job, drafted
-from steering.service.compile_jobs import VerbalizeRequest, verbalize_job
-from steering.service.file_jobs import ExportRequest, Upload, export_job, upload_job
-from steering.service.ladder_jobs import LadderRequest
-from steering.service.model_pool import ModelPool
-from steering.service.recipes import Recipe
 from tests.nla.released import write_checkpoint
-from tests.ui.driving import LadderView, drawn, open_tab, serve_space, set_option
-from tests.ui.forking_space import forking
+from tests.support import write_tiny_model
+from tests.ui.driving import LadderView, compile_pair, downloaded, drawn, open_tab, serve_space, set_option, upload
 
 PAIR = {"positive": 'A loud reply: "HEY, LISTEN".', "negative": 'A soft reply: "hush now".'}
-LOUD = Recipe("loud", pairs=(tuple(PAIR.values()),))
+FREE_SECONDS = 120
 
 
 @pytest.fixture(scope="module")
@@ -31,13 +25,14 @@ def space(tmp_path_factory, browser):
         yield folder, address
 
 
-def forks(folder):
-    return (folder / "forks").read_text().split() if (folder / "forks").exists() else []
+def charged(folder):
+    """The seconds of each GPU call so far."""
+    return list(map(int, (folder / "calls").read_text().split())) if (folder / "calls").exists() else []
 
 
 def test_a_ladder_takes_one_gpu_call_and_falls_back_to_the_cpu(space, visit):
     folder, address = space
-    page, before = visit(address), forks(folder)
+    page, before = visit(address), charged(folder)
     view = LadderView(page, "steer-ladder")
     set_option(page, "New tokens", 6)
     view.run(page.locator("#steer-start"))
@@ -45,7 +40,7 @@ def test_a_ladder_takes_one_gpu_call_and_falls_back_to_the_cpu(space, visit):
     (folder / "no-quota").touch()
     view.run(page.locator("#steer-start"))
     (folder / "no-quota").unlink()
-    assert (view.drag()[0], forks(folder)) == (texts[0], [*before, "ladder_job"])
+    assert (view.drag()[0], charged(folder)) == (texts[0], [*before, 22])
     open_tab(page, "Geometry")
     drawn(page, "plot-midpoints")
     expect(page.locator("#plot-midpoints")).to_contain_text("Poet")
@@ -55,31 +50,47 @@ def test_a_ladder_takes_one_gpu_call_and_falls_back_to_the_cpu(space, visit):
     expect(page.locator("#positive textarea")).to_have_value("Mention owls in every answer")
 
 
-@pytest.fixture
-def prepare(tmp_path, monkeypatch):
-    """ZeroGPU's way to run a job, with no page around it."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("spaces.GPU", forking)
-    return importlib.import_module("steering.ui.zero_gpu").prepare
+def test_released_checkpoints_and_a_fit_run_on_the_emulated_gpu(visit, tmp_path):
+    model, ar, av = (tmp_path / "models" / name for name in ("target", "ar", "av"))
+    write_tiny_model(model, "qwen2")
+    for folder in (ar, av):
+        write_checkpoint(folder, "qwen2", folder.name)
+    arguments = ["--model", model, "--author-model", model, "--reconstructor", ar, "--verbalizer", av]
+    with serve_space(
+        tmp_path, *arguments, "--precision", "float32", env=os.environ | {"SPACE_ID": "me/lab"}
+    ) as address:
+        assert not (model / "model.safetensors").exists()
+        page = visit(address)
+        view = compile_pair(page, *PAIR.values(), "loud", "Reconstructor")
+        expect(view.caption).to_contain_text("reconstructor compiler (ar)")
+        view.root.get_by_role("button", name="Copy a link").click()
+        assert view.root.locator(".ladder-link").input_value().startswith("https://huggingface.co/spaces/me/lab#rung=")
+        file = downloaded(page, view.root.get_by_role("button", name="Export at this α"), tmp_path)
+        page.get_by_role("button", name="Verbalizer").click()
+        page.get_by_role("button", name="Describe this vector").click()
+        expect(page.get_by_label("Explanation")).to_have_value(re.compile(r"Round-trip cosine: -?\d"))
 
+        before = len(charged(tmp_path))
+        page.get_by_role("button", name="Add an example").click()
+        page.get_by_label("Example reply", exact=True).fill("HEY, LISTEN TO ME NOW")
+        page.get_by_role("button", name="Fit again").click()
+        fitted = LadderView(page, "fitted-ladder")
+        expect(fitted.root).to_have_attribute("data-state", "done", timeout=300_000)
+        expect(fitted.caption).to_contain_text("fitted compiler")
+        assert len(charged(tmp_path)) == before + 1
 
-def test_a_reference_built_in_a_gpu_worker_outlives_it(prepare, tiny, tmp_path):
-    pool, request = ModelPool.around(tiny), drafted(LOUD)
-    layer = list(prepare(pool)(detection_job, silent, request))[-1].layer
-    assert forks(tmp_path) == ["detection_job"]
-    assert pool.auditor("chat").reference(request.subject, layer, build=False).shape == (tiny.identity.width,)
-
-
-def test_released_checkpoints_verbalize_export_and_upload_in_gpu_workers(prepare, tiny_folder, tmp_path):
-    for role in ("ar", "av"):
-        write_checkpoint(tmp_path / role, "qwen2", role)
-    model = str(tiny_folder("qwen2"))
-    run = prepare(ModelPool(model, model, reconstructor=str(tmp_path / "ar"), verbalizer=str(tmp_path / "av")))
-    assert -1 <= list(run(verbalize_job, silent, VerbalizeRequest(LOUD)))[-1].round_trip <= 1
-    (file,) = run(export_job, silent, ExportRequest(LadderRequest(LOUD, "Hello"), 0.3, "npz"))
-    (tmp_path / file.name).write_bytes(base64.b64decode(file.content))
-    ((recipe,),) = run(upload_job, silent, Upload(tmp_path / file.name, None, None))
-    assert (recipe.name, forks(tmp_path)) == ("loud", ["verbalize_job", "export_job", "upload_job"])
+        # What a worker has built outlives it: here, the reference.
+        open_tab(page, "Detect")
+        page.locator("#detect-start").click()
+        expect(page.locator("#detect-caption")).to_contain_text("40 replies a side", timeout=300_000)
+        open_tab(page, "Geometry")
+        drawn(page, "plot-alignment")
+        open_tab(page, "Steer")
+        page.get_by_role("button", name="Upload a vector").click()
+        upload(page, "upload-file", file)
+        page.locator("#upload-start").click()
+        expect(page.locator("#steer-vector input")).to_have_value("loud (3) · yours")
+    assert max(charged(tmp_path)) <= FREE_SECONDS
 
 
 def test_the_named_endpoints_work_and_keep_the_limits(space, tmp_path):

@@ -1,5 +1,6 @@
 """The slider, the curves and the two texts. Dragging happens in `assets/web/ladder.js`."""
 
+import os
 from collections.abc import AsyncIterator
 from typing import Any
 
@@ -18,7 +19,10 @@ Frames = AsyncIterator[dict[str, Any]]
 def ladder_view(
     backend: Backend, elem_id: str, slot: str, *, opens_links: bool = False, in_chat: bool = False
 ) -> gr.HTML:
-    view = widget("ladder", None, elem_id, opens_links=opens_links, in_chat=in_chat)
+    # A private Space's own host answers only with a token, which its page on the Hub supplies.
+    space = os.environ.get("SPACE_ID")
+    address = f"https://huggingface.co/spaces/{space}" if space else ""
+    view = widget("ladder", None, elem_id, address=address, opens_links=opens_links, in_chat=in_chat)
 
     async def rerun(event: gr.EventData, visitor: gr.Request) -> Frames:
         """Zoom, continue or add a rung: the view sends its own ladder's request, changed."""

@@ -64,6 +64,7 @@ def _own_author(backend: Backend, saved: gr.HTML) -> None:
         contrast = gr.File(label="The negative replies", file_types=list(PAIR_SUFFIXES), elem_id="own-contrast")
     with gr.Row():
         name = gr.Textbox(label="Name", placeholder="From the file", max_lines=1, elem_id="own-name")
+        column = gr.Textbox(label="Text column", placeholder="Found by its name", max_lines=1, elem_id="own-column")
         method = gr.Radio([("Mean difference", "mean"), ("Fitted (slower)", "fit")], value="mean", label="Method")
         models = [(backend.pool.short_name(role), role) for role in backend.pool.names]
         model = gr.Radio(models, value="author", label="Model", elem_id="own-model")
@@ -83,12 +84,16 @@ def _own_author(backend: Backend, saved: gr.HTML) -> None:
         if pasted and values[file]:
             raise SteeringError("There is both pasted text and a file: clear one of them.")
         files, negatives = ([Path(values[box])] if values[box] else [] for box in (file, contrast))
-        role, fit = values[model], values[method] == "fit"
-        if files and (pairs := read_pairs(files, negatives, author or files[0].stem[: limits.NAME_CHARACTERS])):
+        role, fit, chosen = values[model], values[method] == "fit", (values[column] or "").strip() or None
+        if files and (
+            pairs := read_pairs(files, negatives, author or files[0].stem[: limits.NAME_CHARACTERS], column=chosen)
+        ):
             return ExtractRequest(pairs, role, fit)
         if negatives:
             raise SteeringError("The second file is for pairs: both files need a column of answers or responses.")
-        samples = read_passages(files, author or None) if files else paste_passages(pasted, author or "mine")
+        samples = (
+            read_passages(files, author or None, column=chosen) if files else paste_passages(pasted, author or "mine")
+        )
         check_samples(samples, None)
         return ExtractRequest(samples, role, fit)
 
@@ -103,7 +108,7 @@ def _own_author(backend: Backend, saved: gr.HTML) -> None:
         kept = with_saved(values[saved], recipes, values[replacing])
         return {result: str(found), button: gr.update(value=path, visible=True), saved: kept}
 
-    inputs = {text, file, contrast, name, method, model, replacing, saved}
+    inputs = {text, file, contrast, name, column, method, model, replacing, saved}
     runner.runs(Work(extract_job, request, show), inputs, [result, button, saved], saved)
 
 

@@ -118,6 +118,7 @@ class DetectTab:
     def _your_file(self) -> None:
         markup(note(f"Up to {limits.REPLIES_IN_PAGE} replies: a text column, and if you have them, prompt and label."))
         file = gr.File(label="Replies", file_types=list(REPLY_SUFFIXES), elem_id="file-replies")
+        column = gr.Textbox(label="Text column", placeholder="Found by its name", max_lines=1, elem_id="file-column")
         runner = Runner(self._backend, "Score the file", "file")
         result, roc = markup(elem_id="file-result"), gr.Plot(show_label=False, visible=False, elem_id="file-roc")
         button = gr.DownloadButton("Download the scores", visible=False, elem_id="file-download")
@@ -125,7 +126,7 @@ class DetectTab:
         def request(values: Values) -> ScoreRequest:
             if not values[file]:
                 raise SteeringError("Choose a file of replies first.")
-            replies = read_reply_file(Path(values[file]), limits.REPLIES_IN_PAGE)
+            replies = read_reply_file(Path(values[file]), limits.REPLIES_IN_PAGE, values[column])
             return ScoreRequest(self.form.request(values).recipe, tuple(replies))
 
         def show(found: ScoredFile, values: Values) -> Changes:
@@ -139,7 +140,9 @@ class DetectTab:
                 button: gr.update(value=download(found.to_csv(), f"{found.vector.name}-scores", ".csv"), visible=True),
             }
 
-        runner.runs(Work(file_job, request, show), self.form.inputs | {file}, [result, roc, button], self.form.saved)
+        runner.runs(
+            Work(file_job, request, show), self.form.inputs | {file, column}, [result, roc, button], self.form.saved
+        )
 
     def _verdict(self) -> None:
         markup(note("Steers the sample prompts at five strengths, beside two wrong vectors. It takes about a minute."))
