@@ -1,66 +1,71 @@
-"""Eight clients at once on loopback, some leaving in mid-stream. Each result must equal the same request alone.
+"""Fifty visitors at once on loopback, one of them greedy and one fitting.
 
-Run it as `python -m benchmarks.crowd [SECONDS]`, on Linux, with the test requirements installed.
+The others must all be served, each with the result that it gets alone, and within twice its fair share: the time in
+which every visitor has one turn. Run it as `python -m benchmarks.crowd [ROUNDS]`, on Linux, with the test requirements.
 """
 
 import json
 import sys
+import threading
 import time
-from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import psutil
 from gradio_client import Client
+from gradio_client.exceptions import AppError
 
+from tests.endpoint import chat_endpoint, pirate
 from tests.ui.driving import serve
 
-_VECTORS = ("shakespeare", "austen", "hemingway", "austen-paired", "hemingway-real", "pirate", "poet")
-_REQUESTS: list[dict[str, Any]] = [
-    *({"vector": name} for name in _VECTORS),
-    {"positive": 'A loud reply: "HEY, LISTEN".', "negative": 'A soft reply: "hush now".'},
-]
-_LEAVES_EVERY = 3
+_VISITORS = 50
+_VECTORS = ("shakespeare", "austen", "hemingway", "austen-fitted", "hemingway-real", "pirate")
+_GREEDY_CALLS = 24
 
 
-def ask(client: Client, number: int, tokens: int = 12) -> Any:
-    options = _REQUESTS[number] | {"alphas": [0, 0.2, 0.4], "tokens": tokens, "temperature": 0}
-    return client.submit(f"Tell me about room {number}.", **options, api_name="/ladder")
+def ask(client: Client, number: int) -> tuple[Any, float]:
+    """The ladder, and the seconds that it took."""
+    options = {"vector": _VECTORS[number % len(_VECTORS)], "alphas": [0, 0.2, 0.4], "tokens": 12, "seed": number}
+    start = time.monotonic()
+    return client.predict(f"Tell me about room {number}.", **options, api_name="/ladder"), time.monotonic() - start
 
 
-def whole(job: Any) -> Any:
-    job.result()
-    return job.outputs()[-1]
+def flood(client: Client, over: threading.Event) -> tuple[int, int]:
+    """Ask again as soon as a call ends. Returns how many were served, and how many refused."""
+    served = refused = 0
+    while not over.is_set():
+        try:
+            ask(client, 0)
+            served += 1
+        except AppError:
+            refused += 1
+            over.wait(2)
+    return served, refused
 
 
-def visit(address: str, number: int, alone: Any, until: float) -> Counter[str]:
-    tally: Counter[str] = Counter()
-    client = Client(address, verbose=False, analytics_enabled=False)
-    while time.monotonic() < until:
-        if (tally.total() + number) % _LEAVES_EVERY:
-            tally["equal" if whole(ask(client, number)) == alone else "different"] += 1
-            continue
-        job = ask(client, number, tokens=400)
-        while not job.done() and not any(job.outputs()):
-            time.sleep(0.05)
-        job.cancel()
-        tally["left"] += 1
-    return tally
+def main(rounds: int = 3) -> None:
+    with chat_endpoint(pirate) as (writer, _), serve("--writer", writer) as address, ThreadPoolExecutor(100) as pool:
+        (server,) = psutil.Process().children()
+        greedy, fitting, *clients = (Client(address, verbose=False, analytics_enabled=False) for _ in range(_VISITORS))
+        for number in range(len(_VECTORS)):
+            ask(greedy, number)
+        alone, seconds = zip(*map(ask, clients, range(len(clients))), strict=True)
+        share, over = _VISITORS * sum(seconds) / len(seconds), threading.Event()
 
-
-def main(seconds: float = 300) -> None:
-    with serve("--precision", "float32") as address, ThreadPoolExecutor(len(_REQUESTS)) as pool:
-        (server,), client = psutil.Process().children(), Client(address, verbose=False, analytics_enabled=False)
-        alone = [whole(ask(client, number)) for number in range(len(_REQUESTS))]
-        until = time.monotonic() + seconds
-        visits = [pool.submit(visit, address, number, result, until) for number, result in enumerate(alone)]
-        memory = []
-        for _ in range(5):
-            time.sleep(seconds / 5)
-            memory.append(round(server.memory_info().rss / 1e9, 3))
-        # An error in any client is raised here.
-        print(json.dumps(sum((visit.result() for visit in visits), Counter())), "GB:", memory)
+        fit = fitting.submit("Talk like a pirate", compiler="fitted", api_name="/compile")
+        floods = [pool.submit(flood, greedy, over) for _ in range(_GREEDY_CALLS)]
+        equal, waits, memory = 0, [], []
+        for _ in range(rounds):
+            # An error in any client is raised here.
+            results, took = zip(*pool.map(ask, clients, range(len(clients))), strict=True)
+            equal, waits = equal + sum(a == b for a, b in zip(results, alone, strict=True)), [*waits, *took]
+            memory.append(round(server.memory_info().rss / 1e9, 2))
+        over.set()
+        served, refused = map(sum, zip(*(calls.result() for calls in floods), strict=True))
+        figures = {"asked": len(waits), "equal_to_alone": equal, "fair_share": share, "longest_wait": max(waits)}
+        figures |= {"greedy_served": served, "greedy_refused": refused, "fit": fit.result()["made"]}
+        print(json.dumps(figures | {"gb_after_each_round": memory, "gb_at_the_end": server.memory_info().rss / 1e9}))
 
 
 if __name__ == "__main__":
-    main(*map(float, sys.argv[1:]))
+    main(*map(int, sys.argv[1:]))

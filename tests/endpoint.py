@@ -10,7 +10,10 @@ from steering.catalogue.behaviours import example_replies
 
 @contextlib.contextmanager
 def chat_endpoint(answer, status=200):
-    """Yields the address, and the list of requests so far. `answer` gets the last message."""
+    """Yields the address, and the list of requests so far. `answer` gets the last message.
+
+    `status` may be a list, which is used up before the rest get 200.
+    """
     seen = []
 
     class Handler(BaseHTTPRequestHandler):
@@ -18,7 +21,7 @@ def chat_endpoint(answer, status=200):
             asked = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             seen.append(asked | {"key": self.headers["Authorization"]})
             content = answer(asked["messages"][-1]["content"])
-            self.send_response(status)
+            self.send_response((status.pop(0) if status else 200) if isinstance(status, list) else status)
             self.end_headers()
             choices = [{"index": 0, "message": {"role": "assistant", "content": content}}]
             self.wfile.write(content if isinstance(content, bytes) else json.dumps({"choices": choices}).encode())

@@ -7,7 +7,7 @@ import typer
 
 from steering.cli import audit, bench, build, deploy, export, ladder, making, serve, sweep, verbalize
 from steering.cli.allocator import tune_allocator
-from steering.errors import SteeringError
+from steering.errors import SteeringError, first_line
 
 app = typer.Typer(
     help="Steer a language model by adding a vector to its activations.",
@@ -43,6 +43,10 @@ def main(arguments: list[str] | None = None) -> None:
         message = error.format_message() if isinstance(error, typer.TyperException) else str(error)
         print("Error:", *message.split(), file=sys.stderr)
         status = 2
-    except typer.Abort:
+    except (OSError, MemoryError) as error:
+        cause = "there is not enough memory" if isinstance(error, MemoryError) else first_line(error)
+        print(f"Error: {cause}.", file=sys.stderr)
+        status = 2
+    except (typer.Abort, KeyboardInterrupt):
         status = 130
     sys.exit(status or 0)

@@ -18,6 +18,7 @@ def detect(
     file: Annotated[Path, typer.Argument(help=".csv or .jsonl with text, and perhaps prompt and label; or .txt.")],
     vector: options.VectorSource,
     name: options.VectorName = None,
+    column: options.Column = None,
     out: Annotated[Path | None, typer.Option(help="A CSV file to write the scores to.")] = None,
     model: options.VectorsModel = None,
     layer: options.Layer = None,
@@ -27,7 +28,7 @@ def detect(
     as_json: options.AsJson = False,
 ) -> None:
     """Score replies by how far they lie along a vector. With labels, give the AUROC too."""
-    replies = read_reply_file(file)
+    replies = read_reply_file(file, column=column)
     if out:
         check_writable(out, overwrite=force)
 
@@ -58,6 +59,7 @@ def evaluate(
     most: Annotated[int, typer.Option(min=1, help="The most pairs to read.")] = MOST_EVALUATED,
     out: Annotated[Path | None, typer.Option(help="An .html file to write the heatmap and the table to.")] = None,
     name: options.VectorName = None,
+    column: options.Column = None,
     model: options.VectorsModel = None,
     device: options.Device = None,
     precision: options.Precision = "auto",
@@ -70,7 +72,7 @@ def evaluate(
         raise SteeringError(f"--out writes a web page, so end {out.name} in .html: --json prints the figures.")
     if out:
         check_writable(out, overwrite=force)
-    read = read_aligned_pairs(pairs, contrast, most)
+    read = read_aligned_pairs(pairs, contrast, most, column)
 
     from steering.audit.evaluation import evaluate as measure
     from steering.figures.effects import effects_report

@@ -92,7 +92,7 @@ def _prompt(given: dict[str, Any]) -> Prompt:
     if (text := given["prompt"]) is not None:
         check_length(text, "prompt")
     elif not given["messages"]:
-        raise SteeringError("Give a prompt, or a file of --messages.")
+        raise SteeringError("Missing argument PROMPT: give one, or a file of --messages.")
     earlier = read_messages(Path(given["messages"])) if given["messages"] else []
     return Prompt.of(earlier + [{"role": "user", "content": text}] * bool(text), given["system"], given["reply_start"])
 

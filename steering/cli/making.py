@@ -42,11 +42,12 @@ def compile_pair(
     as_json: options.AsJson = False,
 ) -> None:
     """Turn two descriptions into a steering vector."""
+    _check_out(out, name, force)
+
     from steering.making.compiling import compile_vector, compiler_named
     from steering.model.loading import load_model
 
     checked_pairs(positive, negative, needs_negative=not (compiler and compiler_named(compiler).uses_writer))
-    check_writable(out, overwrite=force)
     announce(model)
     with progress_bar() as progress:
         loaded = load_model(model, device, precision, progress)
@@ -81,6 +82,7 @@ def extract(
     name: Annotated[
         str | None, typer.Option(help="The author of text that names none. By default, its file's name.")
     ] = None,
+    column: options.Column = None,
     fit: Annotated[bool, typer.Option("--fit", help="Fit the vector, in place of a mean difference.")] = False,
     seed: options.FitSeed = 0,
     most: Annotated[int, typer.Option(min=1, help="The most pairs, or passages per author, to read.")] = MOST_PASSAGES,
@@ -92,17 +94,21 @@ def extract(
     as_json: options.AsJson = False,
 ) -> None:
     """Make one vector per author from their passages, or one from contrast pairs."""
-    check_writable(out, overwrite=force)
+    _check_out(out, name, force)
     if contrast and against:
         raise SteeringError("Give --contrast or --against, not both.")
     files, contrast = files_of(files), files_of(contrast or [])
-    pairs = read_pairs(files, contrast, name, most)
+    pairs = read_pairs(files, contrast, name, most, column)
     if against and (fit or pairs):
         raise SteeringError("--against is for the mean difference of authors' passages: leave it out.")
     if fit and layer is not None:
         raise SteeringError("A fit steers many layers at once, so it takes no --layer.")
-    samples = {} if pairs else read_passages(files, name, most)
-    texts = [] if pairs else [text for sample in read_passages(contrast, most=most).values() for text in sample.texts]
+    samples = {} if pairs else read_passages(files, name, most, column)
+    texts = (
+        []
+        if pairs
+        else [text for sample in read_passages(contrast, None, most, column).values() for text in sample.texts]
+    )
 
     from steering.making.authors import advice_on, check_samples, extract_authors, fit_authors
     from steering.making.pairs import vector_from_pairs
@@ -123,6 +129,14 @@ def extract(
         note(f"{vector.name}: {advice_on(vector)}")
     note(EXCERPTS_NOTICE)
     _save(vectors, out, force, as_json)
+
+
+def _check_out(out: Path, name: str | None, force: bool) -> None:
+    from steering.vectors.files import check_name, check_npz
+
+    check_writable(out, overwrite=force)
+    check_npz(out)
+    check_name(name or out.stem)
 
 
 def _save(vectors: "Sequence[Vector]", out: Path, force: bool, as_json: bool) -> None:

@@ -48,3 +48,6 @@ VectorArgument = Annotated[
 OwnAlpha = Annotated[float | None, typer.Option(help="The strength. By default, the vector's own.")]
 Alphas = Annotated[list[str] | None, typer.Option("--alphas", "--alpha", help="Strengths, as in 0,0.2,-0.4.")]
 Layers = Annotated[list[str] | None, typer.Option("--layers", "--layer", help="Blocks from 0, as in 5,7,9 or 5-11.")]
+Column = Annotated[
+    str | None, typer.Option(help="The column that holds the text, where a table could be read two ways.")
+]

@@ -9,11 +9,11 @@ from steering import defaults
 from steering.cli import options
 from steering.cli.output import note, print_json, print_table, progress_bar
 from steering.errors import SteeringError
+from steering.storage import check_writable
 from steering.texts.lists import parse_layers, parse_numbers, read_lines
 from steering.texts.passages import read_passages
 
 if TYPE_CHECKING:
-    from steering.judges import Judge
     from steering.sweeps.grid import Logged
 
 Words = list[str] | None
@@ -54,6 +54,7 @@ def sweep(
         raise SteeringError("--judge-url and --rate-all need a model: name it with --llm-judge.")
     if workers and not ray:
         raise SteeringError("--workers is for a cluster: give --ray too.")
+    check_writable(out, overwrite=True)
     grid = parse_layers(layers) if layers else None, parse_numbers(alphas or ["0.2,0.35,0.5"], "α")
     texts = {author: sample.texts for author, sample in read_passages(exemplars or []).items()}
     asked = read_lines(prompts) if prompts else None
@@ -62,41 +63,49 @@ def sweep(
     from steering.catalogue.prompts import prompt_list
     from steering.generation.settings import Settings
     from steering.judges.files import fit_judges, shipped_judges
+    from steering.judges.llm import LocalJudge, RemoteJudge
     from steering.making.by_name import open_several
+    from steering.model.download import fetch
+    from steering.model.loading import load_model
     from steering.sweeps.cluster import ray_runner
     from steering.sweeps.grid import Sweep
-    from steering.sweeps.log import local_runner, rate_rows, run_sweep
+    from steering.sweeps.log import exemplars_digest, judge_again, local_runner, locked, rate_rows, run_sweep
 
-    with progress_bar() as progress:
+    settings = Settings(tokens=tokens, seed=seed, temperature=temperature, scale=scale)
+    local_judge = defaults.JUDGE_MODEL if llm_judge == "local" else llm_judge
+    with locked(out), progress_bar() as progress:
+        if llm_judge and judge_url:
+            RemoteJudge(judge_url, llm_judge, {}).check()
+        elif local_judge:
+            fetch(local_judge, weights=False)
         names = [name for listed in vectors or authors() for name in _split(listed)]
-        loaded, opened = open_several(names, model, device, precision, progress)
+        # With a cluster, the device is its workers'.
+        loaded, opened = open_several(names, model, "cpu" if ray else device, precision, progress)
         asked = (asked or prompt_list("narrative"))[:limit]
-        settings = Settings(tokens=tokens, seed=seed, temperature=temperature, scale=scale)
-        plan = Sweep(opened, grid[0] or [opened[0].layer], grid[1], asked, settings)
+        plan = Sweep(opened, grid[0] or [opened[0].layer], grid[1], asked, settings, exemplars_digest(texts))
         judges = fit_judges(texts, neutral_passages(200)) if texts else shipped_judges()
         runner = (
-            ray_runner(ray, workers, loaded.name, precision, judges, plan)
+            ray_runner(ray, workers, loaded.name, precision, judges, plan, device)
             if ray
             else local_runner(loaded, judges, plan)
         )
         rows = run_sweep(plan, out, runner, progress)
-        if llm_judge:
+        judge_again(rows, out, judges, plan.exemplars)
+        if llm_judge and local_judge:
             named = {row["author"]: row["author"].title() for row in rows} | full_names()
-            rate_rows(rows, out, _llm(llm_judge, judge_url, named), progress, everything=rate_all)
+            judge = (
+                RemoteJudge(judge_url, llm_judge, named)
+                if judge_url
+                else LocalJudge(load_model(local_judge, loaded.device), named)
+            )
+            rate_rows(rows, out, judge, progress, everything=rate_all)
+            for cause, count in (+judge.failures if isinstance(judge, RemoteJudge) else {}).items():
+                note(f"{count} × {cause}")
     _report(rows, out, as_json)
 
 
 def _split(listed: str) -> list[str]:
     return [listed] if Path(listed).is_file() else [name.strip() for name in listed.split(",")]
-
-
-def _llm(name: str, address: str | None, full_names: dict[str, str]) -> "Judge":
-    from steering.judges.llm import LocalJudge, RemoteJudge
-    from steering.model.loading import load_model
-
-    if address:
-        return RemoteJudge(address, name, full_names)
-    return LocalJudge(load_model(defaults.JUDGE_MODEL if name == "local" else name), full_names)
 
 
 def _report(rows: "list[Logged]", out: Path, as_json: bool) -> None:

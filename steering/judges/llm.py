@@ -1,15 +1,16 @@
 """The author paper's LLM judge. It sees one text at a time, so it cannot know which were steered."""
 
-import os
 import re
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import torch
-from huggingface_hub import InferenceClient
 
+from steering.errors import SteeringError
 from steering.judges import Scores
+from steering.judges.endpoint import ChatEndpoint, NoAnswer
 from steering.model.intervention import UNSTEERED
 from steering.model.loading import Model
 from steering.model.prompt import Prompt
@@ -19,7 +20,8 @@ KEY_VARIABLE = "STEERING_JUDGE_KEY"
 
 _BATCH = 16
 _CHARACTERS = 2000
-_TIMEOUT_SECONDS = 60
+_ANSWER_TOKENS = 256
+_FAILURES_IN_A_ROW = 5
 _SCALE = re.compile(r"\s*(/|out of)\s*5\b|\b1\s*(-|–|to)\s*5\b")
 
 
@@ -67,29 +69,37 @@ class LocalJudge:
         return scores
 
 
-@dataclass(frozen=True)
 class RemoteJudge:
-    """Any OpenAI-compatible endpoint."""
+    """Any OpenAI-compatible endpoint. A wrong key or address stops it at once."""
 
-    address: str
-    model: str
-    full_names: Mapping[str, str]
+    def __init__(self, address: str, model: str, full_names: Mapping[str, str]) -> None:
+        self._endpoint, self.full_names = ChatEndpoint(address, model, "judge"), full_names
+        self.failures: Counter[str] = Counter()
+        """How often each cause left a text without a score."""
+        self._in_a_row = 0
 
     @property
     def authors(self) -> Collection[str]:
         return self.full_names.keys()
 
+    def check(self) -> None:
+        """One request, to find a mistake before the work that is to be judged."""
+        self._rate("It was a fine morning.", "Jane Austen")
+
     def score(self, texts: Sequence[str], author: str, progress: Progress = silent) -> Scores:
-        # With no key at all, the client would send the user's Hub token to this address.
-        key = os.environ.get(KEY_VARIABLE) or "none"
-        client = InferenceClient(base_url=self.address, api_key=key, timeout=_TIMEOUT_SECONDS)
         scores = np.full(len(texts), np.nan)
         for index, text in enumerate(texts):
             progress("Rating", index, len(texts))
-            messages = [{"role": "user", "content": question(text, self.full_names[author])}]
             try:
-                reply = client.chat_completion(messages, model=self.model, max_tokens=16, temperature=0)
-                scores[index] = read_rating(reply.choices[0].message.content or "")
-            except Exception:  # The client raises its HTTP library's errors, and anything at all on a malformed body.
-                continue
+                scores[index], self._in_a_row = self._rate(text, self.full_names[author]), 0
+            except NoAnswer as error:
+                self.failures[str(error)] += 1
+                self._in_a_row += 1
+                if self._in_a_row >= _FAILURES_IN_A_ROW:
+                    raise SteeringError(f"{self._in_a_row} requests in a row have failed. {error}") from error
+            else:
+                self.failures["The judge's answer held no single rating."] += int(np.isnan(scores[index]))
         return scores
+
+    def _rate(self, text: str, author: str) -> float:
+        return read_rating(self._endpoint.ask([("user", question(text, author))], _ANSWER_TOKENS, temperature=0))

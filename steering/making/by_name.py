@@ -20,6 +20,7 @@ from steering.making.means import extract_vectors
 from steering.making.references import build_references, reference_vector
 from steering.model.loading import Model, load_model
 from steering.progress import Progress, silent
+from steering.storage import check_readable
 from steering.texts.obscenity import is_obscene
 from steering.texts.pairs import Example
 from steering.texts.passages import MOST_PASSAGES
@@ -105,7 +106,11 @@ def open_with_model(
     layer: int | None = None,
 ) -> tuple[Model, Vector]:
     """With no model named, the vector's own. A shipped name on another model is built on demand."""
-    model = load_model(model_name or open_vector(source, name=name).model.name, device, precision, progress)
+    if model_name and not find_shipped(source):
+        check_readable(Path(source).expanduser())
+    model = load_model(
+        model_name or open_vector(source, name=name, layer=layer).model.name, device, precision, progress
+    )
     return model, load_vector(source, model, name, layer, progress=progress)
 
 

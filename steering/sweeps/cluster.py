@@ -1,6 +1,7 @@
 """Spread a sweep's batches over a Ray cluster, with one model per worker."""
 
 import logging
+import time
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -13,18 +14,29 @@ from steering.sweeps.log import Runner
 
 _RETRIES = 5
 _CORES_PER_WORKER = 2
+_LOOK_SECONDS = 5
+# Time for a node that is restarting to come back.
+_NO_NODE_SECONDS = 30
 
 
 class SweepWorker:
-    def __init__(self, name: str, precision: Precision, judges: Mapping[str, Judge], sweep: Sweep) -> None:
-        self._model, self._judges, self._sweep = load_model(name, precision=precision), judges, sweep
+    def __init__(
+        self, name: str, device: str | None, precision: Precision, judges: Mapping[str, Judge], sweep: Sweep
+    ) -> None:
+        self._model, self._judges, self._sweep = load_model(name, device, precision), judges, sweep
 
     def run(self, batch: list[Logged]) -> list[Logged]:
         return run_batch(self._model, self._judges, self._sweep, batch)
 
 
 def ray_runner(
-    address: str, workers: int | None, model: str, precision: Precision, judges: Mapping[str, Judge], sweep: Sweep
+    address: str,
+    workers: int | None,
+    model: str,
+    precision: Precision,
+    judges: Mapping[str, Judge],
+    sweep: Sweep,
+    device: str | None = None,
 ) -> Runner:
     """Ray restarts a lost worker, on another node if need be, and gives it the batch again."""
     try:
@@ -40,14 +52,16 @@ def ray_runner(
         except (ConnectionError, ValueError) as error:
             raise SteeringError(f"Could not reach a Ray cluster at {address}: {first_line(error)}.") from error
         resources = ray.cluster_resources()
-        cores, gpus = int(resources.get("CPU", 1)), int(resources.get("GPU", 0))
+        cores, gpus = int(resources.get("CPU", 1)), 0 if device == "cpu" else int(resources.get("GPU", 0))
+        if (device or "").startswith("cuda") and not gpus:
+            raise SteeringError(f"The cluster has no GPU for --device {device}.")
         count = min(workers or gpus or max(2, cores // _CORES_PER_WORKER), gpus or cores, len(batches))
         remote: Any = ray.remote
         needs = {"num_cpus": min(_CORES_PER_WORKER, cores // count), "num_gpus": min(gpus, 1)}
         kind = remote(max_restarts=_RETRIES, max_task_retries=_RETRIES, **needs)(SweepWorker)
-        actors = [kind.remote(model, precision, judges, sweep) for _ in range(count)]
+        actors = [kind.remote(model, device, precision, judges, sweep) for _ in range(count)]
         try:
-            yield from ray.util.ActorPool(actors).map_unordered(lambda actor, batch: actor.run.remote(batch), batches)
+            yield from _results(ray, actors, batches, {"CPU": needs["num_cpus"], "GPU": needs["num_gpus"]})
         except ray.exceptions.RayError as error:
             cause = str(error).strip().splitlines()[-1]
             raise SteeringError(f"The cluster failed, and the finished rows are kept: {cause}") from error
@@ -56,3 +70,28 @@ def ray_runner(
                 ray.kill(actor)
 
     return run
+
+
+def _results(ray: Any, actors: list[Any], batches: list[list[Logged]], needs: dict[str, int]) -> Iterator[list[Logged]]:
+    """Ray would wait for ever to restart a worker that no node has room for, so its batch goes to one that is idle."""
+    waiting, idle, running = list(enumerate(batches))[::-1], list(actors), {}
+    unfinished, heard = set(range(len(batches))), time.monotonic()
+    while unfinished:
+        while idle and waiting:
+            (number, batch), actor = waiting.pop(), idle.pop()
+            running[actor.run.remote(batch)] = number, actor
+        for task in ray.wait(list(running), timeout=_LOOK_SECONDS)[0]:
+            number, actor = running.pop(task)
+            idle.append(actor)
+            if number in unfinished:
+                unfinished.remove(number)
+                yield ray.get(task)
+        nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+        room = sum(min(node.get(kind, 0) // count for kind, count in needs.items() if count) for node in nodes)
+        if room < len(actors) and not waiting:
+            waiting = [(number, batches[number]) for number in sorted(unfinished)][: len(idle)]
+        heard = time.monotonic() if room else heard
+        if time.monotonic() - heard > _NO_NODE_SECONDS:
+            raise SteeringError(
+                "The cluster has lost its last node with room for a worker. The finished rows are kept."
+            )

@@ -36,6 +36,8 @@ class Sweep:
     alphas: Sequence[float]
     prompts: Sequence[str]
     settings: Settings
+    exemplars: str | None = None
+    """A digest of the passages that the judges were fitted on, unless they are the shipped ones."""
 
     def __post_init__(self) -> None:
         if not all(map(len, (self.vectors, self.layers, self.alphas, self.prompts))):
@@ -78,6 +80,7 @@ class Sweep:
                     "model": vector.model.short_name,
                     "digest": digests[vector.name],
                     **({"layers": sorted(vector.layers)} if vector.strengths else {}),
+                    **({"exemplars": self.exemplars} if self.exemplars else {}),
                 }
                 for index in range(first, min(first + together, len(self.prompts)))
                 for vector in self.vectors

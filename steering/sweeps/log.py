@@ -1,11 +1,14 @@
 """A sweep's JSON Lines log, from which a killed sweep goes on with no row lost or doubled."""
 
+import hashlib
 import json
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import filelock
 import pandas as pd
 
 from steering.analysis.sweeps import CELL, headline_rows, paired_rows
@@ -13,7 +16,7 @@ from steering.errors import SteeringError
 from steering.judges import Judge
 from steering.model.loading import Model
 from steering.progress import Progress, silent
-from steering.storage import write_atomically
+from steering.storage import check_writable, write_atomically
 from steering.sweeps.grid import Logged, Sweep, add_scores, run_batch
 
 Runner = Callable[[list[list[Logged]]], Iterable[list[Logged]]]
@@ -25,6 +28,34 @@ _OPENING = b'{"vector": '
 
 def local_runner(model: Model, judges: Mapping[str, Judge], sweep: Sweep) -> Runner:
     return lambda batches: (run_batch(model, judges, sweep, batch) for batch in batches)
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Two sweeps on one log would double its rows. The system frees the lock when a process dies."""
+    check_writable(path, overwrite=True)
+    try:
+        lock = filelock.FileLock((real := path.resolve()).with_name(f".{real.name}.lock")).acquire(timeout=0)
+    except filelock.Timeout:
+        raise SteeringError(f"Another sweep is writing {path}: wait for it, or choose another file.") from None
+    with lock:
+        yield
+
+
+def exemplars_digest(texts: Mapping[str, Sequence[str]]) -> str | None:
+    return hashlib.sha256(json.dumps(texts, sort_keys=True).encode()).hexdigest()[:8] if texts else None
+
+
+def judge_again(rows: list[Logged], path: Path, judges: Mapping[str, Judge], exemplars: str | None) -> None:
+    """Rows that were judged with other exemplars, or with none, get these judges' scores. Their texts stay."""
+    if outdated := [row for row in rows if row.get("exemplars") != exemplars]:
+        for row in outdated:
+            for name in (*judges, "assigned"):
+                row.pop(name, None)
+            row["exemplars"] = exemplars
+        for name, judge in judges.items():
+            add_scores(outdated, name, judge)
+        write_atomically(path, log_bytes(rows), overwrite=True)
 
 
 def log_bytes(rows: Iterable[Logged]) -> bytes:
@@ -84,7 +115,8 @@ def _read_log(path: Path, wanted: dict[tuple[Any, ...], Logged]) -> tuple[Sequen
     for number, line in enumerate(lines, 1):
         try:
             row = json.loads(line)
-            changed = [name for name, value in wanted[_key(row)].items() if row[name] != value]
+            changed = [name for name, value in wanted[_key(row)].items() if name != "exemplars" and row[name] != value]
+            lacks_exemplars = row.get("exemplars") and "exemplars" not in wanted[_key(row)]
         except (ValueError, KeyError, TypeError):
             changed = ["grid"]
         if changed:
@@ -92,5 +124,7 @@ def _read_log(path: Path, wanted: dict[tuple[Any, ...], Logged]) -> tuple[Sequen
                 f"{path.name}, line {number}: this is not a row of this sweep (its {changed[0]} differs), "
                 "so choose another file."
             )
+        if lacks_exemplars:
+            raise SteeringError(f"{path.name} was judged with --exemplars: give them again, or choose another file.")
         rows.append(row)
     return rows, len(content) - len(rest)

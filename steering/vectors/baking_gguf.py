@@ -18,6 +18,7 @@ OTHER_ROUTES = "use steering.apply in transformers, or for llama.cpp a control v
 
 # Those for which llama.cpp reads `ffn_down.bias`.
 _ARCHITECTURES = ("llama", "gpt2")
+_LONGEST_REPLY = 256
 _CHATML = '''TEMPLATE """{{ range .Messages }}<|im_start|>{{ .Role }}
 {{ .Content }}<|im_end|>
 {{ end }}<|im_start|>assistant
@@ -101,4 +102,6 @@ def _modelfile(name: str, chat_template: str) -> str:
         "top_p": defaults.TOP_P,
         "repeat_penalty": defaults.REPETITION_PENALTY,
     }
+    # A strongly steered model may never end its reply.
+    sampling["num_predict"] = _LONGEST_REPLY
     return "\n".join([*lines, *(f"PARAMETER {key} {value}" for key, value in sampling.items()), ""])

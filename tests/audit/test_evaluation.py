@@ -16,6 +16,14 @@ ARCHAIC = {
     "She doth sleep.": "She does sleep.",
     "Good morrow, my lord.": "Good morning, my friend.",
     "Wilt thou come?": "Will you come?",
+    "Where hast thou been?": "Where have you been?",
+    "I know not why.": "I don't know why.",
+    "Thy father calls.": "Your father is calling.",
+    "Come hither, boy.": "Come here, boy.",
+    "Nay, I shall stay.": "No, I will stay.",
+    "What sayest thou?": "What do you say?",
+    "Fare thee well.": "Take good care.",
+    "Methinks it rains.": "I think it is raining.",
     "'Tis cold tonight.": "It's cold tonight.",
 }
 

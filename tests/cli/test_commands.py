@@ -81,3 +81,31 @@ def test_a_mistake_gives_one_line_and_status_2(cli, tiny_folder, arguments, caus
     status, out, err = cli(*(tiny_folder("llama") if word == "TINY" else word for word in arguments))
     assert (status, out, err.count("\n")) == (2, "", 1)
     assert cause in err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("extract keeper.txt --out v.gguf", "ends in .npz"),
+        ("compile Loud Soft --out v.safetensors", "ends in .npz"),
+        ("extract keeper.txt --out keeper.txt/v.npz", "is a file, not a folder"),
+        ("extract keeper.txt --out " + "v" * 300, "too long"),
+        ("sweep --out keeper.txt/log.jsonl", "is a file, not a folder"),
+        ("sweep --out . ", "is a folder"),
+        ("sweep --out log.jsonl --temperature -1", "temperature"),
+        ("detect keeper.txt --vector pirate --out keeper.txt/s.csv", "is a file, not a folder"),
+        ("evaluate pirate keeper.txt", "no contrast pairs"),
+        ("evaluate pirate keeper.txt --out e.png", "end e.png in .html"),
+        ("bake pirate --out keeper.txt", "is a file, not a folder"),
+        ("bake pirate --out baked --base missing.gguf", "no file"),
+        ("generate Hello --top-p 2", "Top-p"),
+        ("generate --messages keeper.txt", "not valid JSON"),
+        ("ladder Hello --layer 40", "Layer 40 is out of range"),
+    ],
+)
+def test_a_mistake_is_refused_before_a_model_is_loaded(cli, arguments, cause, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("steering.model.loading.read_checkpoint", lambda *_: pytest.fail("It loaded a model"))
+    (tmp_path / "keeper.txt").write_text("The keeper climbed the stair. " * 20)
+    status, _, error = cli(*arguments.split())
+    assert (status, cause in error, error.count("\n")) == (2, True, 1)

@@ -1,13 +1,10 @@
-import json
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
-
 import numpy as np
 import pytest
 
 from steering.catalogue.authors import read_rewrites
 from steering.judges.files import shipped_judges
 from steering.judges.llm import KEY_VARIABLE, LocalJudge, RemoteJudge, read_rating
+from tests.endpoint import chat_endpoint
 
 NAMES = {"austen": "Jane Austen"}
 
@@ -34,28 +31,36 @@ def test_the_local_judge_rates_only_if_the_model_answers_with_a_digit(chat, tiny
     assert np.isnan(LocalJudge(tiny, NAMES).score(["Anything."], "austen")[0])
 
 
-def test_the_remote_judge_sends_the_key_and_counts_failures_as_missing(monkeypatch):
-    seen = []
+def passage(message):
+    text = message.split('"')[1]
+    return b"<html>" if text == "garble" else text
 
-    class Endpoint(BaseHTTPRequestHandler):
-        def do_POST(self):
-            asked = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            text = asked["messages"][0]["content"].split('"')[1]
-            seen.append((self.path, self.headers["Authorization"], asked["model"]))
-            self.send_response(500 if text == "fail" else 200)
-            self.end_headers()
-            answer = {"choices": [{"index": 0, "message": {"role": "assistant", "content": text}}]}
-            self.wfile.write(b"<html>" if text == "garble" else json.dumps(answer).encode())
 
-    with HTTPServer(("127.0.0.1", 0), Endpoint) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        judge = RemoteJudge(f"http://127.0.0.1:{server.server_port}/v1", "some-model", NAMES)
+def test_the_remote_judge_retries_sends_only_its_key_and_counts_failures(monkeypatch):
+    monkeypatch.setattr("urllib3.util.Retry.sleep", lambda *_: None)
+    with chat_endpoint(passage, [429, 503, 200, 200, *[500] * 5]) as (address, asked):
+        judge = RemoteJudge(address, "some-model", NAMES)
         monkeypatch.setenv(KEY_VARIABLE, "secret")
-        scores = judge.score(["4", "no idea", "fail", "garble", "2"], "austen")
+        scores = judge.score(["4", "no idea", "3", "garble", "2"], "austen")
         monkeypatch.delenv(KEY_VARIABLE)
         monkeypatch.setenv("HF_TOKEN", "hf_private")
         judge.score(["3"], "austen")
-        server.shutdown()
     np.testing.assert_array_equal(scores, [4, np.nan, np.nan, np.nan, 2])
-    assert seen[0] == ("/v1/chat/completions", "Bearer secret", "some-model")
-    assert "hf_private" not in seen[-1][1]
+    assert sorted((+judge.failures).values()) == [1, 1, 1]
+    assert (asked[0]["key"], asked[0]["model"], asked[-1]["key"]) == ("Bearer secret", "some-model", "Bearer none")
+
+
+def test_a_wrong_key_stops_a_sweep_before_it_starts(cli, tmp_path):
+    with chat_endpoint(passage, 401) as (address, asked):
+        status, _, error = cli("sweep", "--out", tmp_path / "log.jsonl", "--llm-judge", "big", "--judge-url", address)
+    assert (status, len(asked), f"check the key in {KEY_VARIABLE}" in error) == (2, 1, True)
+    assert not (tmp_path / "log.jsonl").exists()
+
+
+def test_a_reasoning_model_gets_room_to_think():
+    def answer(_):
+        return "<think>Is it 1 or 2" + (", no.</think>\n5" if asked[-1]["max_tokens"] > 1000 else "")
+
+    with chat_endpoint(answer) as (address, asked):
+        assert RemoteJudge(address, "big", NAMES).score(["One", "Two"], "austen").tolist() == [5, 5]
+    assert len(asked) == 3

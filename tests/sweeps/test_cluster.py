@@ -5,7 +5,9 @@ from pathlib import Path
 
 import pytest
 import ray
+from ray.cluster_utils import Cluster
 
+from steering import SteeringError
 from steering.catalogue.prompts import prompt_list
 from steering.generation.settings import Settings
 from steering.progress import silent
@@ -48,3 +50,35 @@ def test_two_workers_give_one_processs_rows_though_one_is_killed(tiny, cluster, 
     assert [row["text"] for row in spread] == [row["text"] for row in alone]
     assert spread == [pytest.approx(row, abs=0.002) for row in alone]
     assert len([json.loads(line) for line in Path(tmp_path / "ray.jsonl").read_bytes().splitlines()]) == len(alone)
+
+
+def test_a_sweep_ends_with_a_sentence_when_its_last_node_is_lost(tiny, tmp_path, monkeypatch):
+    monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+    monkeypatch.setenv("RAY_worker_niceness", "0")
+    monkeypatch.setattr("steering.sweeps.cluster._NO_NODE_SECONDS", 1)
+    # Ray would take 127.0.0.1 to mean the machine's outward address.
+    small = {"object_store_memory": 10**8, "node_ip_address": "127.0.0.2"}
+    nodes = Cluster(initialize_head=True, head_node_args={"num_cpus": 0, "include_dashboard": False, **small})
+    worker = [nodes.add_node(num_cpus=2, **small)]
+    sweep = Sweep([random_vector(tiny.identity)], [1], range(1, 60), prompt_list("narrative")[:4], Settings(tokens=2))
+
+    def lose_the_node(label, done, total):
+        if done and worker:
+            nodes.remove_node(worker.pop())
+
+    try:
+        ray.init(nodes.address, _node_ip_address="127.0.0.2")
+        runner = ray_runner(nodes.address, 1, tiny.name, "float32", {}, sweep, "cpu")
+        with pytest.raises(SteeringError, match="lost its last node"):
+            run_sweep(sweep, tmp_path / "log.jsonl", runner, lose_the_node)
+        with pytest.raises(SteeringError, match="no GPU for --device cuda"):
+            run_sweep(
+                sweep,
+                tmp_path / "gpu.jsonl",
+                ray_runner(nodes.address, 1, tiny.name, "auto", {}, sweep, "cuda"),
+                silent,
+            )
+    finally:
+        ray.shutdown()
+        nodes.shutdown()
+    assert len((tmp_path / "log.jsonl").read_bytes().splitlines()) == 60

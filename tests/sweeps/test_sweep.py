@@ -4,6 +4,8 @@ import pytest
 
 import steering
 from steering.analysis.sweeps import headlines
+from steering.catalogue.authors import read_rewrites
+from steering.sweeps.log import locked
 from steering.sweeps.study import shipped_pairs
 from tests.support import random_vector
 
@@ -46,3 +48,22 @@ def test_the_shipped_grids_are_whole_and_the_defaults_are_their_best_cells():
         assert (vector.layer, vector.alpha) == (best["layer"], best["alpha"])
         assert best["attributed"] >= (0.6 if vector.name == "hemingway" else 0.85)
         assert best["coherent"] >= 0.9
+
+
+def test_a_second_sweep_cannot_write_the_same_log(cli, command):
+    with locked(command[-1]):
+        status, _, error = cli(*command)
+    assert (status, "Another sweep" in error, command[-1].exists()) == (2, True, False)
+
+
+def test_a_resumed_sweep_judges_every_row_with_its_new_exemplars(cli, command, tmp_path):
+    def rows(log, *exemplars):
+        assert cli(*command[:-1], tmp_path / log, "--limit", 2, *exemplars)[0] == 0
+        return [json.loads(line) for line in (tmp_path / log).read_bytes().splitlines()]
+
+    (tmp_path / "austen.txt").write_text(" ".join(read_rewrites(12)["shakespeare"].texts), "utf-8")
+    exemplars = ["--exemplars", tmp_path / "austen.txt"]
+    before, after = rows("a.jsonl"), rows("a.jsonl", *exemplars)
+    assert after == [pytest.approx(row, abs=0.002) for row in rows("b.jsonl", *exemplars)]
+    assert [row["stylometric"] for row in before] != [row["stylometric"] for row in after]
+    assert "was judged with --exemplars" in cli(*command[:-1], tmp_path / "a.jsonl", "--limit", 2)[2]

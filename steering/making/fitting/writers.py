@@ -1,17 +1,15 @@
 """Who writes the example replies: the model itself, another local model, or an OpenAI-compatible endpoint."""
 
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
-
-from huggingface_hub import InferenceClient
+from typing import Protocol
 
 from steering import limits
 from steering.catalogue.profiles import profile_of
 from steering.errors import SteeringError
 from steering.generation.decoding import row_for, stream_tokens
 from steering.generation.settings import Settings
+from steering.judges.endpoint import ChatEndpoint
 from steering.model.loading import Model, load_model
 from steering.model.prompt import Prompt
 from steering.progress import Progress, silent
@@ -21,7 +19,6 @@ ITSELF = "self"
 
 _TOKENS = 28
 _TEMPERATURE = 0.5
-_TIMEOUT_SECONDS = 60
 
 
 class Writer(Protocol):
@@ -64,29 +61,12 @@ class EndpointWriter:
         return self.model or "an endpoint"
 
     def write(self, prompts: Sequence[Prompt], seed: int, progress: Progress) -> Iterator[list[str]]:
-        # With no key at all, the client would send the user's Hub token to this address.
-        key = os.environ.get(KEY_VARIABLE) or "none"
-        client = InferenceClient(base_url=self.address, api_key=key, timeout=_TIMEOUT_SECONDS)
-        options: dict[str, Any] = {"model": self.model, "max_tokens": 2 * _TOKENS, "temperature": _TEMPERATURE}
-        replies = [""] * len(prompts)
+        endpoint, replies = ChatEndpoint(self.address, self.model, "writer"), [""] * len(prompts)
         for index, prompt in enumerate(prompts):
             progress("Writing example replies", index, len(prompts))
-            messages = [{"role": role, "content": text} for role, text in prompt.messages]
-            try:
-                answer = client.chat_completion(messages, seed=seed, **options).choices[0].message.content
-                replies[index] = (answer or "").strip()[: limits.EXAMPLE_CHARACTERS_IN_PAGE]
-            except Exception as error:  # The client raises its HTTP library's errors, and anything on a malformed body.
-                raise SteeringError(f"The writer's endpoint {_fault(error)}.") from error
+            answer = endpoint.ask(prompt.messages, 2 * _TOKENS, temperature=_TEMPERATURE, seed=seed)
+            replies[index] = answer[: limits.EXAMPLE_CHARACTERS_IN_PAGE]
             yield list(replies)
-
-
-def _fault(error: Exception) -> str:
-    if status := getattr(getattr(error, "response", None), "status_code", None):
-        advice = f"check the key in {KEY_VARIABLE}" if status in (401, 403) else "check its address and --writer-model"
-        return f"answered with HTTP {status}: {advice}"
-    if isinstance(error, ValueError | TypeError | AttributeError | LookupError):
-        return "did not answer as an OpenAI-compatible chat API does: check its address"
-    return "could not be reached: check its address, and that it is running"
 
 
 def load_writer(

@@ -1,0 +1,31 @@
+from dataclasses import replace
+
+import pytest
+
+from steering import SteeringError
+from steering.service.admission import admit
+from steering.service.audit_jobs import ScoreRequest, drafted, file_job, verdict_job
+from steering.service.fit_jobs import fit_job
+from steering.service.ladder_jobs import LadderRequest, ladder_job
+from steering.service.model_pool import ModelPool
+from steering.service.recipes import Recipe
+from steering.texts.replies import Reply
+
+PIRATE = Recipe("pirate")
+
+
+def test_ordinary_jobs_are_admitted_and_a_fit_costs_more_than_a_ladder():
+    pool, fit = ModelPool(), Recipe("owls", pairs=(("Mention owls", ""),), compiler="fitted")
+    jobs = [(ladder_job, LadderRequest(PIRATE, "Hello")), (fit_job, LadderRequest(fit, "Hello"))]
+    jobs += [(verdict_job, drafted(PIRATE)), (file_job, ScoreRequest(PIRATE, (Reply("word " * 80),) * 500))]
+    ladder, *others = (admit(pool, *job) for job in jobs)
+    assert 5 * ladder < min(others)
+
+
+def test_a_job_past_the_budget_is_refused_before_any_model_is_loaded():
+    pool, usual = ModelPool(), drafted(PIRATE)
+    verdict = replace(usual, subject=replace(usual.subject, prompts=("word " * 4000,) * 16))
+    for job in ((verdict_job, verdict), (file_job, ScoreRequest(PIRATE, (Reply("word " * 4000),) * 500))):
+        with pytest.raises(SteeringError, match="too much for one run"):
+            admit(pool, *job)
+    assert pool.loaded("chat") is None
