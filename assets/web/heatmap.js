@@ -1,6 +1,7 @@
 // The layer × strength heatmap. Its cells are buttons, so a keyboard can choose one too.
 let cells = [];
 let chosen = null;
+let received = null;
 
 function make(tag, text = "", ...children) {
   const node = document.createElement(tag);
@@ -28,8 +29,10 @@ function buttonFor(cell, largest) {
 }
 
 function receive() {
-  if (!props.value?.result) return;
-  cells = plain(props.value.result);
+  // The same cells come again whenever the tab is opened, and must not undo a choice.
+  if (!props.value?.result || JSON.stringify(props.value.result) === received) return;
+  received = JSON.stringify(props.value.result);
+  cells = JSON.parse(received);
   const alphas = [...new Set(cells.map((cell) => cell.alpha))];
   const titles = [...new Set(cells.map((cell) => cell.row))];
   const largest = Math.max(0.01, ...cells.map((cell) => cell.gain ?? 0));

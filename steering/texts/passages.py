@@ -4,7 +4,7 @@ import hashlib
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from steering import limits
@@ -32,7 +32,7 @@ class Passage:
     """The plain passage that this one rewrites, if it is a rewrite."""
     work: str = ""
     named: bool = False
-    """Whether `author` is from a column of people's names. A label, or a file's name, is not."""
+    """Whether `author` was given as a person's name. A label, or a file's name, is not."""
 
 
 @dataclass
@@ -66,37 +66,40 @@ def read_passages(
     paths: Iterable[Path], name: str | None = None, most: int = MOST_PASSAGES, column: str | None = None
 ) -> dict[str, Sample]:
     """A sample of each author's passages. Text that names no author goes under `name`, or its file's name."""
-    return _by_author((passage for path in paths for passage in _passages_in(path, name or path.stem, column)), most)
+    return _by_author((passage for path in paths for passage in _passages_in(path, name, column)), most)
 
 
 def paste_passages(text: str, name: str, most: int = MOST_PASSAGES) -> dict[str, Sample]:
     if len(text) > limits.TEXT_FILE_BYTES:
         raise SteeringError(f"The text is too long: the limit is {limits.TEXT_FILE_BYTES >> 20} MB.")
-    return _by_author((Passage(name, part) for part in cut_prose(book_text(checked_lines(text, "The text")))), most)
+    return _by_author(
+        (Passage(name, part, named=True) for part in cut_prose(book_text(checked_lines(text, "The text")))), most
+    )
 
 
-def _passages_in(path: Path, unnamed: str, column: str | None) -> Iterator[Passage]:
+def _passages_in(path: Path, name: str | None, column: str | None) -> Iterator[Passage]:
     suffix = path.suffix.lower()
     if suffix not in SUFFIXES:
         raise SteeringError(f"Cannot read passages from {path.name}: use a .txt, .md, .csv or .jsonl file.")
     empty, columns = True, columns_or(TEXT_COLUMNS, column)
-    for passage in _table(path, unnamed, columns) if is_table(path, columns) else _prose(path, unnamed):
+    whose = Passage(name or path.stem, "", named=bool(name))
+    for passage in _table(path, whose, columns) if is_table(path, columns) else _prose(path, whose):
         empty = False
         yield passage
     if empty:
         raise SteeringError(f"{path.name} has no text in it.")
 
 
-def _prose(path: Path, author: str) -> Iterator[Passage]:
+def _prose(path: Path, whose: Passage) -> Iterator[Passage]:
     text = book_text(read_text(path))
     prose = text if path.suffix.lower() == ".txt" else markdown_text(text, path.name)
-    yield from (Passage(author, passage) for passage in cut_prose(prose))
+    yield from (replace(whose, text=passage) for passage in cut_prose(prose))
 
 
-def _table(path: Path, unnamed: str, columns: Collection[str]) -> Iterator[Passage]:
+def _table(path: Path, whose: Passage, columns: Collection[str]) -> Iterator[Passage]:
     for record in read_records(path, columns):
         named = any(column in record.fields for column in _AUTHOR_COLUMNS)
-        author = record.pick(_AUTHOR_COLUMNS) if named else record.fields.get("label", unnamed)
+        author = record.pick(_AUTHOR_COLUMNS) if named else record.fields.get("label", whose.author)
         text = " ".join(words_of(record.only(columns)))
         if not author or not text:
             raise SteeringError(f"{record.place}: the {'text' if author else 'author' if named else 'label'} is empty.")
@@ -105,6 +108,7 @@ def _table(path: Path, unnamed: str, columns: Collection[str]) -> Iterator[Passa
             raise SteeringError(
                 f"{record.place}: the name is past the limit of {limits.SENTENCE_CHARACTERS} characters."
             )
+        named = named or (whose.named and "label" not in record.fields)
         yield from (Passage(author, part, original, work, named) for part in cut_text(text))
 
 

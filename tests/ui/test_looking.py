@@ -67,7 +67,7 @@ def test_a_random_walk_loses_nothing(page):
         go(page, place)
         controls = page.locator("input, textarea, select, button:not([role=tab])").locator("visible=true")
         for control in draws.sample(found := controls.element_handles(), len(found)):
-            control.focus()
+            control.evaluate("control => control.focus()")  # A figure may be redrawn meanwhile.
             page.keyboard.press(draws.choice(["Tab", "Shift+Tab", "Escape"]))
         if step % 4 == 2:
             page.reload()
