@@ -6,13 +6,20 @@ Run it as `python -m benchmarks.page`, with the test requirements installed.
 import json
 import shutil
 import statistics
+import sys
 import time
+from typing import Any
 
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import Page, expect, sync_playwright
 
 from tests.ui.driving import LadderView, choose, serve
 
 _ROUNDS = 3
+_BARE = """import gradio as gr
+with gr.Blocks(analytics_enabled=False) as page:
+    gr.Slider()
+print("running at", page.launch(quiet=True, prevent_thread_lock=True, ssr_mode=False)[1], flush=True)
+page.block_thread()"""
 # The clock is the browser's own, from the click to the first word of the new ladder.
 _FIRST_TEXT = """() => new Promise((resolve) => {
   const root = document.querySelector("#steer-ladder .ladder"), start = performance.now();
@@ -23,16 +30,26 @@ _FIRST_TEXT = """() => new Promise((resolve) => {
 })"""
 
 
+def to_slider(page: Page, **options: Any) -> float:
+    start = time.perf_counter()
+    with serve(**options) as address:
+        page.goto(address)
+        page.locator("input[type=range]").first.wait_for()
+        seconds = time.perf_counter() - start
+        page.goto("about:blank")
+    return seconds
+
+
 def main() -> None:
     expect.set_options(timeout=300_000)
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-gpu"]).new_page()
-        start = time.perf_counter()
+        starts = {"start_to_slider": {}, "bare_gradio": {"command": (sys.executable, "-c", _BARE)}}
+        times = [[to_slider(page, **options) for options in starts.values()] for _ in range(_ROUNDS)]
+        figures = dict(zip(starts, map(statistics.median, zip(*times, strict=True)), strict=True))
         with serve() as address:
             page.goto(address)
             view = LadderView(page, "steer-ladder")
-            view.slider.wait_for()
-            to_slider = time.perf_counter() - start
             choose(page, "steer-vector", "Shakespeare · SmolLM2")
             expect(view.root).to_contain_text("SmolLM2")
             page.locator("#steer-prompt textarea").fill("Describe a walk by the sea.")
@@ -41,7 +58,8 @@ def main() -> None:
             for _ in range(_ROUNDS):
                 waits.append(page.evaluate(_FIRST_TEXT))
                 expect(view.root).to_have_attribute("data-state", "done")
-    print(json.dumps({"start_to_slider": round(to_slider, 1), "first_text": round(statistics.median(waits), 2)}))
+    figures["first_text"] = statistics.median(waits)
+    print(json.dumps({name: round(seconds, 2) for name, seconds in figures.items()}))
 
 
 if __name__ == "__main__":

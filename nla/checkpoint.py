@@ -114,6 +114,7 @@ class Checkpoint:
             raise CheckpointError(f"Could not load {self.name}: it has no tokenizer files.")
         if any(weight.is_meta for weight in module.parameters()):
             raise CheckpointError(f"Could not load {self.name}: it is too large for this machine's memory.")
+        module.requires_grad_(False)
         # ZeroGPU lends no GPU at start-up, and can only take over weights that are moved to it.
         return module if device == "cuda" else module.to(device), tokenizer
 

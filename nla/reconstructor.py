@@ -1,17 +1,18 @@
 """Text → activation. A Reconstructor is its target model cut at one layer, plus a linear head."""
 
+from __future__ import annotations
+
 import threading
 from collections.abc import Sequence
 from typing import Any, Protocol
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from safetensors import SafetensorError
-from safetensors.torch import load_file
 
 from nla.checkpoint import Checkpoint
 from nla.errors import CheckpointError
+from nla.lazy import torch
 
 Array = NDArray[np.float32]
 
@@ -40,7 +41,6 @@ class ReleasedReconstructor:
         self._module.norm = torch.nn.Identity()
         self._lock = threading.Lock()
 
-    @torch.inference_mode()
     def reconstruct(self, descriptions: Sequence[str]) -> Array:
         with self._lock:
             texts = [self._sidecar.fill(description) for description in descriptions]
@@ -53,6 +53,8 @@ class ReleasedReconstructor:
 
 
 def _read_head(checkpoint: Checkpoint) -> torch.Tensor:
+    from safetensors.torch import load_file
+
     if not (checkpoint.folder / HEAD_FILE).is_file():
         raise CheckpointError(f"{checkpoint.name} has no head: {HEAD_FILE} is missing.")
     try:

@@ -1,15 +1,17 @@
 """Activation → text, with a released Verbalizer."""
 
+from __future__ import annotations
+
 import re
 import threading
 from typing import Any
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 
 from nla.checkpoint import Checkpoint
 from nla.errors import CheckpointError
+from nla.lazy import torch
 
 _EXPLANATION = re.compile(r"<explanation>(.*?)(?:</explanation>|$)", re.DOTALL)
 
@@ -35,7 +37,6 @@ class Verbalizer:
             )
         self._place = places[0]
 
-    @torch.inference_mode()
     def embed(self, activation: NDArray[np.float32]) -> torch.Tensor:
         """The prompt's embeddings, with the activation in place of the injection token's."""
         length = float(np.linalg.norm(activation))
@@ -47,7 +48,6 @@ class Verbalizer:
         embeddings[0, self._place] = torch.tensor(activation * (self._scale / length))
         return embeddings
 
-    @torch.inference_mode()
     def describe(self, activation: NDArray[np.float32], tokens: int = 256) -> str:
         """The greedy explanation. An answer with no tags is returned whole."""
         embeddings = self.embed(activation)

@@ -4,7 +4,7 @@ from typing import Literal
 
 Scale = Literal["typical", "token", "absolute"]
 Operation = Literal["add", "ablate", "clamp"]
-Precision = Literal["auto", "float32"]
+Precision = Literal["auto", "16-bit", "float32"]
 Against = Literal["all", "neutral", "paired"]
 ExportFormat = Literal["npz", "gguf", "safetensors", "snippet"]
 Role = Literal["author", "chat"]

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit
+
+from nla.lazy import special
 
 _RESAMPLES = 2000
 
@@ -49,7 +50,9 @@ class Effect:
         """From each pair's log-odds: unsteered, steered, and under the control."""
         before, steered, control = log_odds
         shifts = (
-            Estimate.of(x) for after in (steered, control) for x in (expit(after) - expit(before), after - before)
+            Estimate.of(x)
+            for after in (steered, control)
+            for x in (special.expit(after) - special.expit(before), after - before)
         )
         shift, log_odds_shift, control_shift, control_log_odds_shift = shifts
         wrong_way = float((sign * (steered - before) < 0).mean())
@@ -70,7 +73,7 @@ class Evaluation:
 
     @property
     def caption(self) -> str:
-        pairs, before = len(self.unsteered_log_odds), expit(self.unsteered_log_odds).mean()
+        pairs, before = len(self.unsteered_log_odds), special.expit(self.unsteered_log_odds).mean()
         caption = f"{self.model} · {self.operation} · {pairs} pairs. Unsteered, the matching answer has {before:.0%}."
         return caption + f" The vector was made from at least {self.seen} of them, so this flatters it." * (
             self.seen > 0

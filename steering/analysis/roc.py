@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.stats import rankdata
 
+from nla.lazy import stats
 from steering.analysis.geometry import Floats, units
 from steering.errors import SteeringError
 
@@ -22,7 +22,7 @@ def aurocs(positive: ArrayLike, negative: ArrayLike) -> NDArray[np.float64]:
     count, others = positive.shape[-1], negative.shape[-1]
     if not count or not others:
         raise SteeringError("An AUROC needs examples of both classes, and these are all of one.")
-    ranks = rankdata(np.concatenate([positive, negative], -1), axis=-1)
+    ranks = stats.rankdata(np.concatenate([positive, negative], -1), axis=-1)
     return np.asarray((ranks[..., :count].sum(-1) - count * (count + 1) / 2) / (count * others))
 
 

@@ -1,13 +1,14 @@
 """Put a number on a vector with no judge: its effect on the probability of the matching answer, in contrast pairs."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
-import torch
-from torch import Tensor
 
+from nla.lazy import torch
 from steering import limits
 from steering.analysis.effects import Effect, Evaluation
 from steering.arguments import checks_arguments
@@ -58,7 +59,7 @@ def evaluate(
     settings, (aimed, strengths) = Settings(operation=operation), grid_for(vector, alphas, layers, operation)
     spans = [[_span(model, side) for side in pair] for pair in zip(pairs.positive, pairs.negative, strict=True)]
 
-    def log_odds(pair: list[Span], steerings: Sequence[Steering]) -> Tensor:
+    def log_odds(pair: list[Span], steerings: Sequence[Steering]) -> torch.Tensor:
         matching, other = (_log_likelihoods(model, span, steerings, settings) for span in pair)
         return matching - other
 
@@ -102,7 +103,9 @@ def _span(model: Model, example: Example) -> Span:
     return within_context(model, Span((*opening, *model.tokenizer.encode(answer, opening=False)), len(opening)), "text")
 
 
-def _log_probabilities(model: Model, span: Span, steerings: Sequence[Steering], settings: Settings) -> Iterable[Tensor]:
+def _log_probabilities(
+    model: Model, span: Span, steerings: Sequence[Steering], settings: Settings
+) -> Iterable[torch.Tensor]:
     """Under each steering, [measured token, vocabulary]."""
     size, read = max(1, _BATCH_TOKENS // len(span.tokens)), span.tokens[:-1]
     for first in range(0, len(steerings), size):
@@ -111,7 +114,7 @@ def _log_probabilities(model: Model, span: Span, steerings: Sequence[Steering], 
         yield from (model.network.unembed(row).cpu().log_softmax(-1) for row in hidden)
 
 
-def _log_likelihoods(model: Model, span: Span, steerings: Sequence[Steering], settings: Settings) -> Tensor:
+def _log_likelihoods(model: Model, span: Span, steerings: Sequence[Steering], settings: Settings) -> torch.Tensor:
     answer = torch.tensor(span.tokens[span.start :])[:, None]
     return torch.stack([row.gather(1, answer).sum() for row in _log_probabilities(model, span, steerings, settings)])
 

@@ -1,7 +1,8 @@
 """Which tokens a direction makes likelier, measured by steering a few open-ended sentences."""
 
-import torch
+from __future__ import annotations
 
+from nla.lazy import torch
 from steering.generation.decoding import Row, intervention_for
 from steering.generation.settings import Settings
 from steering.model.intervention import Interventions

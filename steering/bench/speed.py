@@ -1,9 +1,11 @@
 """Time a ladder against what a user of transformers would write, interleaved in one run."""
 
 import functools
+import itertools
 import platform
 import statistics
 import sys
+import time
 from collections import defaultdict, deque
 from dataclasses import replace
 from pathlib import Path
@@ -11,18 +13,27 @@ from typing import Any, cast
 
 import torch
 
+from steering import defaults
+from steering.bench.llama_cpp_baseline import time_llama_cpp
 from steering.bench.transformers_baseline import Transformers, timed
-from steering.catalogue.profiles import profile_of
-from steering.catalogue.prompts import worked_example
+from steering.catalogue.profiles import GPT2
+from steering.catalogue.prompts import read_table, worked_example
 from steering.generation.decoding import Row, row_for, stream_tokens
-from steering.generation.ladder_writing import default_max_alpha, score_rungs, spread_alphas, write_ladder
+from steering.generation.judge import default_judge
+from steering.generation.ladder_writing import (
+    default_max_alpha,
+    generate_ladder,
+    score_rungs,
+    spread_alphas,
+    write_ladder,
+)
 from steering.generation.settings import Settings
 from steering.judges.embedding import embed, forget_embeddings
 from steering.making.by_name import named_vector
 from steering.making.compiling import compile_vector
 from steering.model.cpu.network import CpuNetwork
-from steering.model.loading import Model
-from steering.model.prompt import Prompt
+from steering.model.loading import Model, load_model
+from steering.model.prompt import Message, Prompt
 from steering.progress import Progress
 from steering.sweeps.grid import Sweep, write_batch
 
@@ -31,6 +42,10 @@ _RATIOS = (
     ("batched", "ladder"),
     ("decoding", "floor"),
     ("scoring", "ladder"),
+    ("one_at_a_time", "scored_ladder"),
+    ("sixteen_bit_ladder", "ladder"),
+    ("llama_cpp", "ladder"),
+    ("sixth_turn", "first_turn"),
     ("compile", "two_bare_passes"),
     ("tenfold_tokens", "ladder"),
     ("tenfold_prompts", "sweep"),
@@ -62,8 +77,7 @@ def peak_memory_gb() -> float | None:
 class Workload:
     """Twelve rungs from a prompt of about 36 tokens. No row may end early, so every contender does the same work."""
 
-    def __init__(self, model: Model, judge: Model, tokens: int) -> None:
-        self.judge = judge
+    def __init__(self, model: Model, tokens: int) -> None:
         self.model = replace(model, end_tokens=frozenset())
         self.settings = Settings(tokens=tokens)
         self.pair = worked_example()["positive"], worked_example()["negative"]
@@ -102,18 +116,39 @@ class Workload:
         for description in self.pair:
             self.model.network.read([self.model.tokenizer.encode(description)], [max(self.compiled.arrays)])
 
+    @property
+    def judge(self) -> Model:
+        return default_judge(self.model, self.vector, [rung.text for rung in self.rungs])
+
     def score(self) -> None:
         forget_embeddings()
         score_rungs(self.model, self.judge, Prompt.of(self.prompt), self.vector, self.rungs)
 
+    def scored_ladder(self) -> None:
+        """Through the public API, with its defaults."""
+        forget_embeddings()
+        generate_ladder(self.model, self.prompt, self.vector, tokens=self.settings.tokens)
+
+    def chat_turns(self, seed: int) -> list[float]:
+        """Each turn's ladder, as the Chat tab writes it. A new seed gives a history that is not remembered yet."""
+        messages: list[Message] = [("system", defaults.SYSTEM_PROMPT)]
+        settings, seconds = replace(self.settings, steer_history=False, seed=seed), []
+        for said in read_table("prompts/conversations.toml")["conversations"][0]:
+            start, messages = time.perf_counter(), [*messages, ("user", said)]
+            steps = write_ladder(self.model, Prompt(tuple(messages)), self.vector, self.alphas, settings, None)
+            messages.append(("assistant", deque(steps, 1).pop().rungs[2].text))
+            seconds.append(time.perf_counter() - start)
+        return seconds
+
 
 def benchmark(
-    models: list[Model], tokens: int, repeats: int, progress: Progress, tenfold: bool = False
+    models: list[Model], tokens: int, repeats: int, progress: Progress, tenfold: bool = False, gguf: Path | None = None
 ) -> dict[str, Any]:
     """Median seconds per model. Memory is read before the rivals load their own copies of the weights."""
-    known = {profile: model for model in models if (profile := profile_of(model.identity))}
-    judges = {model: known.get(profile.judge or profile, model) for profile, model in known.items()}
-    workloads = [Workload(model, judges.get(model, model), tokens) for model in models]
+    for model, small in itertools.permutations(models, 2):
+        if small.identity == GPT2.identity:
+            model.companions[defaults.AUTHOR_MODEL, "judge"] = small
+    workloads = [Workload(model, tokens) for model in models]
     for workload in workloads:
         progress(f"Warming up {workload.model.name}", 0, 0)
         workload.generate()
@@ -121,14 +156,16 @@ def benchmark(
         workload.compile()
         embed([rung.text for rung in workload.rungs])
     memory = peak_memory_gb()
-    results = {work.model.name: _contest(work, repeats, tenfold, progress) for work in workloads}
+    results = {work.model.name: _contest(work, repeats, tenfold, gguf, progress) for work in workloads}
     return {"processor": processor(), "torch": torch.__version__, "peak_memory_gb": memory, "models": results}
 
 
-def _contest(work: Workload, repeats: int, tenfold: bool, progress: Progress) -> dict[str, Any]:
+def _contest(work: Workload, repeats: int, tenfold: bool, gguf: Path | None, progress: Progress) -> dict[str, Any]:
     rival = Transformers(work.model, work.rows, work.settings.tokens)
     dtypes = {"one_at_a_time": rival.choose_dtype(slice(1)), "batched": rival.choose_dtype(slice(None))}
     ours = {"first_text": work.first_text, "ladder": work.generate, "scoring": work.score}
+    sixteen_bit = Workload(load_model(work.model.name, work.model.device, "16-bit"), work.settings.tokens)
+    ours |= {"scored_ladder": work.scored_ladder, "sixteen_bit_ladder": sixteen_bit.generate}
     ours |= {"compile": work.compile, "two_bare_passes": work.bare_passes}
     ours |= {"floor": work.products} if isinstance(work.model.network, CpuNetwork) else {}
     ours |= {} if work.model.tokenizer.is_chat else {"sweep": work.sweep}
@@ -138,17 +175,26 @@ def _contest(work: Workload, repeats: int, tenfold: bool, progress: Progress) ->
         ),
         "batched": functools.partial(rival.time, dtypes["batched"], [slice(None)]),
     }
+    if gguf and work.model.tokenizer.is_chat:
+        rendered = work.model.tokenizer.render(work.prompt)
+        contenders["llama_cpp"] = functools.partial(
+            time_llama_cpp, gguf, rendered, work.vector, work.alphas, work.settings.tokens
+        )
     samples = defaultdict(list)
     for repeat in range(repeats):
         for name, contender in contenders.items():
             progress(f"{work.model.identity.short_name}: {name.replace('_', ' ')}", repeat, repeats)
             samples[name].append(contender())
+        if work.model.tokenizer.is_chat:
+            first, *_, sixth = work.chat_turns(repeat)
+            samples["first_turn"].append(first)
+            samples["sixth_turn"].append(sixth)
     seconds = {name: statistics.median(times) for name, times in samples.items()}
     seconds["ladder_with_scoring"] = seconds["ladder"] + seconds["scoring"]
     seconds["decoding"] = seconds["ladder"] - seconds["first_text"]
     if tenfold:
         progress("Ten times the size", 0, 0)
-        seconds["tenfold_tokens"] = timed(Workload(work.model, work.judge, 10 * work.settings.tokens).generate)
+        seconds["tenfold_tokens"] = timed(Workload(work.model, 10 * work.settings.tokens).generate)
         seconds |= {"tenfold_prompts": timed(lambda: work.sweep(10))} if "sweep" in seconds else {}
     ratios = {f"{a} / {b}": seconds[a] / seconds[b] for a, b in _RATIOS if a in seconds and b in seconds}
     if "sweep" in seconds:

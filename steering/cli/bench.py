@@ -22,6 +22,7 @@ def speed(
     tokens: Annotated[int, typer.Option(min=2, help="New tokens per rung.")] = defaults.TOKENS,
     repeats: Annotated[int, typer.Option(min=1, help="Rounds to take the median of.")] = 3,
     tenfold: Annotated[bool, typer.Option("--tenfold", help="Also time ten times the tokens and prompts.")] = False,
+    gguf: Annotated[Path | None, typer.Option(help="The chat model as a GGUF file, to time llama.cpp too.")] = None,
     device: options.Device = None,
     as_json: options.AsJson = False,
 ) -> None:
@@ -33,7 +34,7 @@ def speed(
 
     with progress_bar() as progress:
         loaded = [load_model(name, device, progress=progress) for name in models or defaults.MODELS.values()]
-        report = benchmark(loaded, tokens, repeats, progress, tenfold)
+        report = benchmark(loaded, tokens, repeats, progress, tenfold, gguf)
     if as_json:
         return print_json(report)
     print(f"{report['processor']}; torch {report['torch']}; peak memory {report['peak_memory_gb']} GB")
@@ -125,3 +126,12 @@ def chat() -> None:
 
     with progress_bar() as progress:
         print_json(compare_histories(ModelPool(), progress))
+
+
+@app.command()
+def divergence(models: options.ModelNames = None) -> None:
+    """The mean KL of each fast path from float32, unsteered and steered."""
+    from steering.bench.divergence import measure_divergence
+
+    with progress_bar() as progress:
+        print_json({name: measure_divergence(name, progress) for name in models or defaults.MODELS.values()})

@@ -41,6 +41,7 @@ def everything(
     if context.invoked_subcommand:
         return
     sketches(root=root)
+    int8(root=root)
     if passages:
         authors(passages, root=root)
         judges(passages, root=root)
@@ -69,6 +70,17 @@ def sketches(root: Root = PRECOMPUTED) -> None:
     known = (profile.identity for profile in PROFILES.values())
     modules = ((model.fingerprint, read_checkpoint(fetch(model.name), model.name, "cpu", "auto")[0]) for model in known)
     write_json(root / SKETCHES_FILE, {fingerprint: asdict(sketch_of(module)) for fingerprint, module in modules})
+
+
+@app.command()
+def int8(models: options.ModelNames = None, root: Root = PRECOMPUTED) -> None:
+    """Calibrate a GPT-2, Llama or Qwen2 for 8-bit products. Check the result with `steering bench divergence`."""
+    from steering.build.int8 import calibration_bytes
+    from steering.model.cpu.int8 import calibration_path
+
+    for model, _, progress in _each(models, root):
+        path = calibration_path(model.identity.fingerprint, root)
+        write_atomically(path, calibration_bytes(model, progress), overwrite=True)
 
 
 @app.command()
@@ -135,7 +147,7 @@ def reconstructor(
     from steering.model.loading import load_model
 
     with progress_bar() as progress:
-        loaded = load_model(model, device, progress=progress)
+        loaded = load_model(model, device, "16-bit", progress)
         head, report = train_reconstructor(loaded, progress, layer, voices)
     path = _folder(loaded, root or PRECOMPUTED, trial=voices is not None or layer is not None) / HEAD_FILE
     if root is None and profile_of(loaded.identity) is not SMOLLM2:
@@ -277,6 +289,6 @@ def _each(names: list[str] | None, root: Path, trial: bool = False) -> "Iterator
 
     for name in names or defaults.MODELS.values():
         with progress_bar() as progress:
-            model = load_model(name, progress=progress)
+            model = load_model(name, precision="16-bit", progress=progress)
             yield model, _folder(model, root, trial), progress
         note(f"Wrote {_folder(model, root, trial)}")

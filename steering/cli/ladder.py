@@ -1,5 +1,6 @@
 """`steering ladder` and `steering generate`."""
 
+import functools
 from collections import deque
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -68,6 +69,7 @@ def _write(given: dict[str, Any], alphas: list[float] | None, one: bool = False)
         check_alpha(alpha)
 
     from steering.catalogue.vectors import find_shipped
+    from steering.generation.judge import default_judge
     from steering.generation.ladder_writing import write_ladder
     from steering.generation.settings import Settings
     from steering.making.by_name import open_with_model
@@ -81,11 +83,10 @@ def _write(given: dict[str, Any], alphas: list[float] | None, one: bool = False)
         model, vector = open_with_model(
             given["vector"], given["name"], name, given["device"], given["precision"], progress, given["layer"]
         )
+        judge = functools.partial(default_judge, model, vector, progress=progress)
         if one and not alphas:
             alphas = [alpha_or_own(vector, None, settings.operation, settings.scale)]
-        return deque(
-            write_ladder(model, asked, vector, alphas, settings, None if one else lambda: model, progress), 1
-        ).pop()
+        return deque(write_ladder(model, asked, vector, alphas, settings, None if one else judge, progress), 1).pop()
 
 
 def _prompt(given: dict[str, Any]) -> Prompt:

@@ -18,7 +18,9 @@ Scale = Annotated[defaults.Scale, typer.Option(help="What α multiplies.")]
 Temperature = Annotated[float, typer.Option(help="0 is greedy.")]
 AuthorModelName = Annotated[str, typer.Option("--author-model", help="The model for authors: a Hub name or a folder.")]
 Device = Annotated[str | None, typer.Option(help="cpu, cuda or mps. By default, the best one present.")]
-Precision = Annotated[defaults.Precision, typer.Option(help="auto is the fastest path; float32 is exact.")]
+Precision = Annotated[
+    defaults.Precision, typer.Option(help="auto is the fastest path, 16-bit is closer, and float32 is exact.")
+]
 Layer = Annotated[int | None, typer.Option(help=f"The block whose output is steered. {defaults.LAYER_NUMBERING}")]
 Reconstructor = Annotated[
     str | None,

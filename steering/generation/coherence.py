@@ -109,7 +109,7 @@ class _Reading:
 
     def score(self, losses: Mapping[Span, Array], weights: Weights) -> float:
         if len(self.pieces) < SHORT_TOKENS:  # Too few words to shuffle.
-            loss = min(losses[span][:, 0].sum() for span in self.spans) / max(len(self.text.encode()), _SHORTEST_WORD)
+            loss = min(losses[span].sum() for span in self.spans) / max(len(self.text.encode()), _SHORTEST_WORD)
             score = np.interp(loss, *_SHORT_TEXT_LOSS) * np.interp(repeated_share(self.pieces, 3), *_SHORT_LOOPS)
         else:
             measured = [stretch.signals(losses) for stretch in self.stretches]

@@ -5,8 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
 
-import torch
-
+from nla.lazy import torch
 from steering.errors import SteeringError
 from steering.generation.sampling import choose_tokens
 from steering.generation.settings import Settings

@@ -3,7 +3,7 @@
 import contextlib
 import math
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, replace
 
 from steering import defaults, limits
@@ -12,6 +12,7 @@ from steering.defaults import Operation, Scale
 from steering.errors import SteeringError
 from steering.generation.coherence import score_coherence
 from steering.generation.decoding import row_for, stream_tokens
+from steering.generation.judge import default_judge
 from steering.generation.ladder import Ladder, Rung, tidy
 from steering.generation.relevance import answers, continues
 from steering.generation.sampling import Sampling
@@ -61,7 +62,7 @@ def write_ladder(
     vector: Vector,
     alphas: Iterable[float] | None,
     settings: Settings,
-    judge: Callable[[], Model] | None,
+    judge: Callable[[Sequence[str]], Model] | None,
     progress: Progress = silent,
 ) -> Iterator[Ladder]:
     """The ladder after every decoding step, and last with its scores. The judge is asked for only then."""
@@ -85,7 +86,9 @@ def write_ladder(
         yield ladder
     if judge:
         progress("Scoring coherence", 0, 0)
-        yield replace(ladder, rungs=score_rungs(model, judge(), prompt, vector, rungs, progress))
+        yield replace(
+            ladder, rungs=score_rungs(model, judge([rung.text for rung in rungs]), prompt, vector, rungs, progress)
+        )
 
 
 def score_rungs(
@@ -157,13 +160,18 @@ def generate_ladder(
     `alphas` defaults to twelve, from 0 to past the usual break. `temperature=0` is plain greedy.
     `reply_only` steers from the prompt's last token on. `reply_start` is text that every rung goes on from.
     `operation` is add, ablate or clamp. `steer_history=False` reads a conversation's earlier turns unsteered.
-    `judge` scores coherence in place of the model itself.
+    `judge` scores coherence: by default GPT-2 for a larger model's English, and otherwise the model itself.
     """
     drawing = asdict(Sampling(temperature, top_p, repetition_penalty))
     settings = Settings(tokens=tokens, seed=seed, layer=layer, scale=scale, reply_only=reply_only, **drawing)
     settings = replace(settings, operation=operation, steer_history=steer_history)
     asked = Prompt.of(prompt, system, reply_start)
-    return deque(write_ladder(model, asked, vector, alphas, settings, lambda: judge or model), maxlen=1).pop()
+    return deque(
+        write_ladder(
+            model, asked, vector, alphas, settings, lambda texts: judge or default_judge(model, vector, texts)
+        ),
+        maxlen=1,
+    ).pop()
 
 
 @checks_arguments

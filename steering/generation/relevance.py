@@ -28,5 +28,5 @@ def continues(judge: Model, prompt: str, texts: Sequence[str]) -> list[bool]:
     prompted = {text: after_prompt(judge, prompt, text, _OPENING_TOKENS) for text in texts if text.strip()}
     alone = {text: Span((*opening, *span.tokens[span.start :]), len(opening)) for text, span in prompted.items()}
     spans = list(dict.fromkeys([*prompted.values(), *alone.values()]))
-    loss = {span: losses[:, 0].sum() for span, losses in zip(spans, token_losses(judge, spans), strict=True)}
+    loss = {span: losses.sum() for span, losses in zip(spans, token_losses(judge, spans), strict=True)}
     return [text in alone and bool(loss[alone[text]] - loss[prompted[text]] >= _CONTINUATION_NATS) for text in texts]

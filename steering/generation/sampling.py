@@ -1,13 +1,14 @@
 """Choose next tokens so that rows with the same seed differ by steering alone."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import torch
-from torch import Tensor
 
+from nla.lazy import torch
 from steering import defaults
 from steering.errors import SteeringError
 from steering.model.network import Tokens
@@ -40,8 +41,8 @@ class Sampling:
 
 
 def choose_tokens(
-    logits: Tensor, sampling: Sampling, seen: Sequence[Tokens], seeds: Sequence[int], step: int | Sequence[int]
-) -> Tensor:
+    logits: torch.Tensor, sampling: Sampling, seen: Sequence[Tokens], seeds: Sequence[int], step: int | Sequence[int]
+) -> torch.Tensor:
     """One token per row. `seen` holds each row's tokens so far, prompt included, for the penalty.
 
     Row by row in NumPy, the passes over the vocabulary stay in the processor's cache.

@@ -35,12 +35,12 @@ class Stretch:
 
     def signals(self, losses: Mapping[Span, Array]) -> dict[str, float]:
         text, tokens = "".join(self.pieces), self.written.tokens[self.written.start :]
-        loss, count = losses[self.written][:, 0], len(tokens)
+        loss, count = losses[self.written], len(tokens)
         words = re.findall(r"[^\W\d_]+(?:'[a-z]+)?", text.lower())
         in_word = np.array([False, *(a[-1:].isalpha() and b[:1].isalpha() for a, b in pairwise(self.pieces))])
         seen = np.array([token in tokens[:index] for index, token in enumerate(tokens)])
         return {
-            "order_gain": float(losses[self.shuffled][:, 0].sum() - loss.sum()) / count,
+            "order_gain": float(losses[self.shuffled].sum() - loss.sum()) / count,
             "late_loss": float(loss[count // 2 :].mean()),
             "commonest_word": max(Counter(words).values(), default=0) / max(len(words), _FEWEST_WORDS),
             "word_pieces": min(float(in_word.mean()), _MOST_WORD_PIECES),

@@ -7,11 +7,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import torch
-
 from nla.checkpoint import ROLE_NAMES, Checkpoint, Role, open_checkpoint
 from nla.errors import CheckpointError
 from nla.head import Head, HeadReconstructor, Reader, Reading, read_head
+from nla.lazy import torch
 from nla.reconstructor import Reconstructor, ReleasedReconstructor
 from nla.releases import release_for, release_of
 from nla.verbalizer import Verbalizer

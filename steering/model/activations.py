@@ -1,14 +1,13 @@
 """Read texts through an unsteered model: mean activations, and losses."""
 
-import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 
+from nla.lazy import torch
 from steering.errors import SteeringError
 from steering.limits import check_length
 from steering.model.loading import Model
@@ -19,7 +18,7 @@ Array = NDArray[np.float32]
 _BATCH_TOKENS = 768
 _HELD_TOKENS = 2048
 _WORTH_A_BATCH = 160
-_LOGIT_ROWS = 160
+_LOGIT_ROWS = 96
 # The length of a chat template, which is worth remembering from one call to the next.
 _REUSED_PREFIX = range(16, 128)
 
@@ -69,7 +68,7 @@ def mean_activations(model: Model, spans: Sequence[Span], layers: Sequence[int],
 
 
 def token_losses(model: Model, spans: Sequence[Span], progress: Progress = silent) -> list[Array]:
-    """For each span, [token, 2]: each measured token's loss in nats, and the loss that the model expected there."""
+    """For each span, each measured token's loss in nats."""
     last = model.identity.depth - 1
     losses: dict[int, Array] = {}
     for batch in _batches(spans):
@@ -79,21 +78,14 @@ def token_losses(model: Model, spans: Sequence[Span], progress: Progress = silen
             [row[start - 1 : len(tokens) - 1] for row, (start, tokens) in zip(outputs, measured, strict=True)]
         )
         targets = torch.tensor([token for start, tokens in measured for token in tokens[start:]])
-        parts: list[tuple[float, float]] = []
-        for rows, wanted in zip(hidden.split(_LOGIT_ROWS), targets.split(_LOGIT_ROWS), strict=True):
-            parts += map(_losses, model.network.unembed(rows).cpu().numpy(), wanted.tolist())
-        by_span = torch.tensor(parts).split([len(tokens) - start for start, tokens in measured])
+        blocks = zip(hidden.split(_LOGIT_ROWS), targets.split(_LOGIT_ROWS), strict=True)
+        parts = [
+            -model.network.unembed(rows).log_softmax(-1).cpu().gather(1, ids[:, None])[:, 0] for rows, ids in blocks
+        ]
+        by_span = torch.cat(parts).split([len(tokens) - start for start, tokens in measured])
         losses |= {index: loss.numpy() for index, loss in zip(batch, by_span, strict=True)}
         progress("Scoring coherence", len(losses), len(spans))
     return [losses[index] for index in range(len(spans))]
-
-
-def _losses(logits: Array, token: int) -> tuple[float, float]:
-    """One row at a time, so that the passes over the vocabulary stay in the processor's cache."""
-    shifted = logits - logits.max()
-    odds = np.exp(shifted)
-    total = float(odds.sum())
-    return math.log(total) - float(shifted[token]), math.log(total) - float(np.einsum("i,i", odds, shifted)) / total
 
 
 def within_context(model: Model, span: Span, what: str) -> Span:

@@ -137,7 +137,7 @@ class HookedNetwork:
         cap = getattr(self.module.config.get_text_config(), "final_logit_softcapping", None)
         return torch.tanh(logits / cap) * cap if cap else logits
 
-    def differentiable(self) -> Forward:
+    def differentiable(self, first: int = 0) -> Forward:
         def forward(texts: Sequence[Tokens], starts: Sequence[int], intervention: Intervention) -> Tensor:
             ids, real = (part.to(self.module.device) for part in pad(texts, left=False))
             steered, positions = Interventions([intervention], self.module.device), positions_of(real)

@@ -9,28 +9,20 @@ from pathlib import Path
 from typing import Any, get_args
 
 import psutil
-import torch
 
+from nla.lazy import torch
 from nla.quiet import quiet_transformers
 from steering.arguments import checks_arguments
 from steering.defaults import Precision
 from steering.errors import SteeringError, first_line
-from steering.model.cpu import gpt2, llama
-from steering.model.cpu.kernels import fastest_packer, plain_float32
-from steering.model.cpu.network import CpuNetwork
 from steering.model.download import fetch
-from steering.model.fingerprint import identity_of
-from steering.model.hooked import HookedNetwork
 from steering.model.identity import ModelIdentity
 from steering.model.network import Network
 from steering.model.neutral import Neutral, neutral_text
 from steering.model.tokenizer import Tokenizer
 from steering.progress import Progress, silent
 
-# Each says which configs it computes exactly as transformers does, and empties the module block by block.
-CPU_FAMILIES = {"gpt2": gpt2, "llama": llama, "qwen2": llama}
-
-_TOO_LARGE = "it is too large for this machine's memory, so choose a smaller model"
+TOO_LARGE = "it is too large for this machine's memory, so choose a smaller model"
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,15 +65,19 @@ def load_model(
     """Load a causal language model by Hub name or from a folder.
 
     `device` defaults to CUDA or MPS where present. `precision="float32"` is for exact work; "auto"
-    takes the fastest path, which stores the weights in 16 bits.
+    takes the fastest path, which stores the weights in 8 or 16 bits.
     """
     name = os.fspath(name)
     if precision not in get_args(Precision):
-        raise SteeringError(f"Unknown precision {precision!r}: use 'auto' or 'float32'.")
+        raise SteeringError(f"Unknown precision {precision!r}: use 'auto', '16-bit' or 'float32'.")
     device = choose_device(device)
     folder = fetch(name, progress)
     progress(f"Loading {name}", 0, 0)
     module, tokenizer = read_checkpoint(folder, name, device, precision)
+
+    # These import torch, which the page should not wait for.
+    from steering.model.fingerprint import identity_of
+    from steering.model.running import network_for
 
     config = module.config.get_text_config()
     if Path(name).is_dir():
@@ -91,7 +87,7 @@ def load_model(
     end_tokens = {tokenizer.eos_token_id, *(listed if isinstance(listed, list) else [listed])}
     return Model(
         identity=identity,
-        network=_network(module, device, precision),
+        network=network_for(module, identity, device, precision),
         tokenizer=Tokenizer(tokenizer),
         context_length=getattr(config, "max_position_embeddings", 2048),
         end_tokens=frozenset(token for token in end_tokens if token is not None),
@@ -135,11 +131,11 @@ def read_checkpoint(folder: Path, name: str, device: str, precision: Precision) 
         )
     except Exception as error:  # A damaged folder can fail in any of several libraries.
         cause = "it needs remote code, which is never run" if "custom code" in str(error) else first_line(error)
-        cause = _TOO_LARGE if re.search(r"offload|out of memory|can't allocate", str(error)) else cause
+        cause = TOO_LARGE if re.search(r"offload|out of memory|can't allocate", str(error)) else cause
         raise SteeringError(f"Could not load {name}: {cause}.") from error
     module, report = loaded
     if any(weight.is_meta for weight in module.parameters()):
-        raise SteeringError(f"Could not load {name}: {_TOO_LARGE}.")
+        raise SteeringError(f"Could not load {name}: {TOO_LARGE}.")
     if missing := sorted(report["missing_keys"]):
         raise SteeringError(f"Could not load {name}: it is not a whole language model, since {missing[0]} is missing.")
     if not tokenizer.encode("a", add_special_tokens=False):
@@ -158,23 +154,4 @@ def _check_memory(folder: Path, name: str) -> None:
     """Otherwise the system would kill the process, with no word of why."""
     needed = sum(file.stat().st_size for file in folder.glob("*.safetensors"))
     if needed > (present := psutil.virtual_memory().total):
-        raise SteeringError(
-            f"Could not load {name}: {_TOO_LARGE} ({needed / 1e9:.0f} GB, against {present / 1e9:.0f})."
-        )
-
-
-def _network(module: Any, device: str, precision: Precision) -> Network:
-    if device != "cpu":
-        # ZeroGPU lends no GPU at start-up, so one named device is filled only after the weights have been checked.
-        network = HookedNetwork(module)
-        try:
-            if device != "cuda":
-                module.to(device)
-        except torch.OutOfMemoryError as error:
-            raise SteeringError(f"Could not move the model to {device}: {_TOO_LARGE}.") from error
-        return network
-    family = CPU_FAMILIES.get(module.config.model_type)
-    if family is None or not family.supports(module.config):
-        return HookedNetwork(module.float())
-    packer = plain_float32 if precision == "float32" else fastest_packer()
-    return CpuNetwork(family.rearrange(module, packer), packer.__name__.replace("_", " "))
+        raise SteeringError(f"Could not load {name}: {TOO_LARGE} ({needed / 1e9:.0f} GB, against {present / 1e9:.0f}).")

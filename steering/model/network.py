@@ -1,28 +1,28 @@
 """What the rest of the code needs from a transformer, whichever way it is run."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from typing import Protocol
 
-import torch
-from torch import Tensor
-
+from nla.lazy import torch
 from steering.model.intervention import Intervention, Interventions
 
 Tokens = Sequence[int]
-Forward = Callable[[Sequence[Tokens], Sequence[int], Intervention], Tensor]
+Forward = Callable[[Sequence[Tokens], Sequence[int], Intervention], "torch.Tensor"]
 """The logits after every token of some texts, from each one's given position on, as [token, vocabulary]."""
 
 
 class Decoding(Protocol):
     """A batch in mid-generation. It holds no hook or lock between calls."""
 
-    logits: Tensor
+    logits: torch.Tensor
     """Each row's float32 logits for its next token."""
 
-    def advance(self, tokens: Tensor) -> None:
+    def advance(self, tokens: torch.Tensor) -> None:
         """Append one token to each row."""
 
-    def keep(self, rows: Tensor) -> None:
+    def keep(self, rows: torch.Tensor) -> None:
         """Drop every row but these."""
 
 
@@ -31,26 +31,26 @@ class Network(Protocol):
     def path(self) -> str:
         """How the matrix products are done, for reports."""
 
-    def read_steered(self, texts: Sequence[Tokens], interventions: Interventions) -> Tensor:
+    def read_steered(self, texts: Sequence[Tokens], interventions: Interventions) -> torch.Tensor:
         """The last block's output as [text, token, width], padded on the right, with one intervention per text."""
 
-    def read(self, texts: Sequence[Tokens], layers: Sequence[int], prefix: int = 0) -> dict[int, Tensor]:
+    def read(self, texts: Sequence[Tokens], layers: Sequence[int], prefix: int = 0) -> dict[int, torch.Tensor]:
         """Each layer's unsteered output as [text, token, width], padded on the right.
 
         `prefix` says that all texts open with the same tokens, this many, and that later calls may do so too.
         """
 
-    def unembed(self, hidden: Tensor) -> Tensor:
+    def unembed(self, hidden: torch.Tensor) -> torch.Tensor:
         """Logits for outputs of the last block."""
 
     def prefill(self, prompts: Sequence[Tokens], interventions: Interventions, new_tokens: int) -> Decoding:
         """Process one prompt per row, leaving room for this many more tokens."""
 
-    def differentiable(self) -> Forward:
-        """A forward pass through which gradients reach the intervention's offsets."""
+    def differentiable(self, first: int = 0) -> Forward:
+        """A forward pass through which gradients reach the intervention's offsets. None lies below block `first`."""
 
 
-def pad(texts: Sequence[Tokens], *, left: bool) -> tuple[Tensor, Tensor]:
+def pad(texts: Sequence[Tokens], *, left: bool) -> tuple[torch.Tensor, torch.Tensor]:
     """Token ids as a rectangle, and the mask of the real ones."""
     longest = max(map(len, texts))
     ids = torch.zeros(len(texts), longest, dtype=torch.long)
@@ -62,6 +62,6 @@ def pad(texts: Sequence[Tokens], *, left: bool) -> tuple[Tensor, Tensor]:
     return ids, mask
 
 
-def positions_of(mask: Tensor) -> Tensor:
+def positions_of(mask: torch.Tensor) -> torch.Tensor:
     """Count real tokens only, so that padding shifts nothing."""
     return (mask.cumsum(-1) - 1).clamp(min=0)

@@ -1,10 +1,11 @@
 """What a model's activations are like on a fixed neutral text."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from torch import Tensor
-
+from nla.lazy import torch
 from steering.paths import ASSETS
 
 
@@ -16,10 +17,10 @@ def neutral_text() -> str:
 class Neutral:
     norms: dict[int, float]
     """Each layer's median token norm."""
-    means: dict[int, Tensor]
+    means: dict[int, torch.Tensor]
 
     @classmethod
-    def of(cls, outputs: Mapping[int, Tensor]) -> "Neutral":
+    def of(cls, outputs: Mapping[int, torch.Tensor]) -> Neutral:
         """From each layer's output as [1, token, width]. The first token's huge norm is left out."""
         rows = {layer: hidden[0, 1:] for layer, hidden in outputs.items()}
         return cls(

@@ -1,8 +1,7 @@
 """A ladder from a request, as the page shows it: streamed, scored, and described."""
 
-import functools
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -129,7 +128,10 @@ def ladder_views(pool: ModelPool, vector: Vector, request: LadderRequest, progre
     request.check(model, None)
     alphas = request.alphas or _spread(model, vector, request)
     kept = {rung.alpha: rung for rung in request.kept if rung.alpha in alphas}
-    judge = functools.partial(pool.judge, request.recipe.role, progress, vector)
+
+    def judge(texts: Sequence[str]) -> Model:
+        return pool.judge(request.recipe.role, progress, vector)
+
     for ladder in write_ladder(
         model, request.prompt_for(model), vector, [a for a in alphas if a not in kept], request, judge, progress
     ):

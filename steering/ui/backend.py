@@ -1,6 +1,7 @@
 """What every tab needs from the server: the models, the queue, and a way to follow a job."""
 
 import asyncio
+import functools
 import time
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -102,10 +103,14 @@ def _name(visitor: gr.Request) -> str:
     return str(visitor.session_hash)
 
 
+_adapter: Callable[[Any], TypeAdapter[Any]] = functools.cache(TypeAdapter)
+
+
 def parse(kind: type[Parsed], data: Any, labels: Mapping[str, object] | None = None) -> Parsed:
     """Check plain data from a browser against a dataclass. `labels` says what the page calls its fields."""
     try:
-        return TypeAdapter(kind).validate_python(data)
+        parsed: Parsed = _adapter(kind).validate_python(data)
+        return parsed
     except ValidationError as error:
         fault = error.errors()[0]
         if isinstance(cause := fault.get("ctx", {}).get("error"), SteeringError):

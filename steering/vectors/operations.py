@@ -3,8 +3,7 @@
 from collections.abc import Callable
 from typing import get_args
 
-import torch
-
+from nla.lazy import torch
 from steering.defaults import Operation, Scale
 from steering.errors import SteeringError
 from steering.limits import check_alpha

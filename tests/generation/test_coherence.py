@@ -1,11 +1,13 @@
 import pytest
 
+import steering
 from steering import score_coherence
 from steering.bench import meters
 from steering.build.authors import read_real_passages
 from steering.build.coherence.calibration import calibrate
 from steering.build.coherence.labelled import labelled_ladders
 from steering.catalogue.prompts import prompt_list
+from steering.generation.judge import default_judge
 from steering.generation.relevance import answers, continues
 from steering.progress import silent
 
@@ -79,3 +81,9 @@ def test_a_text_longer_than_the_context_is_read_to_its_end(gpt2):
     prose = " ".join(prompt_list("chat"))
     whole, looping = score_coherence(gpt2, [prose, prose + " and so on" * 400])
     assert looping < 0.5 <= whole
+
+
+def test_gpt2_is_the_default_judge_of_a_larger_models_english(chat, gpt2, tiny):
+    vector, english, french = steering.load_vector("pirate"), ["It is the sea"], ["C'est la mer"]
+    assert default_judge(chat, vector, english).identity == gpt2.identity
+    assert [default_judge(model, vector, texts) for model, texts in ((chat, french), (tiny, english))] == [chat, tiny]

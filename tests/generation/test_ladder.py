@@ -169,7 +169,9 @@ def test_a_vector_for_another_model_of_the_same_width_is_refused(tiny, tiny_fold
 
 
 @pytest.mark.parametrize("options", [{"temperature": 0, "reply_only": True}, {"temperature": 1}])
-def test_continuing_keeps_reply_only_steering_and_draws_the_next_random_numbers(gpt2, options):
+def test_continuing_keeps_reply_only_steering_and_draws_the_next_random_numbers(options):
+    gpt2 = steering.load_model("openai-community/gpt2", "cpu", "float32")
+
     def write(**more):
         ladder = steering.generate_ladder(gpt2, PROMPT, steering.load_vector("austen"), [0.6], **options, **more)
         return ladder.rungs[0].text

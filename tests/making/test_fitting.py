@@ -1,4 +1,5 @@
 import gc
+import inspect
 import itertools
 import re
 import weakref
@@ -15,8 +16,8 @@ from steering.model.cpu import kernels
 from steering.model.cpu.network import CpuNetwork
 from steering.model.hooked import HookedNetwork
 from steering.model.intervention import Intervention
-from steering.model.loading import CPU_FAMILIES
 from steering.model.prompt import Prompt
+from steering.model.running import CPU_FAMILIES
 from steering.progress import silent
 from steering.service.model_pool import ModelPool
 from tests.endpoint import chat_endpoint, pirate
@@ -34,7 +35,7 @@ def test_our_gradients_are_those_of_transformers(family, packer):
     ours = CpuNetwork(CPU_FAMILIES[family].rearrange(tiny_module(family), packer), "")
     for network in (ours, HookedNetwork(tiny_module(family))):
         offsets = torch.full((2, 32), 0.1, requires_grad=True)
-        logits = network.differentiable()(texts, [30, 29], Intervention({0: offsets[0], 2: offsets[1]}))
+        logits = network.differentiable(1)(texts, [30, 29], Intervention({1: offsets[0], 2: offsets[1]}))
         F.cross_entropy(logits, torch.arange(6)).backward()
         gradients.append(offsets.grad)
     assert (gradients[0] - gradients[1]).norm() < 0.05 * gradients[1].norm()
@@ -74,7 +75,7 @@ def test_a_fit_frees_its_copy_of_the_weights_at_once(tiny):
     gc.disable()
     try:
         forward = tiny.network.differentiable()
-        network = weakref.ref(forward.__self__)
+        network = weakref.ref(inspect.getclosurevars(forward).nonlocals["network"])
         del forward
         assert network() is None
     finally:

@@ -15,7 +15,7 @@ from steering.model.cpu import kernels
 from steering.model.cpu.network import CpuNetwork
 from steering.model.hooked import HookedNetwork
 from steering.model.intervention import UNSTEERED, Intervention, Interventions
-from steering.model.loading import CPU_FAMILIES
+from steering.model.running import CPU_FAMILIES
 from tests.support import FAMILIES, Reference, random_vector, tiny_module
 
 GREEDY = Settings(tokens=8, temperature=0, scale="token")
@@ -134,7 +134,7 @@ def test_means_and_losses_leave_out_padding_and_the_first_token(pair):
     for span, mean, losses in zip(spans, means, token_losses(model, spans), strict=True):
         ids = torch.tensor([span.tokens])
         np.testing.assert_allclose(mean, [reference.hidden(ids, k)[1:].mean(0) for k in (1, 3)], atol=1e-4)
-        assert losses[:, 0].mean() == pytest.approx(reference.module(ids, labels=ids).loss.item(), abs=1e-3)
+        assert losses.mean() == pytest.approx(reference.module(ids, labels=ids).loss.item(), abs=1e-3)
 
 
 def test_threads_do_not_see_each_others_steering(pair):

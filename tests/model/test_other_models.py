@@ -49,7 +49,7 @@ def test_losses_are_the_models_own_whatever_its_head(family):
     module, ids = module_of(family, **FAMILIES[family]), torch.arange(10, 30)[None]
     model = SimpleNamespace(network=HookedNetwork(module), identity=SimpleNamespace(depth=2))
     (losses,) = token_losses(model, [Span(tuple(ids[0].tolist()))])
-    assert losses[:, 0].mean() == pytest.approx(module(ids, labels=ids).loss.item(), abs=1e-4)
+    assert losses.mean() == pytest.approx(module(ids, labels=ids).loss.item(), abs=1e-4)
 
 
 def test_a_family_with_several_residual_streams_is_refused():

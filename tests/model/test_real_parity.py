@@ -9,8 +9,8 @@ import steering
 from steering import defaults
 from steering.generation.decoding import Row, intervention_for
 from steering.generation.settings import Settings
-from steering.model import loading
-from steering.model.cpu import kernels
+from steering.model import running
+from steering.model.cpu import int8, kernels
 from steering.model.intervention import Interventions
 from steering.paths import ASSETS
 from tests.support import Reference
@@ -80,14 +80,20 @@ def test_a_conversation_is_the_same_in_our_ladder_under_apply_and_baked(pair, na
     assert messages[1]["content"] != steering.generate(model, messages[:1], vector, 0, tokens=8, temperature=0)
 
 
-@pytest.mark.parametrize("packer", [kernels.prepacked_bfloat16, kernels.prepacked_float16])
-def test_each_tuned_path_stays_within_a_mean_kl_of_0_005(pair, packer, monkeypatch):
-    if not kernels.works_here(packer):
-        pytest.skip("This processor cannot take that path")
+@pytest.mark.parametrize("path", ["prepacked_bfloat16", "prepacked_float16", "prepacked_int8", "int8 without VNNI"])
+def test_each_tuned_path_stays_within_a_mean_kl_of_0_005(pair, path, monkeypatch):
     exact, reference = pair
-    monkeypatch.setattr(loading, "fastest_packer", lambda: packer)
-    tuned = steering.load_model(exact.name, device="cpu")
-    assert tuned.network.path == packer.__name__.replace("_", " ")
+    packer = getattr(kernels, path, None)
+    if not (kernels.works_here(packer) if packer else int8.levels()):
+        pytest.skip("This processor cannot take that path")
+    if path == "int8 without VNNI":
+        if int8.levels() == int8._SAFE_LEVELS:
+            pytest.skip("That is this processor's usual 8-bit path")
+        monkeypatch.setattr(int8, "levels", lambda: int8._SAFE_LEVELS)
+    if packer:
+        monkeypatch.setattr(running, "fastest_packer", lambda: packer)
+    tuned = steering.load_model(exact.name, "cpu", "16-bit" if packer else "auto")
+    assert tuned.network.path == (path.replace("_", " ") if packer else "prepacked int8")
     assert tuned.identity == exact.identity
     vector = steering.load_vector("shakespeare", tuned)
     prompt = tuned.tokenizer.encode_prompt(PROMPT)
@@ -106,3 +112,32 @@ def test_each_tuned_path_stays_within_a_mean_kl_of_0_005(pair, packer, monkeypat
     divergence = (theirs.exp() * (theirs - torch.stack(ours, 1).log_softmax(-1))).sum(-1).mean()
     print(f"{tuned.name}, {tuned.network.path}: mean KL {divergence:.1e}")
     assert divergence < 0.005
+
+
+@pytest.mark.parametrize("name", ["gpt2", "chat"])
+def test_on_the_default_path_a_rung_equals_the_same_rung_alone(name, request):
+    model = request.getfixturevalue(name)
+    if model.network.path != "prepacked int8":
+        pytest.skip("This processor has no 8-bit path")
+    vector = steering.load_vector("austen-fitted", model)
+    rungs = deque(steering.stream_ladder(model, PROMPT, vector, tokens=20), 1).pop().rungs
+    for rung in rungs[3::4]:
+        assert steering.generate(model, PROMPT, vector, rung.alpha, tokens=20) == rung.text
+
+
+def test_a_remembered_history_is_not_read_again_and_changes_no_text(chat, monkeypatch):
+    said = [("user", PROMPT), ("assistant", "She saw the sea. " * 20), ("user", "Go on")]
+    messages = [{"role": role, "content": text} for role, text in (*said, *said[1:])]
+    network, vector, read = chat.network, steering.load_vector("pirate"), []
+    embed = network._embed
+    monkeypatch.setattr(network, "_embed", lambda ids, *rest: read.append(ids.numel()) or embed(ids, *rest))
+
+    def reply(asked):
+        read.clear()
+        return steering.generate(chat, asked, vector, tokens=8, steer_history=False), sum(read)
+
+    cold, all_tokens = reply(messages)
+    network._histories.clear()
+    reply(messages[:3])
+    warm, new_tokens = reply(messages)
+    assert (warm, all_tokens - new_tokens) == (cold, 128)

@@ -71,7 +71,7 @@ def evidence_of(model: Model, pair: Pair, replies: Sequence[str]) -> list[float]
     def losses(request: str) -> list[Array]:
         opening = encode(f"{listed}Instruction: {request}\nReply:")
         spans = [Span((*opening, *encode(f" {reply}", opening=False)[:64]), len(opening)) for reply in replies]
-        return [loss[:, 0] for loss in token_losses(model, spans)]
+        return token_losses(model, spans)
 
     both = zip(losses(pair[0]), losses(pair[1] or material["plain"]), strict=True)
     gains = (without - within for within, without in both)

@@ -1,12 +1,13 @@
 """What the steered model is trained to predict at each token of an example."""
 
+from __future__ import annotations
+
 import itertools
 from collections.abc import Sequence
 
 import numpy as np
-import torch
-from torch import Tensor
 
+from nla.lazy import torch
 from steering.generation.replies import as_question
 from steering.model.activations import Span, token_losses
 from steering.model.intervention import Intervention
@@ -39,8 +40,7 @@ def example_span(model: Model, example: Example, system: str | None, most: int) 
     return Span((*opening, *reply[:most]), len(opening))
 
 
-@torch.no_grad()
-def anchored_targets(model: Model, forward: Forward, spans: Sequence[Span], progress: Progress) -> list[Tensor]:
+def anchored_targets(model: Model, forward: Forward, spans: Sequence[Span], progress: Progress) -> list[torch.Tensor]:
     """For each span, [token, vocabulary]: its own token where the examples agree, and elsewhere the unsteered model's.
 
     Fitted to every token of a few examples, a vector learns their subjects too, and loses track of the question.
@@ -72,5 +72,5 @@ def _losses_among_others(model: Model, spans: Sequence[Span]) -> list[Array]:
             model, [Span((*opening, *itertools.chain(*(reply + gap for reply in mine))), len(opening))]
         )
         edges = np.cumsum([len(reply + gap) for reply in mine])
-        losses += [part[: len(reply), 0] for part, reply in zip(np.split(read, edges[:-1]), mine, strict=True)]
+        losses += [part[: len(reply)] for part, reply in zip(np.split(read, edges[:-1]), mine, strict=True)]
     return losses

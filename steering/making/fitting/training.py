@@ -6,9 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import torch
-import torch.nn.functional as F
 
+from nla.lazy import torch
 from steering import defaults
 from steering.arguments import checks_arguments
 from steering.errors import SteeringError
@@ -115,11 +114,12 @@ def checked_examples(examples: Sequence[str | Example]) -> list[Example]:
 def _train(
     model: Model, sides: list[list[Example]], layers: range, schedule: _Schedule, seed: int, progress: Progress
 ) -> Array:
-    forward, norms = model.network.differentiable(), torch.tensor([[model.typical_norms[k]] for k in layers])
+    forward, norms = model.network.differentiable(layers[0]), torch.tensor([[model.typical_norms[k]] for k in layers])
     offsets = torch.zeros(len(layers), model.identity.width, requires_grad=True)
     optimizer = torch.optim.Adam([offsets], schedule.learning_rate, _BETAS)
     read = ([example_span(model, e, _SYSTEMS[0], schedule.tokens) for e in side] for side in sides)
-    soft = [anchored_targets(model, forward, spans, progress) for spans in read] if schedule.anchored else []
+    with torch.no_grad():
+        soft = [anchored_targets(model, forward, spans, progress) for spans in read] if schedule.anchored else []
     # Each side is shuffled alike, so the two halves of a pair meet in one step.
     queues = [_shuffled(len(side), seed) for side in sides]
     for step in range(schedule.steps):
@@ -134,7 +134,7 @@ def _train(
             logits = forward([span.tokens[:-1] for span in spans], [span.start - 1 for span in spans], steering)
             tokens = torch.tensor([token for span in spans for token in span.tokens[span.start :]])
             targets = torch.cat([soft[side][index] for index in batch]) if soft else tokens
-            F.cross_entropy(logits, targets.to(logits.device)).backward()
+            torch.nn.functional.cross_entropy(logits, targets.to(logits.device)).backward()
         optimizer.step()
     return offsets.detach().numpy()
 

@@ -10,15 +10,33 @@ from torch import Tensor
 # Every step scores all the keys' slots, filled or not, so they grow by only this many at a time.
 _GROWTH = 32
 
+KeysAndValues = dict[int, tuple[Tensor, Tensor]]
+"""By block."""
+
 
 class PrefillCache:
     """Keys and values of every block, as [row, kv head, slot, head size], and which slots are real."""
 
     def __init__(self) -> None:
-        self.blocks: dict[int, tuple[Tensor, Tensor]] = {}
-        self.prefix: dict[int, tuple[Tensor, Tensor]] = {}
+        self.blocks: KeysAndValues = {}
+        self.prefix: KeysAndValues = {}
         """Earlier slots that all rows share, held once."""
         self.real = torch.zeros(1, 0, dtype=torch.bool)
+
+    @classmethod
+    def joined(cls, chunks: list[KeysAndValues]) -> "PrefillCache":
+        """One row, from its parts in order."""
+        cache = cls()
+        for layer in chunks[0]:
+            keys, values = (torch.cat([chunk[layer][part] for chunk in chunks], 2) for part in (0, 1))
+            cache.blocks[layer] = keys, values
+        cache.real = torch.ones(1, keys.shape[2], dtype=torch.bool)
+        return cache
+
+    def newest(self, slots: int) -> KeysAndValues:
+        return {
+            k: (keys[:, :, -slots:].clone(), values[:, :, -slots:].clone()) for k, (keys, values) in self.blocks.items()
+        }
 
     def as_prefix(self) -> "PrefillCache":
         following = PrefillCache()
@@ -97,13 +115,19 @@ class DecodeCache:
         if self._shared:
             shared_keys, shared_values = (part[0] for part in self._prefix[layer])
             grouped = queries.reshape(rows, len(shared_keys), -1, queries.shape[-1])
-            scores = torch.cat([torch.einsum("rkgd,ksd->rkgs", grouped, shared_keys).flatten(1, 2), scores], -1)
+            scores = torch.cat([_by_head(grouped, shared_keys.mT).flatten(1, 2), scores], -1)
         shares = torch.add(self._mask, scores, alpha=queries.shape[-1] ** -0.5).softmax(-1)
         mixed = self._values.sum(all_values, shares[..., self._shared :]).view(rows, 1, -1)
         if self._shared:
             grouped = shares[..., : self._shared].reshape(rows, len(shared_keys), -1, self._shared)
-            mixed += torch.einsum("rkgs,ksd->rkgd", grouped, shared_values).reshape(rows, 1, -1)
+            mixed += _by_head(grouped, shared_values).reshape(rows, 1, -1)
         return mixed
+
+
+def _by_head(grouped: Tensor, shared: Tensor) -> Tensor:
+    """A lone row is doubled, since so small a product would be summed in another order than a batch's."""
+    doubled = grouped.expand(2, -1, -1, -1) if len(grouped) == 1 else grouped
+    return torch.einsum("rkgi,kio->rkgo", doubled, shared)[: len(grouped)]
 
 
 class _Bags:

@@ -1,4 +1,4 @@
-"""Matrix products over prepacked weights. Every private torch operator that we use is in this file.
+"""Matrix products over prepacked weights. Every private torch operator that we use is here or in `int8.py`.
 
 A decoding step reads each weight once, so its time is set by the weights' bytes and layout.
 The residual stream stays in float32 on every path.

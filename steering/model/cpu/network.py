@@ -2,13 +2,15 @@
 
 import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import takewhile
 
 import torch
 from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
 
 from steering import storage
-from steering.model.cpu.attention import DecodeCache, PrefillCache
+from steering.model.cpu.attention import DecodeCache, KeysAndValues, PrefillCache
 from steering.model.cpu.gradients import with_gradients
 from steering.model.cpu.weights import Weights
 from steering.model.intervention import UNSTEERED, Intervention, Interventions
@@ -17,8 +19,10 @@ from steering.model.network import Forward, Tokens, pad, positions_of
 # A pass for a shared prefix reads every weight once more, which costs as much as this many tokens.
 _WORTH_SHARING = 24
 _REMEMBERED_PREFIXES = 2
-# The length of a few-shot prompt, which the next call will open with too. Its keys take 0.4 MB a token.
-_WORTH_REMEMBERING = range(128, 320)
+# A longer prefix, such as a few-shot prompt or a chat's history, is read in steps of this many tokens, and remembered.
+# It is read so even when nothing is remembered, since other steps would round otherwise.
+_CHUNK = 32
+_REMEMBERED_BYTES = 256 << 20
 
 Cache = PrefillCache | DecodeCache
 _Prefix = tuple[PrefillCache, dict[int, Tensor]]
@@ -30,6 +34,7 @@ class CpuNetwork:
         self.path = path
         self.depth = len(weights.blocks)
         self._prefixes: storage.Cache[_Prefix] = storage.Cache(_REMEMBERED_PREFIXES)
+        self._histories: storage.Cache[KeysAndValues] = storage.Cache(_REMEMBERED_BYTES, getsizeof=_bytes_in)
         self._lock = threading.Lock()
 
     @torch.inference_mode()
@@ -66,17 +71,40 @@ class CpuNetwork:
     def unembed(self, hidden: Tensor) -> Tensor:
         return self._logits(hidden)
 
-    def differentiable(self) -> Forward:
-        return CpuNetwork(with_gradients(self.weights), self.path)._forward
+    def differentiable(self, first: int = 0) -> Forward:
+        network, below = CpuNetwork(with_gradients(self.weights), self.path), dict[Tokens, Tensor]()
 
-    def _forward(self, texts: Sequence[Tokens], starts: Sequence[int], intervention: Intervention) -> Tensor:
-        cache, steered, blocks = PrefillCache(), Interventions([intervention]), range(self.depth)
+        def forward(texts: Sequence[Tokens], starts: Sequence[int], intervention: Intervention) -> Tensor:
+            if new := [text for text in dict.fromkeys(map(tuple, texts)) if text not in below]:
+                outputs = self.read(new, [first])[first]
+                below.update({text: row[: len(text)].clone() for text, row in zip(new, outputs, strict=True)})
+            hidden = pad_sequence([below[tuple(text)] for text in texts], batch_first=True)
+            return network.forward(texts, starts, intervention, (first, hidden))
+
+        return forward
+
+    def forward(
+        self,
+        texts: Sequence[Tokens],
+        starts: Sequence[int],
+        intervention: Intervention,
+        known: tuple[int, Tensor] | None = None,
+    ) -> Tensor:
+        """A `Forward`. `known` is a block's unsteered output for these texts, from which it goes on."""
+        cache, steered, last = PrefillCache(), Interventions([intervention]), self.depth - 1
+
+        def run(parts: Sequence[Tokens], begin: int) -> Tensor:
+            hidden, first = self._embed(*pad(parts, left=False), cache), -1
+            if known:
+                first, count = known[0], hidden.shape[1]
+                hidden = known[1][: len(parts), begin : begin + count]
+                hidden = steered.apply(first, hidden, positions_of(cache.real)[:, -count:])
+            return self._run(hidden, cache, range(first + 1, self.depth), steered, [last]).get(last, hidden)
+
         # All rows are steered alike, so they can share even a steered prefix.
         if shared := len(common := _common_prefix([text[: min(starts) + 1] for text in texts])):
-            self._run(self._embed(*pad([common], left=False), cache), cache, blocks, steered, [])
-        hidden = self._embed(*pad([text[shared:] for text in texts], left=False), cache)
-        rows = self._run(hidden, cache, blocks, steered, blocks[-1:])[blocks[-1]]
-        wanted = zip(rows, starts, texts, strict=True)
+            run([common], 0)
+        wanted = zip(run([text[shared:] for text in texts], shared), starts, texts, strict=True)
         return self._logits(torch.cat([row[start - shared : len(text) - shared] for row, start, text in wanted]))
 
     def _logits(self, hidden: Tensor) -> Tensor:
@@ -92,12 +120,12 @@ class CpuNetwork:
         start = min((row.start for row in interventions.rows if row.offsets), default=None)
 
         cache = PrefillCache()
-        common = _common_prefix(distinct if start is None else [prompt[: start + 1] for prompt in prompts])
-        if shared := len(common):
-            if shared in _WORTH_REMEMBERING:
-                cache = self._cached_prefix(common, range(self.depth), ())[0].as_prefix()
-            else:
-                cache = self._read_prefix(common, range(self.depth), ())[0]
+        # What is not steered is read once however many rows there are, so that a rung is the same alone.
+        common = _common_prefix(distinct) if start is None else _common_prefix([p[: start + 1] for p in prompts], 0)
+        if (shared := len(common)) >= _CHUNK:
+            cache = self._read_history(common).as_prefix()
+        elif shared:
+            cache = self._read_prefix(common, range(self.depth), ())[0]
         hidden = self._embed(*pad([prompt[shared:] for prompt in distinct], left=True), cache)
         # Up to the first steered block, rows with the same prompt are the same row.
         hidden = self._run(hidden, cache, range(fork + 1), UNSTEERED, [fork])[fork][rows]
@@ -115,6 +143,27 @@ class CpuNetwork:
         last = self.depth - 1
         hidden = self._run(hidden, cache, range(first, self.depth), interventions, [last]).get(last, hidden)
         return self.unembed(hidden[:, -1])
+
+    def _read_history(self, tokens: tuple[int, ...]) -> PrefillCache:
+        """Go on from the longest remembered opening. Each chunk is kept under all the tokens up to its end."""
+        cache, ends = PrefillCache(), range(_CHUNK, len(tokens) + _CHUNK, _CHUNK)
+        with self._lock:
+            # The last is touched first, so that a full cache loses a history's end, and not its beginning.
+            kept = [self._histories.get(tokens[:end]) if end <= len(tokens) else None for end in reversed(ends)]
+        if known := [chunk for chunk in takewhile(bool, reversed(kept)) if chunk]:
+            cache = PrefillCache.joined(known)
+        for end in ends[len(known) :]:
+            self._run(
+                self._embed(*pad([tokens[end - _CHUNK : end]], left=False), cache),
+                cache,
+                range(self.depth),
+                UNSTEERED,
+                (),
+            )
+            if end <= len(tokens):
+                with self._lock, suppress(ValueError):  # One chunk of a very large model may not fit.
+                    self._histories[tokens[:end]] = cache.newest(_CHUNK)
+        return cache
 
     def _cached_prefix(self, common: Tokens, blocks: range, layers: Sequence[int]) -> _Prefix:
         with self._lock:
@@ -170,11 +219,15 @@ class CpuNetwork:
         return cache.attend(layer, *qkv.view(rows, count, -1, size).split_with_sizes([heads, kv_heads, kv_heads], 2))
 
 
-def _common_prefix(texts: Sequence[Tokens]) -> tuple[int, ...]:
+def _bytes_in(chunk: KeysAndValues) -> int:
+    return sum(keys.nbytes + values.nbytes for keys, values in chunk.values())
+
+
+def _common_prefix(texts: Sequence[Tokens], worth: int = _WORTH_SHARING) -> tuple[int, ...]:
     """The tokens that all texts open with, such as a system prompt, if it pays to process them once."""
     columns = zip(*(text[:-1] for text in texts), strict=False)
     common = tuple(column[0] for column in takewhile(lambda column: len(set(column)) == 1, columns))
-    return common if len(common) * (len(texts) - 1) >= _WORTH_SHARING else ()
+    return common if len(common) * (len(texts) - 1) >= worth else ()
 
 
 class CpuDecoding:

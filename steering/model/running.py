@@ -1,0 +1,39 @@
+"""Choose how a loaded module is run: by our own forward pass, in 8, 16 or 32 bits, or by transformers."""
+
+from typing import Any
+
+import torch
+
+from steering.defaults import Precision
+from steering.errors import SteeringError
+from steering.model.cpu import gpt2, llama
+from steering.model.cpu.int8 import calibrated_packer
+from steering.model.cpu.kernels import fastest_packer, plain_float32
+from steering.model.cpu.network import CpuNetwork
+from steering.model.hooked import HookedNetwork
+from steering.model.identity import ModelIdentity
+from steering.model.loading import TOO_LARGE
+from steering.model.network import Network
+
+# Each says which configs it computes exactly as transformers does, and empties the module block by block.
+CPU_FAMILIES = {"gpt2": gpt2, "llama": llama, "qwen2": llama}
+
+
+def network_for(module: Any, identity: ModelIdentity, device: str, precision: Precision) -> Network:
+    if device != "cpu":
+        # ZeroGPU lends no GPU at start-up, so one named device is filled only after the weights have been checked.
+        network = HookedNetwork(module)
+        try:
+            if device != "cuda":
+                module.to(device)
+        except torch.OutOfMemoryError as error:
+            raise SteeringError(f"Could not move the model to {device}: {TOO_LARGE}.") from error
+        return network
+    family = CPU_FAMILIES.get(module.config.model_type)
+    if family is None or not family.supports(module.config):
+        return HookedNetwork(module.float())
+    packer = plain_float32 if precision == "float32" else fastest_packer()
+    path = packer.__name__.replace("_", " ")
+    if precision == "auto" and (int8 := calibrated_packer(identity.fingerprint)):
+        packer, path = int8, "prepacked int8"
+    return CpuNetwork(family.rearrange(module, packer), path)
