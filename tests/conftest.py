@@ -26,6 +26,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         for server in {"address", "space"}.intersection(item.fixturenames):
             item.add_marker(pytest.mark.xdist_group(server))
+        if {"gpt2", "chat", "browser"}.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.heavy)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -15,6 +15,7 @@ BASIL = "Basil likes a sunny window and damp soil, so water the plant when the t
 TRAINS = "The railway reached the town in 1862, and within ten years the station was handling forty trains a day."
 
 
+@pytest.mark.long
 def test_real_and_unsteered_texts_are_coherent_and_damaged_ones_are_broken(gpt2, outside_data):
     samples = read_real_passages(outside_data / "author_passages.jsonl", 14)
     real = {author: sample.texts for author, sample in samples.items()}

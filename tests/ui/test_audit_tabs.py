@@ -1,5 +1,6 @@
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.ui.driving import LadderView, choose, drawn, open_tab, set_option, use_reconstructor
@@ -34,6 +35,7 @@ def test_stored_figures_are_drawn_after_each_tab_switch(page, tmp_path):
     drawn(page, "file-roc")
 
 
+@pytest.mark.long
 def test_the_panels_follow_a_new_compile(page):
     open_tab(page, "Compile")
     use_reconstructor(page)

@@ -100,6 +100,7 @@ def test_identical_descriptions_are_refused_and_kept(page, view):
     expect(page.locator("#negative textarea")).to_have_value(GLOOMY)
 
 
+@pytest.mark.long
 def test_released_checkpoints_compile_and_verbalize_in_the_page(visit, tiny_folder, tmp_path):
     for role in ("ar", "av"):
         write_checkpoint(tmp_path / role, "qwen2", role)

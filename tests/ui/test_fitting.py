@@ -13,6 +13,7 @@ PIRATE = re.compile(r"\b(arr+|matey|ye|yer|ahoy|aye)\b", re.IGNORECASE)
 FIT = {"timeout": 600_000}
 
 
+@pytest.mark.long
 def test_a_request_is_fitted_edited_shared_and_found_after_a_restart(visit):
     with socket.create_server(("127.0.0.1", 0)) as spare:
         port = spare.getsockname()[1]

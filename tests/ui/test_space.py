@@ -50,6 +50,7 @@ def test_a_ladder_takes_one_gpu_call_and_falls_back_to_the_cpu(space, visit):
     expect(page.locator("#positive textarea")).to_have_value("Mention owls in every answer")
 
 
+@pytest.mark.long
 def test_released_checkpoints_and_a_fit_run_on_the_emulated_gpu(visit, tmp_path):
     model, ar, av = (tmp_path / "models" / name for name in ("target", "ar", "av"))
     write_tiny_model(model, "qwen2")
