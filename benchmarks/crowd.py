@@ -51,6 +51,7 @@ def main(rounds: int = 3) -> None:
             ask(greedy, number)
         alone, seconds = zip(*map(ask, clients, range(len(clients))), strict=True)
         share, over = _VISITORS * sum(seconds) / len(seconds), threading.Event()
+        print(f"Alone, the {len(clients)} requests took {sum(seconds):.0f} s.", file=sys.stderr)
 
         fit = fitting.submit("Talk like a pirate", compiler="fitted", api_name="/compile")
         floods = [pool.submit(flood, greedy, over) for _ in range(_GREEDY_CALLS)]
@@ -60,6 +61,7 @@ def main(rounds: int = 3) -> None:
             results, took = zip(*pool.map(ask, clients, range(len(clients))), strict=True)
             equal, waits = equal + sum(a == b for a, b in zip(results, alone, strict=True)), [*waits, *took]
             memory.append(round(server.memory_info().rss / 1e9, 2))
+            print(f"{equal} equal, longest wait {max(waits):.0f} s, {memory[-1]} GB", file=sys.stderr)
         over.set()
         served, refused = map(sum, zip(*(calls.result() for calls in floods), strict=True))
         figures = {"asked": len(waits), "equal_to_alone": equal, "fair_share": share, "longest_wait": max(waits)}
