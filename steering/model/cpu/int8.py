@@ -8,6 +8,7 @@ import functools
 import itertools
 import math
 import warnings
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,8 @@ from steering.paths import PRECOMPUTED
 
 _ROTATED_TOGETHER = 64
 _BLOCK_ROWS = 12
+# Float copies of a whole output head would set the peak memory.
+_PACKED_ROWS = 1024
 # The largest integers of a weight and of an input. Without VNNI, two products of full bytes overflow their 16-bit sum.
 _FULL_LEVELS, _SAFE_LEVELS = (127, 127), (100, 90)
 
@@ -60,9 +63,9 @@ def prepacked_int8(weight: Tensor, bias: Tensor | None, channels: Channels) -> L
     def rotated(rows: Tensor) -> Tensor:
         return torch.mm(rows.reshape(-1, len(rotation)), rotation).view(rows.shape)
 
-    weight = weight.float()
-    offset = weight @ channels.mean + (0 if bias is None else bias)
-    packed = _pack(rotated(weight * channels.scale), weight_levels)
+    parts = weight.split(_PACKED_ROWS)
+    offset = torch.cat([part.float() @ channels.mean for part in parts]) + (0 if bias is None else bias)
+    packed = _pack((rotated(part * channels.scale) for part in parts), weight_levels)
     factor, shift = 1 / channels.scale, -channels.mean / channels.scale
 
     def multiply(inputs: Tensor) -> Tensor:
@@ -98,15 +101,19 @@ def levels() -> tuple[int, int] | None:
     if not torch.backends.cpu.get_cpu_capability().startswith("AVX"):
         return None
     try:
-        product = _product(torch.ones(2, 64), 127, _pack(torch.ones(32, 64), 127))
+        product = _product(torch.ones(2, 64), 127, _pack([torch.ones(32, 64)], 127))
     except (AttributeError, RuntimeError):
         return None
     return _FULL_LEVELS if torch.allclose(product, torch.tensor(64.0)) else _SAFE_LEVELS
 
 
-def _pack(rows: Tensor, levels: int) -> Any:
-    scales = rows.abs().amax(1).clamp_(min=1e-20) / levels
-    integers, zeros = rows.div_(scales[:, None]).round_().to(torch.int8), torch.zeros(len(rows), dtype=torch.long)
+def _pack(parts: Iterable[Tensor], levels: int) -> Any:
+    def rounded(rows: Tensor) -> tuple[Tensor, Tensor]:
+        scales = rows.abs().amax(1).clamp_(min=1e-20) / levels
+        return rows.div_(scales[:, None]).round_().to(torch.int8), scales
+
+    integers, scales = map(torch.cat, zip(*map(rounded, parts), strict=True))
+    zeros = torch.zeros(len(scales), dtype=torch.long)
     # Quantised tensors are deprecated, and the operator takes no others.
     with warnings.catch_warnings(action="ignore"):
         quantised = torch._make_per_channel_quantized_tensor(integers, scales.double(), zeros, 0)
@@ -115,7 +122,7 @@ def _pack(rows: Tensor, levels: int) -> Any:
 
 def _product(inputs: Tensor, levels: int, packed: Any) -> Tensor:
     """For inputs from -1 to 1. Its scale is fixed, so no row's result depends on another row."""
-    operator = torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32.default
+    operator = torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32.op
     outputs: Tensor = operator(inputs, 1 / levels, levels + 1, packed)
     return outputs
 

@@ -68,7 +68,8 @@ def prepacked_bfloat16(weight: Tensor, bias: Tensor | None) -> Linear:
 def prepacked_float16(weight: Tensor, bias: Tensor | None) -> Linear:
     """FBGEMM, for AVX2: weights are stored in float16 and multiplied in float32."""
     packed = torch.ops.quantized.linear_prepack_fp16(weight.float().contiguous(), bias)
-    multiply = torch.ops.quantized.linear_dynamic_fp16.default
+    # `op` skips a search of the arguments that torch makes in Python for every packed weight.
+    multiply = torch.ops.quantized.linear_dynamic_fp16.op
     unpack = torch.ops.quantized.linear_unpack_fp16
     return Linear(lambda inputs: multiply(inputs, packed), weight.shape[1], lambda: unpack(packed)[0])
 
