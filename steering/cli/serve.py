@@ -7,6 +7,7 @@ import typer
 
 from steering import defaults
 from steering.cli import options
+from steering.cli.allocator import lasting_objects
 from steering.cli.output import announce
 
 
@@ -32,9 +33,10 @@ def serve(
             # `spaces` deletes the weight files that match this once it has packed them, and the CPU will need them.
             os.environ["ZEROGPU_MMAP_AUTOPRUNE_PATTERN"] = "/nothing"
         import spaces  # noqa: F401  It must come before torch.
-    from steering.catalogue.behaviours import hide_entries
-    from steering.service.model_pool import ModelPool
-    from steering.ui.page import launch
+    with lasting_objects():
+        from steering.catalogue.behaviours import hide_entries
+        from steering.service.model_pool import ModelPool
+        from steering.ui.page import launch
 
     hide_entries(hide or [])
     pool = ModelPool(model, author_model, device, precision, reconstructor, verbalizer, writer, writer_model)
