@@ -128,9 +128,7 @@ def stream_ladder(
     steer_history: bool = True,
 ) -> Iterator[Ladder]:
     """The unscored ladder after every decoding step. The arguments are those of `generate_ladder`."""
-    drawing = asdict(sampling or Sampling())
-    settings = Settings(tokens=tokens, seed=seed, layer=layer, scale=scale, reply_only=reply_only, **drawing)
-    settings = replace(settings, operation=operation, steer_history=steer_history)
+    settings = _settings(tokens, seed, sampling or Sampling(), layer, scale, reply_only, operation, steer_history)
     yield from write_ladder(model, Prompt.of(prompt, system, reply_start), vector, alphas, settings, None)
 
 
@@ -162,9 +160,8 @@ def generate_ladder(
     `operation` is add, ablate or clamp. `steer_history=False` reads a conversation's earlier turns unsteered.
     `judge` scores coherence: by default GPT-2 for a larger model's English, and otherwise the model itself.
     """
-    drawing = asdict(Sampling(temperature, top_p, repetition_penalty))
-    settings = Settings(tokens=tokens, seed=seed, layer=layer, scale=scale, reply_only=reply_only, **drawing)
-    settings = replace(settings, operation=operation, steer_history=steer_history)
+    sampling = Sampling(temperature, top_p, repetition_penalty)
+    settings = _settings(tokens, seed, sampling, layer, scale, reply_only, operation, steer_history)
     asked = Prompt.of(prompt, system, reply_start)
     return deque(
         write_ladder(
@@ -195,8 +192,21 @@ def generate(
     steer_history: bool = True,
 ) -> str:
     """One steered text: the rung that `generate_ladder` would write at `alpha`, by default the vector's own."""
-    drawing = asdict(Sampling(temperature, top_p, repetition_penalty))
-    settings = Settings(tokens=tokens, seed=seed, layer=layer, scale=scale, reply_only=reply_only, **drawing)
-    settings = replace(settings, operation=operation, steer_history=steer_history)
+    sampling = Sampling(temperature, top_p, repetition_penalty)
+    settings = _settings(tokens, seed, sampling, layer, scale, reply_only, operation, steer_history)
     alphas, asked = [alpha_or_own(vector, alpha, operation, scale)], Prompt.of(prompt, system, reply_start)
     return deque(write_ladder(model, asked, vector, alphas, settings, None), maxlen=1).pop().rungs[0].text
+
+
+def _settings(
+    tokens: int,
+    seed: int,
+    sampling: Sampling,
+    layer: int | None,
+    scale: Scale,
+    reply_only: bool,
+    operation: Operation,
+    steer_history: bool,
+) -> Settings:
+    settings = Settings(tokens=tokens, seed=seed, layer=layer, scale=scale, reply_only=reply_only, **asdict(sampling))
+    return replace(settings, operation=operation, steer_history=steer_history)
