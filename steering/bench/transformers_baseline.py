@@ -34,10 +34,14 @@ class Transformers:
 
     def choose_dtype(self, rows: slice) -> torch.dtype:
         """Time a short and a longer run in each dtype, and extend the line to the full length."""
-        estimates = {}
+        estimates: dict[torch.dtype, float] = {}
         for dtype in (torch.float32, torch.bfloat16):
             self._module.to(dtype)
             self._generate(slice(1), 1)
+            # Emulated bfloat16 would take minutes to read a batch of prompts.
+            reading = timed(lambda: self._generate(slice(1), 1)) * len(self._rows[rows])
+            if reading > min(estimates.values(), default=reading):
+                continue
             short, longer = (timed(lambda count=count: self._generate(rows, count)) for count in (1, 3))  # type: ignore[misc]
             estimates[dtype] = short + (longer - short) / 2 * (self._tokens - 1)
         return min(estimates, key=estimates.__getitem__)
