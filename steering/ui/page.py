@@ -11,6 +11,7 @@ from steering.service.queue import JobQueue
 from steering.ui.backend import Backend
 from steering.ui.components.ladder_view import offer_files
 from steering.ui.components.library import migrate_version_1
+from steering.ui.components.picker import keep_lists_current
 from steering.ui.components.subject_form import link
 from steering.ui.components.typed_text import keep_typed_text
 from steering.ui.components.widgets import stylesheet, widget
@@ -57,6 +58,7 @@ def build_page(backend: Backend) -> gr.Blocks:
                 offer_files(backend, saved, widget("status", None, "library-status"))
         # Every tab needs the library, and Gradio draws a tab only once it is opened. CSS shows it with its tab.
         saved.render()
+        keep_lists_current(saved)
         migrate_version_1(saved)
         # A figure misses a change of width while its tab is hidden.
         tabs.change(None, js="() => { window.dispatchEvent(new Event('resize')); }")

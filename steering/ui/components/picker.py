@@ -17,6 +17,9 @@ from steering.ui.components.library import OWN, SavedVectors, entries_of, own_re
 
 Choices = list[tuple[str, str]]
 
+# While a page is being built: its library, and the lists that follow it.
+_FOLLOWERS: dict[gr.HTML, dict[gr.Dropdown, Callable[[SavedVectors], Choices]]] = {}
+
 
 def all_recipes(saved: SavedVectors) -> dict[str, Recipe]:
     """The visitor's own. Then each fitted vector, with the mean or compiled one beside it. Then the other variants."""
@@ -54,16 +57,28 @@ def vector_picker(
 
 
 def follow_library(picker: gr.Dropdown, saved: gr.HTML, choices: Callable[[SavedVectors], Choices]) -> None:
-    """Keep the list up to date. A chosen vector that is renamed stays chosen, and one that is removed does not."""
+    """Have `keep_lists_current` update this list too."""
+    _FOLLOWERS.setdefault(saved, {})[picker] = choices
 
-    def update(kept: SavedVectors, key: str | None) -> Any:
+
+def keep_lists_current(saved: gr.HTML) -> None:
+    """Call it once every list exists. A chosen vector that is renamed stays chosen, and one that is removed does not.
+
+    One event serves all the lists, since each event makes Gradio's script search the whole page many times.
+    """
+    followers = _FOLLOWERS.pop(saved)
+
+    def updated(kept: SavedVectors, key: str | None, choices: Choices) -> Any:
         own = entries_of(kept)
         if not (key or "").startswith(OWN) or key in own:
-            return gr.update(choices=choices(kept))
+            return gr.update(choices=choices)
         renamed = (other for other, entry in own.items() if f"{OWN}{entry.get('was')}" == key)
-        return gr.update(choices=choices(kept), value=next(renamed, None))
+        return gr.update(choices=choices, value=next(renamed, None))
 
-    saved.change(update, [saved, picker], picker, **INSTANT)
+    def update(kept: SavedVectors, *keys: str | None) -> list[Any]:
+        return [updated(kept, key, choices(kept)) for key, choices in zip(keys, followers.values(), strict=True)]
+
+    saved.change(update, [saved, *followers], list(followers), **INSTANT)
 
 
 def key_of(recipe: Recipe) -> str:
