@@ -11,25 +11,40 @@ import torch
 
 from steering import defaults
 from steering.errors import SteeringError
+from steering.model.loading import Model
 from steering.vectors.exporting import Export
 from steering.vectors.vector import Vector
 
 _TIMES = re.compile(r"(?:sampling|prompt eval| eval) time = +([\d.]+) ms")
+_PROMPT_TOKENS = re.compile(r"prompt eval time = .* / +(\d+) tokens")
 
 
-def time_llama_cpp(model: Path, prompt: str, vector: Vector, alphas: Sequence[float], tokens: int) -> float:
+def time_llama_cpp(
+    file: Path, model: Model, prompt: str, vector: Vector, alphas: Sequence[float], tokens: int
+) -> float:
     """The seconds that it reports for reading, writing and sampling, which leaves out loading."""
     if not (program := shutil.which("llama-completion")):
         raise SteeringError("--gguf needs llama.cpp's llama-completion on PATH.")
-    options = ["-m", model.resolve(), "-p", prompt, "-n", tokens, "-t", torch.get_num_threads(), "-c", 1024]
+    options = ["-m", file.resolve(), "-p", model.tokenizer.render(prompt), "-n", tokens, "-t", torch.get_num_threads()]
     options += ["--temp", defaults.TEMPERATURE, "--top-p", defaults.TOP_P, "--ignore-eos", "-no-cnv", "--no-escape"]
+    # With no device, it does not hand the prompt to BLAS, which is slower on 8-bit weights.
+    options += ["-c", 1024, "--device", "none"]
     seconds = 0.0
     with tempfile.TemporaryDirectory() as folder:
         (Path(folder) / "v.gguf").write_bytes(Export(vector, 1).file_bytes("gguf"))
         for alpha in alphas:
             command = [program, *map(str, options), "--control-vector-scaled", f"v.gguf:{alpha}"]
             run = subprocess.run(command, cwd=folder, capture_output=True, stdin=subprocess.DEVNULL)
-            if run.returncode or len(times := _TIMES.findall(run.stderr.decode(errors="replace"))) != 3:
-                raise SteeringError(f"llama.cpp did not run {model.name} and report its times.")
-            seconds += sum(map(float, times)) / 1000
+            seconds += reported_seconds(run.stderr.decode(errors="replace"), len(model.tokenizer.encode_prompt(prompt)))
     return seconds
+
+
+def reported_seconds(log: str, prompt_tokens: int) -> float:
+    """A run that was held back would flatter us, so it is refused."""
+    if len(times := _TIMES.findall(log)) != 3:
+        raise SteeringError("llama.cpp did not run that GGUF file and report its times.")
+    if "SSE3 = 1" in log and "AVX2 = 1" not in log:
+        raise SteeringError("This llama.cpp was built without AVX2: time one that was built for this processor.")
+    if (read := int(_PROMPT_TOKENS.findall(log)[0])) > prompt_tokens + 1:
+        raise SteeringError(f"That GGUF file splits the prompt into {read} tokens, and the model into {prompt_tokens}.")
+    return sum(map(float, times)) / 1000

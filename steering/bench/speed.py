@@ -176,9 +176,8 @@ def _contest(work: Workload, repeats: int, tenfold: bool, gguf: Path | None, pro
         "batched": functools.partial(rival.time, dtypes["batched"], [slice(None)]),
     }
     if gguf and work.model.tokenizer.is_chat:
-        rendered = work.model.tokenizer.render(work.prompt)
         contenders["llama_cpp"] = functools.partial(
-            time_llama_cpp, gguf, rendered, work.vector, work.alphas, work.settings.tokens
+            time_llama_cpp, gguf, work.model, work.prompt, work.vector, work.alphas, work.settings.tokens
         )
     samples = defaultdict(list)
     for repeat in range(repeats):
