@@ -34,6 +34,6 @@ def network_for(module: Any, identity: ModelIdentity, device: str, precision: Pr
         return HookedNetwork(module.float())
     packer = plain_float32 if precision == "float32" else fastest_packer()
     path = packer.__name__.replace("_", " ")
-    if precision == "auto" and (int8 := calibrated_packer(identity.fingerprint)):
+    if precision == "auto" and (int8 := calibrated_packer(identity.fingerprint, packer)):
         packer, path = int8, "prepacked int8"
     return CpuNetwork(family.rearrange(module, packer), path)

@@ -90,6 +90,7 @@ def test_each_tuned_path_stays_within_a_mean_kl_of_0_005(pair, path, monkeypatch
         if int8.levels() == int8._SAFE_LEVELS:
             pytest.skip("That is this processor's usual 8-bit path")
         monkeypatch.setattr(int8, "levels", lambda: int8._SAFE_LEVELS)
+        monkeypatch.setattr(running, "fastest_packer", lambda: kernels.prepacked_float16)
     if packer:
         monkeypatch.setattr(running, "fastest_packer", lambda: packer)
     tuned = steering.load_model(exact.name, "cpu", "16-bit" if packer else "auto")

@@ -18,7 +18,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from steering.model.cpu.kernels import Linear, Packer, prepacked_float16
+from steering.model.cpu.kernels import Linear, Packer
 from steering.paths import PRECOMPUTED
 
 _ROTATED_TOGETHER = 64
@@ -41,8 +41,8 @@ def calibration_path(fingerprint: str, root: Path = PRECOMPUTED) -> Path:
     return root / "int8" / f"{fingerprint}.npz"
 
 
-def calibrated_packer(fingerprint: str) -> Packer | None:
-    """For one model, whose products it takes in order. Those that the file leaves out are too sensitive for 8 bits."""
+def calibrated_packer(fingerprint: str, wider: Packer) -> Packer | None:
+    """For one model, whose products it takes in order. `wider` packs those that are too sensitive for 8 bits."""
     if not (path := calibration_path(fingerprint)).is_file() or levels() is None:
         return None
     with np.load(path, allow_pickle=False) as arrays:
@@ -51,7 +51,7 @@ def calibrated_packer(fingerprint: str) -> Packer | None:
 
     def pack(weight: Tensor, bias: Tensor | None) -> Linear:
         known = channels.get(next(places))
-        return prepacked_int8(weight, bias, known) if known else _float16_in_blocks(weight, bias)
+        return prepacked_int8(weight, bias, known) if known else _in_blocks(wider(weight, bias))
 
     return pack
 
@@ -81,9 +81,8 @@ def prepacked_int8(weight: Tensor, bias: Tensor | None, channels: Channels) -> L
     return Linear(multiply, len(factor), unpack)
 
 
-def _float16_in_blocks(weight: Tensor, bias: Tensor | None) -> Linear:
-    """FBGEMM sums in another order for another number of rows. Rounding to 8 bits would grow that into another text."""
-    linear = prepacked_float16(weight, bias)
+def _in_blocks(linear: Linear) -> Linear:
+    """Another number of rows is summed in another order. Rounding to 8 bits would grow that into another text."""
 
     def multiply(inputs: Tensor) -> Tensor:
         rows = inputs.reshape(-1, linear.width)
@@ -92,7 +91,7 @@ def _float16_in_blocks(weight: Tensor, bias: Tensor | None) -> Linear:
         blocks = F.pad(rows, (0, 0, 0, -len(rows) % _BLOCK_ROWS)).split(_BLOCK_ROWS)
         return torch.cat(list(map(linear.multiply, blocks)))[: len(rows)].view(*inputs.shape[:-1], -1)
 
-    return replace(linear, multiply=multiply)
+    return replace(linear, multiply=multiply, with_gelu=None)
 
 
 @functools.cache
