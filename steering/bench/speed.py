@@ -97,10 +97,12 @@ class Workload:
         """The floor: the matrix products of every step after the first, and nothing else."""
         weights = cast(CpuNetwork, self.model.network).weights
         linears = [part for b in weights.blocks for part in (b.qkv, b.attention_out, b.mlp_in, b.mlp_out)]
-        inputs = {part.width: torch.randn(len(self.rows), 1, part.width).to(part.dtype) for part in linears}
+        linears.append(weights.head)
+        kinds = {(part.width, part.dtype) for part in linears}
+        inputs = {(width, dtype): torch.randn(len(self.rows), 1, width).to(dtype) for width, dtype in kinds}
         for _ in range(self.settings.tokens - 1):
-            for part in (*linears, weights.head):
-                part.multiply(inputs[part.width])
+            for part in linears:
+                part.multiply(inputs[part.width, part.dtype])
 
     def sweep(self, prompts: int = 1) -> None:
         """A grid of the paper's size on each prompt, with no scoring."""
