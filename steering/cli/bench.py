@@ -60,6 +60,7 @@ def requests(
     writer_model: options.WriterModel = None,
     device: options.Device = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, with every reply.")] = False,
+    precision: options.Precision = "auto",
 ) -> None:
     """How often each compiler, and plain prompting, delivers what was typed. Fits are kept, so it can be resumed."""
     from steering.bench.requests import METHODS, RequestBenchmark
@@ -68,7 +69,7 @@ def requests(
     if unknown := set(methods or ()) - set(METHODS):
         raise SteeringError(f"There is no method {min(unknown)!r}: use {', '.join(METHODS)}.")
     with progress_bar() as progress:
-        pool = ModelPool(model, device=device)
+        pool = ModelPool(model, device=device, precision=precision)
         benchmark = RequestBenchmark(pool, "tuning" if tuning else "test", progress, writer, writer_model)
         report = {method: benchmark.run(method) for method in methods or METHODS}
     if as_json:
@@ -85,7 +86,10 @@ def requests(
 
 
 @app.command()
-def authors(passages: Annotated[Path, typer.Option(help="Real passages, as for `steering build`.")]) -> None:
+def authors(
+    passages: Annotated[Path, typer.Option(help="Real passages, as for `steering build`.")],
+    precision: options.Precision = "auto",
+) -> None:
     """Who a classifier fitted on other books gives the fitted authors' texts to, and what stray words they hold."""
     from steering.bench.authors import check_authors
     from steering.build.authors import read_real_passages
@@ -93,39 +97,45 @@ def authors(passages: Annotated[Path, typer.Option(help="Real passages, as for `
 
     real = read_real_passages(passages, MOST_PASSAGES)
     with progress_bar() as progress:
-        print_json(check_authors(load_model(defaults.AUTHOR_MODEL, progress=progress), real, progress))
+        model = load_model(defaults.AUTHOR_MODEL, precision=precision, progress=progress)
+        print_json(check_authors(model, real, progress))
 
 
 @app.command()
-def detection(model: options.ModelName = defaults.CHAT_MODEL, device: options.Device = None) -> None:
+def detection(
+    model: options.ModelName = defaults.CHAT_MODEL, device: options.Device = None, precision: options.Precision = "auto"
+) -> None:
     """Detection and the verdict on unseen behaviours, for the right vector and every wrong one. It can be resumed."""
     from steering.bench.detection import check_detection
     from steering.service.model_pool import ModelPool
 
     with progress_bar() as progress:
-        print_json(check_detection(ModelPool(model, device=device), progress))
+        print_json(check_detection(ModelPool(model, device=device, precision=precision), progress))
 
 
 @app.command()
-def meters(own_judge: Annotated[bool, typer.Option("--own-judge", help="Each model judges itself.")] = False) -> None:
+def meters(
+    own_judge: Annotated[bool, typer.Option("--own-judge", help="Each model judges itself.")] = False,
+    precision: options.Precision = "auto",
+) -> None:
     """How often coherence, the break, the trait and "on the prompt" agree with the held-out labelled ladders."""
     from steering.bench.meters import check_meters
     from steering.service.model_pool import ModelPool
 
-    pool = ModelPool()
+    pool = ModelPool(precision=precision)
     judge = pool.model if own_judge else pool.judge
     with progress_bar() as progress:
         print_json({name: check_meters(pool.model(r), judge(r), r, progress) for r, name in defaults.MODELS.items()})
 
 
 @app.command()
-def chat() -> None:
+def chat(precision: options.Precision = "auto") -> None:
     """Six turns with the history steered again at each one, and with only the newest turn steered."""
     from steering.bench.chat import compare_histories
     from steering.service.model_pool import ModelPool
 
     with progress_bar() as progress:
-        print_json(compare_histories(ModelPool(), progress))
+        print_json(compare_histories(ModelPool(precision=precision), progress))
 
 
 @app.command()
