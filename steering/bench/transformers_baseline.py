@@ -33,18 +33,16 @@ class Transformers:
         self._module.generation_config.eos_token_id = None
 
     def choose_dtype(self, rows: slice) -> torch.dtype:
-        """Time a short and a longer run in each dtype, and extend the line to the full length."""
-        estimates: dict[torch.dtype, float] = {}
+        """By a run of the full length. Scaled up from a few tokens, a moment's noise would pick the slower one."""
+        seconds: dict[torch.dtype, float] = {}
         for dtype in (torch.float32, torch.bfloat16):
             self._module.to(dtype)
             self._generate(slice(1), 1)
             # Emulated bfloat16 would take minutes to read a batch of prompts.
             reading = timed(lambda: self._generate(slice(1), 1)) * len(self._rows[rows])
-            if reading > min(estimates.values(), default=reading):
-                continue
-            short, longer = (timed(lambda count=count: self._generate(rows, count)) for count in (1, 3))  # type: ignore[misc]
-            estimates[dtype] = short + (longer - short) / 2 * (self._tokens - 1)
-        return min(estimates, key=estimates.__getitem__)
+            if reading <= min(seconds.values(), default=reading):
+                seconds[dtype] = self.time(dtype, [rows])
+        return min(seconds, key=seconds.__getitem__)
 
     def time(self, dtype: torch.dtype, batches: list[slice]) -> float:
         self._module.to(dtype)
