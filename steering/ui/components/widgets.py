@@ -28,8 +28,12 @@ def stylesheet() -> str:
 
 
 def widget(name: str, value: Any = None, elem_id: str | None = None, **options: Any) -> gr.HTML:
-    """A fixed piece of HTML whose script fills it from JSON. The value is never parsed as markup."""
-    files = (f"{name}.html", "widget.js", f"{name}.js")
+    """A fixed piece of HTML whose script fills it from JSON. The value is never parsed as markup.
+
+    `NAME.js` runs last, in one scope with `widget.js` and any `NAME-*.js`.
+    """
+    parts = sorted(file.name for file in WEB.glob(f"{name}-*.js"))
+    files = (f"{name}.html", "widget.js", *parts, f"{name}.js")
     html, *scripts = ((WEB / file).read_text(encoding="utf-8") for file in files)
     options |= {"apply_default_css": False, "elem_id": elem_id, "elem_classes": "widget"}
     return gr.HTML(value, html_template=html, js_on_load="\n".join(scripts), **options)
