@@ -100,7 +100,7 @@ class RungRequest:
 
 @dataclass(frozen=True)
 class LadderView:
-    """What `assets/web/ladder.js` draws. The marks are there once the rungs are scored."""
+    """What `assets/web/ladder*.js` draws. The marks are there once the rungs are scored."""
 
     title: str
     caption: str

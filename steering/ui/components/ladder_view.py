@@ -1,4 +1,4 @@
-"""The slider, the curves and the two texts. Dragging happens in `assets/web/ladder.js`."""
+"""The slider, the curves and the two texts. Dragging happens in `assets/web/ladder*.js`."""
 
 import os
 from collections.abc import AsyncIterator
