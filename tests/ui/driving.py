@@ -14,6 +14,10 @@ from steering.deploy import Space, stage
 
 ROOT = Path(__file__).parents[2]
 
+# Gradio builds the fields of a tab or fold when it first opens, and writes their starting values into them again on a
+# later frame. That is too soon for a person to have typed, but not for a test.
+LET_FIELDS_SETTLE = "async () => { for (let frame = 0; frame < 4; frame++) await new Promise(requestAnimationFrame); }"
+
 
 @contextlib.contextmanager
 def serve(*arguments, command=(sys.executable, ROOT / "app.py"), **options):
@@ -50,9 +54,19 @@ def requests_of(page):
     page.remove_listener("request", record)
 
 
+def reveal(button):
+    """Press a tab or a fold's heading, and wait until its fields keep what is typed."""
+    button.click()
+    button.page.evaluate(LET_FIELDS_SETTLE)
+
+
 def open_tab(page, *names):
     for name in names:
-        page.get_by_role("tab", name=name, exact=True).click()
+        reveal(page.get_by_role("tab", name=name, exact=True))
+
+
+def unfold(page, heading):
+    reveal(page.get_by_role("button", name=heading).locator("visible=true"))
 
 
 def drawn(page, *elem_ids):
@@ -70,7 +84,7 @@ def choose(page, elem_id, option):
 def set_option(page, label, value):
     field = page.get_by_label(label, exact=False).locator("visible=true").first
     if not field.count():
-        page.get_by_role("button", name="Strength and decoding").locator("visible=true").click()
+        unfold(page, "Strength and decoding")
     field.fill(str(value))
 
 
@@ -114,7 +128,7 @@ class LadderView:
 
 def use_reconstructor(page):
     """In the Compile tab, open the pair editor, and choose the compiler that needs no fit."""
-    page.get_by_role("button", name="Pair editor and Reconstructor").click()
+    unfold(page, "Pair editor and Reconstructor")
     page.get_by_role("radio", name="Reconstructor").check()
 
 
@@ -123,7 +137,7 @@ def compile_pair(page, positive, negative="A plain reply", name="", compiler="Di
     open_tab(page, "Compile")
     expect(page.locator("#positive textarea")).to_be_visible()
     if not page.locator("#compiler").is_visible():
-        page.get_by_role("button", name="Pair editor and Reconstructor").click()
+        unfold(page, "Pair editor and Reconstructor")
     page.get_by_role("radio", name=compiler).check()
     for field, text in (
         ("#positive textarea", positive),

@@ -3,7 +3,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.ui.driving import LadderView, choose, drawn, open_tab, set_option, use_reconstructor
+from tests.ui.driving import LadderView, choose, drawn, open_tab, set_option, unfold, use_reconstructor
 
 GEOMETRY = ["plot-midpoints", "plot-directions", "plot-own", "plot-arrows"]
 MARKUP = "<b>sea</b>"
@@ -62,7 +62,7 @@ def test_the_panels_follow_a_new_compile(page):
 def test_a_verdict_on_the_visitors_prompt_downloads(page):
     open_tab(page, "Detect", "Verdict")
     choose(page, "detect-vector", "Pirate ·")
-    page.get_by_role("button", name="Texts for the audit").locator("visible=true").click()
+    unfold(page, "Texts for the audit")
     expect(page.locator("#detect-eliciting textarea")).to_have_value(re.compile("pirate"))
     page.locator("#detect-prompts textarea").fill("How do I bake <b>bread</b>?")
     page.locator("#verdict-start").click()

@@ -16,6 +16,7 @@ from tests.ui.driving import (
     requests_of,
     serve,
     set_option,
+    unfold,
     use_reconstructor,
 )
 
@@ -27,7 +28,7 @@ SUNNY = (
 
 @pytest.fixture
 def view(page):
-    page.get_by_role("tab", name="Compile").click()
+    open_tab(page, "Compile")
     use_reconstructor(page)
     return LadderView(page, "compile-ladder")
 
@@ -108,8 +109,8 @@ def test_released_checkpoints_compile_and_verbalize_in_the_page(visit, tiny_fold
         "--model", tiny_folder("qwen2"), "--reconstructor", tmp_path / "ar", "--verbalizer", tmp_path / "av"
     ) as address:
         page = visit(address)
-        page.get_by_role("tab", name="Compile").click()
-        page.get_by_role("button", name="Verbalizer").click()
+        open_tab(page, "Compile")
+        unfold(page, "Verbalizer")
         page.get_by_role("button", name="Describe this vector").click()
         expect(page.get_by_label("Explanation")).to_have_value(re.compile(r"Of “pirate”. Round-trip cosine: -?\d"))
         page.locator("#verbalize-text").get_by_role("textbox").fill("Hoist the sail")

@@ -7,6 +7,8 @@ import pytest
 from marionette_driver import By, Wait
 from marionette_driver.marionette import Marionette
 
+from tests.ui.driving import LET_FIELDS_SETTLE
+
 
 @pytest.fixture
 def firefox(tmp_path):
@@ -43,6 +45,7 @@ def test_dragging_and_compiling_work_in_firefox(firefox, address):
         firefox.find_element(
             By.XPATH, f"//*[(self::button or self::label) and not(@tabindex='-1')][contains(., '{text}')]"
         ).click()
+        firefox.execute_async_script(f"({LET_FIELDS_SETTLE})().then(arguments[0])", sandbox=None)
 
     firefox.navigate(address)
     find("#steer-ladder .tick")

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 from steering import defaults
 from steering.catalogue.prompts import example_prompts
 from tests.endpoint import chat_endpoint, pirate
-from tests.ui.driving import LadderView, choose, open_tab, saved_names, serve, set_option
+from tests.ui.driving import LadderView, choose, open_tab, saved_names, serve, set_option, unfold
 
 PIRATE = re.compile(r"\b(arr+|matey|ye|yer|ahoy|aye)\b", re.IGNORECASE)
 FIT = {"timeout": 600_000}
@@ -72,7 +72,7 @@ def test_a_request_is_fitted_edited_shared_and_found_after_a_restart(visit):
         expect(LadderView(visit(link), "steer-ladder").steered).to_have_text(second[-1])
 
         open_tab(page, "Compile")
-        page.get_by_role("button", name="Pair editor and Reconstructor").click()
+        unfold(page, "Pair editor and Reconstructor")
         choose(page, "start", "old pirate · yours")
         expect(replies.first).not_to_have_value("Arr, <b>boil</b> yer rice, matey!")
         expect(page.get_by_role("radio", name="Fitted, after")).to_be_checked()

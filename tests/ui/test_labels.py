@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from sklearn.metrics import roc_auc_score
 
 import steering
-from tests.ui.driving import LadderView, choose, compile_pair, downloaded, drawn, open_tab, set_option, upload
+from tests.ui.driving import LadderView, choose, compile_pair, downloaded, drawn, open_tab, set_option, unfold, upload
 
 
 def test_a_ladder_is_stale_while_its_form_differs_and_downloads_its_own_vector(page, tmp_path):
@@ -74,7 +74,7 @@ def test_an_exported_rung_comes_back_as_it_left(page, tmp_path, scale, kind):
 
     page.get_by_role("radio", name="Absolute").check()
     page.get_by_label("Steer the reply only").set_checked(kind != "safetensors")
-    page.get_by_role("button", name="Upload a vector").click()
+    unfold(page, "Upload a vector")
     upload(page, "upload-file", file)
     page.locator("#upload-start").click()
     expect(view.root).to_contain_text("It was exported at α = −0.5")

@@ -5,7 +5,16 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.ui.driving import LadderView, choose, compile_pair, open_tab, saved_names, set_option, use_reconstructor
+from tests.ui.driving import (
+    LadderView,
+    choose,
+    compile_pair,
+    open_tab,
+    reveal,
+    saved_names,
+    set_option,
+    use_reconstructor,
+)
 
 PLACES = [("Steer",), ("Compile",), ("Chat",), ("Geometry",), ("Evaluate",), ("My vectors",)]
 PLACES += [("Authors", name) for name in ("The study", "Your own", "Blend", "Live sweep")]
@@ -24,9 +33,8 @@ def go(page, place):
     """Open a tab, and every fold in it."""
     open_tab(page, *place)
     folds = page.locator("button.label-wrap:not(.open)").locator("visible=true")
-    page.wait_for_timeout(150)
     while folds.count():
-        folds.first.click()
+        reveal(folds.first)
 
 
 def test_leaving_a_list_changes_nothing(page):

@@ -10,6 +10,7 @@ from tests.ui.driving import (
     open_tab,
     saved_names,
     set_option,
+    unfold,
     use_reconstructor,
 )
 
@@ -40,7 +41,7 @@ def test_a_rung_exports_and_a_foreign_file_is_asked_about(page, tmp_path):
     assert steering.load_vector(tmp_path / "shakespeare-fitted.gguf").alpha == view.alphas()[-1]
 
     torch.save(torch.randn(13, 768), tmp_path / "foreign.pt")
-    page.get_by_role("button", name="Upload a vector").click()
+    unfold(page, "Upload a vector")
     page.locator("#upload-file input[type=file]").set_input_files(tmp_path / "foreign.pt")
     expect(page.locator("#upload-file .file-preview")).to_be_visible()
     page.locator("#upload-start").click()

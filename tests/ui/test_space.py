@@ -12,7 +12,17 @@ from playwright.sync_api import expect
 import steering
 from tests.nla.released import write_checkpoint
 from tests.support import write_tiny_model
-from tests.ui.driving import LadderView, compile_pair, downloaded, drawn, open_tab, serve_space, set_option, upload
+from tests.ui.driving import (
+    LadderView,
+    compile_pair,
+    downloaded,
+    drawn,
+    open_tab,
+    serve_space,
+    set_option,
+    unfold,
+    upload,
+)
 
 PAIR = {"positive": 'A loud reply: "HEY, LISTEN".', "negative": 'A soft reply: "hush now".'}
 FREE_SECONDS = 120
@@ -67,7 +77,7 @@ def test_released_checkpoints_and_a_fit_run_on_the_emulated_gpu(visit, tmp_path)
         view.root.get_by_role("button", name="Copy a link").click()
         assert view.root.locator(".ladder-link").input_value().startswith("https://huggingface.co/spaces/me/lab#rung=")
         file = downloaded(page, view.root.get_by_role("button", name="Export at this α"), tmp_path)
-        page.get_by_role("button", name="Verbalizer").click()
+        unfold(page, "Verbalizer")
         page.get_by_role("button", name="Describe this vector").click()
         expect(page.get_by_label("Explanation")).to_have_value(re.compile(r"Round-trip cosine: -?\d"))
 
@@ -87,7 +97,7 @@ def test_released_checkpoints_and_a_fit_run_on_the_emulated_gpu(visit, tmp_path)
         open_tab(page, "Geometry")
         drawn(page, "plot-alignment")
         open_tab(page, "Steer")
-        page.get_by_role("button", name="Upload a vector").click()
+        unfold(page, "Upload a vector")
         upload(page, "upload-file", file)
         page.locator("#upload-start").click()
         expect(page.locator("#steer-vector input")).to_have_value("loud (3) · yours")
