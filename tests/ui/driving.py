@@ -71,9 +71,12 @@ def unfold(page, heading):
 
 def drawn(page, *elem_ids):
     """Each of these Plotly figures is on screen with marks in it."""
+    # Marks and width are read in one step, since a new result may replace the figure at any moment.
+    is_wide = "(marks) => document.querySelector(marks)?.closest('.main-svg').getBoundingClientRect().width > 200"
     for elem_id in elem_ids:
-        expect(page.locator(f"#{elem_id} .cartesianlayer :is(.trace path, .hm image)").first).to_be_attached()
-        assert page.locator(f"#{elem_id} .main-svg").first.bounding_box()["width"] > 200
+        marks = f"#{elem_id} .cartesianlayer :is(.trace path, .hm image)"
+        expect(page.locator(marks).first).to_be_attached()
+        page.wait_for_function(is_wide, arg=marks)
 
 
 def choose(page, elem_id, option):

@@ -19,6 +19,7 @@ def test_stored_figures_are_drawn_after_each_tab_switch(page, tmp_path):
     choose(page, "detect-vector", "Pirate ·")
     expect(page.locator("#detect-tables td").nth(3)).to_contain_text("ye")
     open_tab(page, "Geometry")
+    expect(page.locator("#geometry-means :is(h2, h3, h4)").first).to_contain_text("Pirate")
     drawn(page, *GEOMETRY)
 
     open_tab(page, "Detect", "Any text")
