@@ -4,6 +4,7 @@ import contextlib
 import os
 import re
 import signal
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -19,8 +20,15 @@ ROOT = Path(__file__).parents[2]
 LET_FIELDS_SETTLE = "async () => { for (let frame = 0; frame < 4; frame++) await new Promise(requestAnimationFrame); }"
 
 
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as spare:
+        return spare.getsockname()[1]
+
+
 @contextlib.contextmanager
-def serve(*arguments, command=(sys.executable, ROOT / "app.py"), **options):
+def serve(*arguments, command=(sys.executable, ROOT / "app.py"), env=os.environ, **options):
+    # Counting from 7860, a server would take the port of another test's dead one, and that test's page would reload.
+    options["env"] = env | {"GRADIO_SERVER_PORT": str(free_port())}
     with subprocess.Popen(
         [*command, *map(str, arguments)], stdout=subprocess.PIPE, text=True, start_new_session=True, **options
     ) as server:

@@ -1,5 +1,4 @@
 import re
-import socket
 
 import pytest
 from playwright.sync_api import expect
@@ -7,7 +6,7 @@ from playwright.sync_api import expect
 from steering import defaults
 from steering.catalogue.prompts import example_prompts
 from tests.endpoint import chat_endpoint, pirate
-from tests.ui.driving import LadderView, choose, open_tab, saved_names, serve, set_option, unfold
+from tests.ui.driving import LadderView, choose, free_port, open_tab, saved_names, serve, set_option, unfold
 
 PIRATE = re.compile(r"\b(arr+|matey|ye|yer|ahoy|aye)\b", re.IGNORECASE)
 FIT = {"timeout": 600_000}
@@ -15,8 +14,7 @@ FIT = {"timeout": 600_000}
 
 @pytest.mark.long
 def test_a_request_is_fitted_edited_shared_and_found_after_a_restart(visit):
-    with socket.create_server(("127.0.0.1", 0)) as spare:
-        port = spare.getsockname()[1]
+    port = free_port()
     with chat_endpoint(pirate) as (endpoint, asked), serve("--writer", endpoint, "--port", port) as address:
         page = visit(address)
         open_tab(page, "Compile")
