@@ -1,5 +1,6 @@
 // The ladder view's state: which ladder it shows, and which rung. The ladder-*.js files share its scope.
 const slider = find(".ladder-slider");
+const UNFINISHED = "This ladder was not finished, so its texts may be cut short and unscored.";
 
 let ladder = null;
 let drawnRun = 0;
@@ -94,7 +95,8 @@ function receive(update, isNewRun) {
   drawStatus(find(".ladder-status"), { ...update, refused: "", message: update.state === "error" ? "" : update.message });
   if (update.result) {
     if (ladder && (update.result.title !== ladder.title || update.result.stored)) chosen = null;
-    ladder = update.result;
+    // The mark is kept with the ladder, which outlasts its run.
+    ladder = { ...update.result, unfinished: update.state !== "done" };
     if (update.choose !== undefined && isNew) chosen = update.choose;
     if (update.form) stale.set(update.form);
     find(".ladder-controls").hidden = true;
@@ -134,8 +136,9 @@ const before = overReloads(() => ({ ladder: props.in_chat ? null : ladder, chose
 
 function restore(kept) {
   const shown = kept.ladder ? { result: kept.ladder, form: kept.form, choose: kept.chosen } : { clear: true };
+  const ending = kept.ladder?.unfinished ? { state: "stopped", message: UNFINISHED } : { state: "done", message: "" };
   drawnRun = 0;
-  receive({ run: -1, state: "done", message: "", fraction: null, ...shown }, false);
+  receive({ run: -1, fraction: null, ...ending, ...shown }, false);
 }
 
 followRuns(receive);

@@ -43,3 +43,33 @@ def test_a_dead_server_is_reported_and_the_text_is_kept(visit):
     expect(view.root.locator("progress")).to_be_hidden()
     assert view.drag()[0].startswith("The long story began when")
     expect(page.locator("#steer-prompt textarea")).to_have_value("The long story began when")
+
+
+def test_a_ladder_that_a_reload_cuts_short_says_so_until_it_is_written_again(page):
+    view = start_long_ladder(page, 950)
+    status = view.root.locator(".ladder-status")
+    for _ in range(2):
+        page.reload()
+        expect(view.steered).to_contain_text("The long story began when")
+        expect(status).to_contain_text("This ladder was not finished")
+        expect(status).to_be_visible()
+    expect(page.locator("#steer-prompt textarea")).to_have_value("The long story began when")
+    set_option(page, "New tokens", 2)
+    view.run(page.locator("#steer-start"))
+    page.reload()
+    expect(view.caption).to_contain_text("up to 2 tokens")
+    expect(status).to_be_hidden()
+
+
+def test_a_stopped_reply_says_so_after_a_reload(page):
+    open_tab(page, "Chat")
+    view = LadderView(page, "chat-ladder")
+    page.locator("#chat-prompt textarea").fill("Tell me a very long story.")
+    set_option(page, "New tokens", 300)
+    page.locator("#chat-start").click()
+    expect(view.baseline).to_contain_text(re.compile(r"\w"))
+    page.locator("#chat-stop").click()
+    expect(view.root).to_have_attribute("data-state", "stopped")
+    page.reload()
+    open_tab(page, "Chat")
+    expect(view.root.locator(".ladder-status")).to_contain_text("This ladder was not finished")
