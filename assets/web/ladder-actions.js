@@ -48,15 +48,14 @@ find("[data-action=share]").addEventListener("click", () => {
 
 // A phone's keypad for numbers has no minus.
 find("[data-action=sign]").addEventListener("click", () => {
-  const box = find(".ladder-exact input");
-  const typed = box.value.trim();
-  box.value = /^[-−]/.test(typed) ? typed.slice(1) : `−${typed}`;
-  box.focus();
+  const typed = exact.value.trim();
+  exact.value = /^[-−]/.test(typed) ? typed.slice(1) : `−${typed}`;
+  exact.focus();
 });
 
 find(".ladder-exact").addEventListener("submit", (event) => {
   event.preventDefault();
-  const typed = find(".ladder-exact input").value.trim();
+  const typed = exact.value.trim();
   const alpha = Number(typed.replace("−", "-").replace(",", "."));
   if (!typed || !Number.isFinite(alpha)) return showError(`α must be a finite number, not “${typed}”.`);
   showError(null);

@@ -1,7 +1,6 @@
 import json
 import os
 import shutil
-import socket
 import subprocess
 import time
 from urllib.request import urlopen
@@ -11,6 +10,7 @@ import pytest
 import steering
 from steering import SteeringError, defaults
 from tests.support import random_vector
+from tests.ui.driving import free_port
 from tests.vectors.llama_cpp import write_gguf_model
 
 PROMPT = "Tell me about the harbour"
@@ -34,8 +34,7 @@ def ollama(tmp_path):
     """Runs an `ollama` command against a server of our own, and gives that server's address."""
     if not (program := os.environ.get("OLLAMA") or shutil.which("ollama")):
         pytest.skip("Ollama is absent: put it on PATH, or in OLLAMA")
-    with socket.create_server(("127.0.0.1", 0)) as spare:
-        host = f"127.0.0.1:{spare.getsockname()[1]}"
+    host = f"127.0.0.1:{free_port()}"
     environment = os.environ | {"HOME": str(tmp_path), "OLLAMA_HOST": host, "OLLAMA_NO_CLOUD": "1"}
 
     def run(*arguments):
