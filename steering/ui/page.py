@@ -16,6 +16,7 @@ from steering.ui.components.subject_form import link
 from steering.ui.components.typed_text import keep_typed_text
 from steering.ui.components.widgets import stylesheet, widget
 from steering.ui.endpoints import add_endpoints
+from steering.ui.streaming import StreamingBlocks
 from steering.ui.tabs.authors import authors_tab
 from steering.ui.tabs.chat import chat_tab
 from steering.ui.tabs.compile import CompileTab
@@ -32,7 +33,9 @@ _HOUR = 3600
 
 
 def build_page(backend: Backend) -> gr.Blocks:
-    page = gr.Blocks(title="Steering Lab", analytics_enabled=False, delete_cache=(_HOUR // 6, _HOUR), fill_width=True)
+    page = StreamingBlocks(
+        title="Steering Lab", analytics_enabled=False, delete_cache=(_HOUR // 6, _HOUR), fill_width=True
+    )
     with page:
         gr.HTML(_MASTHEAD, js_on_load=None, apply_default_css=False)
         if release := backend.pool.release:

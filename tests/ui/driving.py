@@ -137,6 +137,15 @@ class LadderView:
         return texts
 
 
+def start_long_ladder(page, tokens):
+    view = LadderView(page, "steer-ladder")
+    page.locator("#steer-prompt textarea").fill("The long story began when")
+    set_option(page, "New tokens", tokens)
+    page.locator("#steer-start").click()
+    expect(view.steered).to_contain_text(re.compile("The long story began when.{20}", re.DOTALL))
+    return view
+
+
 def use_reconstructor(page):
     """In the Compile tab, open the pair editor, and choose the compiler that needs no fit."""
     unfold(page, "Pair editor and Reconstructor")

@@ -4,16 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.ui.driving import LadderView, choose, open_tab, serve, set_option
-
-
-def start_long_ladder(page, tokens):
-    view = LadderView(page, "steer-ladder")
-    page.locator("#steer-prompt textarea").fill("The long story began when")
-    set_option(page, "New tokens", tokens)
-    page.locator("#steer-start").click()
-    expect(view.steered).to_contain_text(re.compile("The long story began when.{20}", re.DOTALL))
-    return view
+from tests.ui.driving import LadderView, choose, open_tab, serve, set_option, start_long_ladder
 
 
 def test_other_tabs_and_refusals_leave_a_ladder_running(page):
