@@ -2,12 +2,13 @@
 
 import contextlib
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.ui.driving import LadderView, open_tab, saved_names, set_option, start_long_ladder, use_reconstructor
 
 # Frames come on one stream, which an earlier run has opened. The page keeps those of a run that is not yet acknowledged.
-ACKNOWLEDGE_LATE = r"""() => {
+WATCH_STREAMS = r"""() => {
   const fetchNow = fetch;
   let streamed = "";
   window.fetch = async (address, options) => {
@@ -15,7 +16,7 @@ ACKNOWLEDGE_LATE = r"""() => {
     if (response.url.includes("/queue/data")) {
       const record = new WritableStream({ write: (text) => void (streamed += text) });
       response.clone().body.pipeThrough(new TextDecoderStream()).pipeTo(record).catch(() => {});
-    } else if (response.url.includes("/queue/join") && streamed) {
+    } else if (response.url.includes("/queue/join") && window.acknowledgeLate) {
       const ended = new RegExp(`"process_completed",\\s*"event_id":\\s*"${(await response.clone().json()).event_id}"`);
       do await new Promise((resume) => setTimeout(resume, 200));
       while (!ended.test(streamed));
@@ -26,10 +27,15 @@ ACKNOWLEDGE_LATE = r"""() => {
 }"""
 
 
+@pytest.fixture(autouse=True)
+def watch_every_stream(page):
+    page.evaluate(WATCH_STREAMS)
+
+
 @contextlib.contextmanager
 def in_one_burst(page):
-    page.evaluate(ACKNOWLEDGE_LATE)
     start_long_ladder(page, 950)
+    page.evaluate("window.acknowledgeLate = true")
     yield
     assert page.evaluate("window.cameInOneBurst")
 
