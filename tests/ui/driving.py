@@ -146,6 +146,17 @@ def start_long_ladder(page, tokens):
     return view
 
 
+def link_to_a_new_rung(page):
+    """Write a short ladder in Steer. Returns its view, and its last rung's text and link."""
+    view = LadderView(page, "steer-ladder")
+    set_option(page, "New tokens", 4)
+    view.run(page.locator("#steer-start"))
+    text = view.drag()[-1]
+    view.root.get_by_role("button", name="Copy a link").click()
+    link = view.root.locator(".ladder-link").input_value()
+    return view, text, link
+
+
 def use_reconstructor(page):
     """In the Compile tab, open the pair editor, and choose the compiler that needs no fit."""
     unfold(page, "Pair editor and Reconstructor")

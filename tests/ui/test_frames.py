@@ -5,7 +5,15 @@ import contextlib
 import pytest
 from playwright.sync_api import expect
 
-from tests.ui.driving import LadderView, open_tab, saved_names, set_option, start_long_ladder, use_reconstructor
+from tests.ui.driving import (
+    LadderView,
+    link_to_a_new_rung,
+    open_tab,
+    saved_names,
+    set_option,
+    start_long_ladder,
+    use_reconstructor,
+)
 
 # Frames come on one stream, which an earlier run has opened. The page keeps those of a run that is not yet acknowledged.
 WATCH_STREAMS = r"""() => {
@@ -41,12 +49,7 @@ def in_one_burst(page):
 
 
 def test_a_link_comes_to_its_tab(page):
-    view = LadderView(page, "steer-ladder")
-    set_option(page, "New tokens", 4)
-    view.run(page.locator("#steer-start"))
-    text = view.drag()[-1]
-    view.root.get_by_role("button", name="Copy a link").click()
-    link = view.root.locator(".ladder-link").input_value()
+    view, text, link = link_to_a_new_rung(page)
     with in_one_burst(page):
         open_tab(page, "My vectors")
         page.goto(link)

@@ -7,6 +7,7 @@ from tests.ui.driving import (
     choose,
     compile_pair,
     downloaded,
+    link_to_a_new_rung,
     open_tab,
     saved_names,
     set_option,
@@ -57,12 +58,7 @@ def test_a_rung_exports_and_a_foreign_file_is_asked_about(page, tmp_path):
 
 
 def test_a_link_opens_in_a_tab_that_is_open_and_in_a_frame(page, address, tmp_path):
-    view = LadderView(page, "steer-ladder")
-    set_option(page, "New tokens", 4)
-    view.run(page.locator("#steer-start"))
-    text = view.drag()[-1]
-    view.root.get_by_role("button", name="Copy a link").click()
-    link = view.root.locator(".ladder-link").input_value()
+    view, text, link = link_to_a_new_rung(page)
     choose(page, "steer-vector", "Austen · gpt2")
     expect(view.title).to_have_text("Austen")
     open_tab(page, "Geometry")
