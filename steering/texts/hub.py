@@ -12,20 +12,26 @@ def files_of(sources: Iterable[Path]) -> list[Path]:
     """The files that these stand for: a file itself, and the JSON Lines files of a folder or a Hub data set."""
     files = []
     for source in sources:
-        is_hub_name = re.fullmatch(r"[\w-][\w.-]*/[\w.-]+", source.as_posix()) and source.suffix.lower() not in SUFFIXES
-        folder = _download(source.as_posix()) if is_hub_name and not source.exists() else source
-        if not (found := sorted(folder.rglob("*.jsonl")) if folder.is_dir() else [source]):
+        local = _download(source.as_posix()) if _is_hub_name(source) else source
+        found = sorted(local.rglob("*.jsonl")) if local.is_dir() else [source]
+        if not found:
             raise SteeringError(f"{source} holds no .jsonl file.")
         files += found
     return files
+
+
+def _is_hub_name(source: Path) -> bool:
+    if not re.fullmatch(r"[\w-][\w.-]*/[\w.-]+", source.as_posix()):
+        return False
+    return source.suffix.lower() not in SUFFIXES and not source.exists()
 
 
 def _download(name: str) -> Path:
     import huggingface_hub
 
     try:
-        return Path(huggingface_hub.snapshot_download(name, repo_type="dataset", allow_patterns=["*.jsonl"]))
+        folder = huggingface_hub.snapshot_download(name, repo_type="dataset", allow_patterns=["*.jsonl"])
     except Exception as error:  # The Hub's client raises OSError and its HTTP library's own errors.
-        raise SteeringError(
-            f"There is no file {name}, and no such data set could be downloaded: {first_line(error).split('. ')[0]}."
-        ) from error
+        cause = first_line(error).split(". ")[0]
+        raise SteeringError(f"There is no file {name}, and no such data set could be downloaded: {cause}.") from error
+    return Path(folder)

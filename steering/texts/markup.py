@@ -1,7 +1,6 @@
 """Leave out what is not the author's voice: Project Gutenberg's wrapping, and Markdown."""
 
 import re
-from collections.abc import Iterator
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
@@ -32,19 +31,24 @@ def book_text(text: str) -> str:
     if "gutenberg" not in text.lower():
         return text
     kept: list[str] = []
-    # Where the next header would begin, and whether a licence is being passed over.
-    header, in_licence = 0, False
-    for line in (line.strip().lstrip("\ufeff") for line in text.split("\n")):
+    # Where in `kept` the next book's header would begin. None inside a book.
+    header_start: int | None = 0
+    in_licence = False
+    for line in text.split("\n"):
+        line = line.strip().lstrip("\ufeff")
         if _START.match(line):
-            if len(kept) - header < _HEADER_LINES:
-                del kept[header:]
-            header, in_licence = -_HEADER_LINES, False
+            if header_start is not None and len(kept) - header_start < _HEADER_LINES:
+                del kept[header_start:]
+            header_start = None
+            in_licence = False
         elif _END.match(line):
-            header, in_licence = len(kept), True
+            header_start = len(kept)
+            in_licence = True
         elif in_licence:
             in_licence = not _LICENCE_END.search(line)
         else:
-            header = len(kept) if _TITLE.match(line) else header
+            if _TITLE.match(line):
+                header_start = len(kept)
             kept.append(line)
     return "\n".join(kept)
 
@@ -54,24 +58,45 @@ def markdown_text(text: str, name: str) -> str:
     if len(text) > limits.MARKDOWN_CHARACTERS:
         raise SteeringError(f"{name} is past the limit of {limits.MARKDOWN_CHARACTERS:,} characters for Markdown.")
     text = text.strip() + "\n"
-    text = text[front.end() :] if (front := _FRONT_MATTER.match(text)) else text
+    front_matter = _FRONT_MATTER.match(text)
+    if front_matter:
+        text = text[front_matter.end() :]
+    unindented = "\n".join(line.strip() for line in text.split("\n"))
     references: dict[str, object] = {}
-    tokens, paragraphs = _BLOCKS.parse("\n".join(map(str.strip, text.split("\n"))), references), []
-    for index, token in enumerate(tokens):
-        if token.type == "fence" and token.map and token.map[1] - token.map[0] < token.content.count("\n") + 2:
+    tokens = _BLOCKS.parse(unindented, references)
+    pieces = []
+    in_paragraph = False
+    for token in tokens:
+        if _is_unclosed_fence(token):
             raise SteeringError(
                 f"{name}: a code fence ({token.markup}) is never closed, so it hides the text after it."
             )
-        if index and tokens[index - 1].type == "paragraph_open":
+        if in_paragraph:
             for piece in _PIECE.findall(token.content):
-                marked = _HAS_MARKUP.search(piece)
-                paragraphs.append("".join(_texts(_INLINE.parseInline(piece, references)[0])) if marked else piece)
-    return "\n".join(paragraphs)
+                pieces.append(_without_markup(piece, references))
+        in_paragraph = token.type == "paragraph_open"
+    return "\n".join(pieces)
 
 
-def _texts(inline: Token) -> Iterator[str]:
+def _is_unclosed_fence(token: Token) -> bool:
+    if token.type != "fence" or not token.map:
+        return False
+    start, end = token.map
+    code_lines = token.content.count("\n")
+    fence_lines = end - start - code_lines
+    return fence_lines < 2
+
+
+def _without_markup(piece: str, references: dict[str, object]) -> str:
+    if not _HAS_MARKUP.search(piece):
+        return piece
+    inline = _INLINE.parseInline(piece, references)[0]
+    texts = []
     for part in inline.children or ():
-        if part.type.endswith("break") or part.content.lower().startswith("<br"):
-            yield " "
-        elif part.type != "image" and not (part.type == "html_inline" and _TAG.fullmatch(part.content)):
-            yield part.content
+        is_break = part.type.endswith("break") or part.content.lower().startswith("<br")
+        is_tag = part.type == "html_inline" and _TAG.fullmatch(part.content)
+        if is_break:
+            texts.append(" ")
+        elif part.type != "image" and not is_tag:
+            texts.append(part.content)
+    return "".join(texts)

@@ -8,6 +8,7 @@ _PASSAGE_WORDS = 50
 _LONGEST_WORDS = 100
 # For scripts written without spaces, and for runs that are not prose.
 _LONGEST_CHARACTERS = 700
+_LONGEST_WORD = _LONGEST_CHARACTERS // 4
 
 _SENTENCE_END = re.compile(r"""(?<!Mr)(?<!Mrs)(?<!Dr)(?<!St)[.!?。！？]["')]*$""")
 _EMPHASIS = re.compile(r"(?<!\w)_+|(?<!_)_++(?!\w)")
@@ -34,25 +35,36 @@ def cut_text(text: str) -> list[str]:
     """A short text as it is, and a long one as several passages."""
     words = words_of(text)
     joined = " ".join(words)
-    return [joined] if len(words) <= _LONGEST_WORDS and len(joined) <= _LONGEST_CHARACTERS else list(_cut(words))
+    if len(words) <= _LONGEST_WORDS and len(joined) <= _LONGEST_CHARACTERS:
+        return [joined]
+    return list(_cut(words))
 
 
 def cut_prose(text: str) -> Iterator[str]:
     """Passages that end with a sentence. Line and paragraph breaks make no difference to them."""
-    return _cut(word for piece in _LONG_PIECE.finditer(text) for word in words_of(_EMPHASIS.sub("", piece[0])))
+    return _cut(_prose_words(text))
+
+
+def _prose_words(text: str) -> Iterator[str]:
+    for piece in _LONG_PIECE.finditer(text):
+        without_emphasis = _EMPHASIS.sub("", piece[0])
+        yield from words_of(without_emphasis)
 
 
 def _cut(words: Iterable[str]) -> Iterator[str]:
     passage: list[str] = []
     length = 0
     for word in words:
-        for start in range(0, len(word), _LONGEST_CHARACTERS // 4):
-            passage.append(word[start : start + _LONGEST_CHARACTERS // 4])
-            length += len(passage[-1].encode(errors="replace")) + 1
-            ended = len(passage) >= _PASSAGE_WORDS and _SENTENCE_END.search(passage[-1])
-            if ended or len(passage) >= _LONGEST_WORDS or length >= _LONGEST_CHARACTERS:
+        for start in range(0, len(word), _LONGEST_WORD):
+            part = word[start : start + _LONGEST_WORD]
+            passage.append(part)
+            length += len(part.encode(errors="replace")) + 1
+            ended = len(passage) >= _PASSAGE_WORDS and _SENTENCE_END.search(part)
+            full = len(passage) >= _LONGEST_WORDS or length >= _LONGEST_CHARACTERS
+            if ended or full:
                 yield " ".join(passage)
-                passage, length = [], 0
+                passage = []
+                length = 0
     if passage:
         yield " ".join(passage)
 
@@ -60,4 +72,7 @@ def _cut(words: Iterable[str]) -> Iterator[str]:
 def is_english(text: str) -> bool:
     """By its commonest words, which are about a fifth of English prose."""
     words = re.findall(r"\w+", text.lower())
-    return sum(word in _COMMONEST for word in words) >= 0.07 * len(words) > 0
+    if not words:
+        return False
+    common = [word for word in words if word in _COMMONEST]
+    return len(common) >= 0.07 * len(words)
