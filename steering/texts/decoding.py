@@ -1,34 +1,48 @@
 """A user's file as text."""
 
-import math
 from pathlib import Path
-
-import charset_normalizer
 
 from steering import limits
 from steering.errors import SteeringError
 from steering.storage import check_readable
 
-# What Excel and Notepad write, the likeliest first. Left to rank them, the library reads "→" in UTF-8 as "â†’".
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-
 
 def read_text(path: Path) -> str:
-    """With every line ending as a line feed."""
+    """UTF-8, with or without a byte-order mark, and with every line ending as a line feed."""
     check_readable(path)
-    if (size := path.stat().st_size) > limits.TEXT_FILE_BYTES:
+    size = path.stat().st_size
+    if size > limits.TEXT_FILE_BYTES:
         raise SteeringError(
             f"{path.name} is {size / 2**20:,.1f} MB, and the limit is {limits.TEXT_FILE_BYTES >> 20} MB."
         )
-    readings = charset_normalizer.from_bytes(path.read_bytes(), cp_isolation=_ENCODINGS, threshold=math.inf)
-    decoded = min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding), default=None)
-    if decoded is None or "\0" in (text := str(decoded)):
-        raise SteeringError(f"{path.name} is not text that we can read: save it again with the UTF-8 encoding.")
+    try:
+        text = path.read_bytes().decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        before = error.object[: error.start].decode()
+        raise _not_utf8(path.name, before) from error
+    # UTF-16 without its byte-order mark is valid UTF-8, with a NUL beside each letter.
+    if "\0" in text:
+        before = text[: text.index("\0")]
+        raise _not_utf8(path.name, before)
     return checked_lines(text, path.name)
 
 
 def checked_lines(text: str, name: str) -> str:
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    text = _with_line_feeds(text)
     if text.count("\n") > limits.FILE_LINES:
         raise SteeringError(f"{name} has more than the limit of {limits.FILE_LINES:,} lines.")
     return text
+
+
+def filled_lines(text: str) -> dict[int, str]:
+    """The lines that are not blank, by their numbers."""
+    return {number: line for number, line in enumerate(text.split("\n"), 1) if line.strip()}
+
+
+def _with_line_feeds(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _not_utf8(name: str, before: str) -> SteeringError:
+    line = _with_line_feeds(before).count("\n") + 1
+    return SteeringError(f"{name}, line {line}: this is not UTF-8 text, so save it as UTF-8 (“CSV UTF-8” in Excel).")

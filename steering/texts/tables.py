@@ -1,4 +1,4 @@
-"""Records from CSV, JSON and JSON Lines files."""
+"""Records from CSV, TSV, JSON and JSON Lines files. A file's ending says which it is."""
 
 import csv
 import io
@@ -7,24 +7,24 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from steering import limits
 from steering.errors import SteeringError
-from steering.texts.decoding import read_text
+from steering.texts.decoding import filled_lines, read_text
 
 CSV_SUFFIXES = (".csv", ".tsv")
 JSONL_SUFFIXES = (".jsonl", ".ndjson")
+TABLE_SUFFIXES = (".json", *CSV_SUFFIXES, *JSONL_SUFFIXES)
 
-_DELIMITERS = {".csv": ",;\t|", ".tsv": "\t,;|", ".txt": "\t,;"}
-# A table copied from a chat comes in a code fence.
-_FENCE = re.compile(r"\A\s*+```\w*\n")
-_HEADER_WITHIN_LINES = 20
+_SEPARATORS = ",;\t"
 _HEADER_CHARACTERS = 100_000
-# A header has more of these than a title does, which may hold one by chance.
-_USUAL_COLUMNS = {"id", "label", "labels", "class", "target", "prompt", "question", "author", "writer", "work", "score"}
-_USUAL_COLUMNS |= {"negative", "rejected", "not_matching", "original_text"}
+_OPENING_LINES = 20
+
+_Row = tuple[str, list[str]]
+"""The file and line, and the trimmed cells."""
 
 
 class NoTextColumn(SteeringError):
@@ -40,93 +40,133 @@ class Record:
     nested: dict[str, Any] = field(default_factory=dict)
     """The values that were JSON lists or objects."""
 
+    def present(self, names: Collection[str]) -> list[str]:
+        return [name for name in names if name in self.fields]
+
     def pick(self, names: Collection[str]) -> str:
         """The value of the first of these columns that the record has."""
-        return next((self.fields[name] for name in names if name in self.fields), "")
+        present = self.present(names)
+        return self.fields[present[0]] if present else ""
 
     def only(self, names: Collection[str]) -> str:
         """The same, where taking the first of two would be a guess."""
-        if len(present := [name for name in names if name in self.fields]) > 1:
+        present = self.present(names)
+        if len(present) > 1:
+            choices = " or ".join(repr(name) for name in present)
             raise SteeringError(
-                f"{self.place}: the text could be in {' or '.join(map(repr, present))}, "
+                f"{self.place}: the text could be in {choices}, "
                 "so choose one with --column (“Text column” in the page)."
             )
         return self.pick(present)
 
 
-class _Header(NamedTuple):
-    lines: int
-    """How many come before the first row."""
-    delimiter: str
-    names: list[str]
-
-
 def column_name(name: str) -> str:
-    return re.sub(r"[\s-]+", "_", name.strip().lstrip("\ufeff").casefold())
+    folded = name.strip().lstrip("\ufeff").casefold()
+    return re.sub(r"[\s-]+", "_", folded)
 
 
 def columns_or(usual: Collection[str], chosen: str | None) -> Collection[str]:
-    return [column_name(chosen)] if chosen and chosen.strip() else usual
+    if chosen and chosen.strip():
+        return [column_name(chosen)]
+    return usual
 
 
-def is_table(path: Path, text_columns: Collection[str]) -> bool:
-    """Excel's "Text (Tab delimited)" ends in .txt, as prose does."""
-    if path.suffix.lower() != ".txt":
-        return path.suffix.lower() in (".json", *CSV_SUFFIXES, *JSONL_SUFFIXES)
-    if (header := _find_header(read_text(path), _DELIMITERS[".txt"], text_columns)) is None:
-        return False
-    if len(header.names) == 1:
-        return header.lines == 1
-    # A line of prose may open with "Answer, please".
-    return header.delimiter == "\t" or bool(set(header.names) & _USUAL_COLUMNS)
+def is_table(path: Path) -> bool:
+    return path.suffix.lower() in TABLE_SUFFIXES
 
 
-def read_records(path: Path, text_columns: Collection[str], nested: bool = False) -> Iterator[Record]:
-    """Each non-blank row. One of `text_columns` must exist, which is also how a CSV's header is found."""
-    text, suffix = read_text(path), path.suffix.lower()
-    if fence := _FENCE.match(text):
-        text = "\n" * fence[0].count("\n") + text[fence.end() :].rstrip().removesuffix("```")
-    if suffix in _DELIMITERS:
-        yield from _csv_records(text, path.name, _DELIMITERS[suffix], text_columns)
-        return
-    _check_nesting(text, path.name)
-    for place, row in (_json_rows if suffix == ".json" else _jsonl_rows)(text, path.name):
-        record = record_of(place, list(row), list(row.values()))
-        if not any(column in record.fields for column in text_columns):
-            raise NoTextColumn(f"{place}: there is no field named {' or '.join(text_columns)}.")
-        if not nested and any(column in record.nested for column in text_columns):
-            raise SteeringError(f"{place}: the text must be a string, not a list or an object.")
-        yield record
+def check_not_table(text: str, name: str, text_columns: Collection[str]) -> None:
+    """Excel's "Text (Tab delimited)" ends in .txt, and its header and labels must not be read as text."""
+    lines = filled_lines(text)
+    for index, number in enumerate(islice(lines, _OPENING_LINES)):
+        line = lines[number].strip()
+        # Further down, wrapped prose may open with "passage, and", but it has spaces where a header has none.
+        is_list_of_names = re.fullmatch(r'[\w"]*([,;\t][\w"]+)+', line[:_HEADER_CHARACTERS])
+        if (index == 0 or is_list_of_names) and _separator_of(line, _SEPARATORS, text_columns):
+            raise SteeringError(
+                f"{name}, line {number}: this looks like a table's header, and a .txt is never read as a table, "
+                "so rename the file .csv or .tsv, or reword the line if it is text."
+            )
+    with_tabs = sum(1 for line in lines.values() if "\t" in line.lstrip())
+    if with_tabs > len(lines) / 2:
+        raise SteeringError(
+            f"{name} has a tab in most lines, and a .txt is never read as a table, "
+            "so rename it .tsv and begin it with a header row, or remove the tabs if it is text."
+        )
 
 
-def record_of(place: str, columns: list[str], values: list[Any]) -> Record:
-    named = dict(zip(_checked_names(place, columns), values, strict=True))
-    nested = {name: value for name, value in named.items() if isinstance(value, list | dict)}
-    texts = {k: "" if v is None else v.strip() if isinstance(v, str) else json.dumps(v) for k, v in named.items()}
+def read_records(path: Path, text_columns: Collection[str], pairs: bool = False) -> Iterator[Record]:
+    """Each non-blank row, which must have one of `text_columns`.
+
+    With `pairs`, such a column may hold an object, or a column's name such as "positive".
+    """
+    text = _unfenced_text(path)
+    if path.suffix.lower() in CSV_SUFFIXES:
+        return _separated_records(text, path, text_columns, pairs)
+    return _json_records(text, path, text_columns, pairs)
+
+
+def record_of(place: str, row: dict[str, Any]) -> Record:
+    names = _checked_names(place, list(row))
+    values = dict(zip(names, row.values(), strict=True))
+    texts = {name: _as_text(value) for name, value in values.items()}
+    nested = {name: value for name, value in values.items() if isinstance(value, list | dict)}
     return Record(place, texts, nested)
+
+
+def _as_text(value: Any) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, str):
+        return value.strip()
+    return json.dumps(value)
 
 
 def _checked_names(place: str, columns: list[str]) -> list[str]:
     if len(columns) > limits.TABLE_COLUMNS:
         raise SteeringError(f"{place}: there are more than the limit of {limits.TABLE_COLUMNS:,} columns.")
-    names = list(map(column_name, columns))
-    if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
+    names = [column_name(column) for column in columns]
+    repeated = [name for name, count in Counter(names).items() if name and count > 1]
+    if repeated:
         raise SteeringError(f"{place}: there are two columns named {min(repeated)[:40]!r}, so rename one.")
     return names
 
 
 def read_json(path: Path) -> Any:
-    _check_nesting(text := read_text(path), path.name)
+    text = _unfenced_text(path)
+    _check_nesting(text, path.name)
     return _json(text, path.name)
+
+
+def _unfenced_text(path: Path) -> str:
+    """What is copied from a chat comes in a code fence."""
+    text = read_text(path)
+    if text.lstrip().startswith("```"):
+        raise SteeringError(f"{path.name} opens with a code fence: delete its ``` lines.")
+    return text
+
+
+def _json_records(text: str, path: Path, text_columns: Collection[str], pairs: bool) -> Iterator[Record]:
+    _check_nesting(text, path.name)
+    rows = _json_rows(text, path.name) if path.suffix.lower() == ".json" else _jsonl_rows(text, path.name)
+    for place, row in rows:
+        record = record_of(place, row)
+        if not record.present(text_columns):
+            raise NoTextColumn(f"{place}: there is no field named {' or '.join(text_columns)}.")
+        if not pairs and any(column in record.nested for column in text_columns):
+            raise SteeringError(f"{place}: the text must be a string, not a list or an object.")
+        yield record
 
 
 def _check_nesting(text: str, name: str) -> None:
     """An empty object is three bytes in the file, and seventy in memory."""
-    if text.count("{") + text.count("[") > 2 * limits.FILE_LINES:
-        raise SteeringError(f"{name} holds more than the limit of {2 * limits.FILE_LINES:,} objects and lists.")
+    most = 2 * limits.FILE_LINES
+    if text.count("{") + text.count("[") > most:
+        raise SteeringError(f"{name} holds more than the limit of {most:,} objects and lists.")
 
 
 def _json(text: str, name: str) -> Any:
+    """None if it is nested too deeply, or holds too long a number, to be what the caller asks for."""
     try:
         return json.loads(text)
     except json.JSONDecodeError as error:
@@ -137,16 +177,19 @@ def _json(text: str, name: str) -> Any:
 
 
 def _json_rows(text: str, name: str) -> Iterator[tuple[str, dict[str, Any]]]:
-    if not isinstance(rows := _json(text, name), list) or not all(isinstance(row, dict) for row in rows):
+    rows = _json(text, name)
+    if not isinstance(rows, list) or not all(isinstance(row, dict) for row in rows):
         raise SteeringError(f"{name} must hold one list of JSON objects.")
-    yield from ((f"{name}, item {number}", row) for number, row in enumerate(rows, 1))
+    for number, row in enumerate(rows, 1):
+        yield f"{name}, item {number}", row
 
 
 def _jsonl_rows(text: str, name: str) -> Iterator[tuple[str, dict[str, Any]]]:
     for number, line in enumerate(text.split("\n"), 1):
         place = f"{name}, line {number}"
         # Files joined with `cat` have a byte-order mark at each seam.
-        if not (line := line.strip().lstrip("\ufeff")):
+        line = line.strip().lstrip("\ufeff")
+        if not line:
             continue
         try:
             row = json.loads(line)
@@ -157,74 +200,115 @@ def _jsonl_rows(text: str, name: str) -> Iterator[tuple[str, dict[str, Any]]]:
         yield place, row
 
 
-def _csv_records(text: str, name: str, delimiters: str, text_columns: Collection[str]) -> Iterator[Record]:
-    if (header := _find_header(text, delimiters, text_columns)) is None:
-        raise NoTextColumn(
-            f"{name} has no header row with a column named {' or '.join(text_columns)}: add one, or give --column."
-        )
-    names = _checked_names(f"{name}, line {header.lines}", header.names)
-    lines, blank = text.split("\n")[header.lines :], dict.fromkeys(names, "")
-    quoted = header.delimiter != "\t" or _uses_quotes(lines, len(names), name)
-    rows = _rows(lines, header.delimiter, quoted)
-    while True:
-        place = f"{name}, line {header.lines + rows.line_num + 1}"
-        try:
-            cells = [cell.strip() for cell in next(rows)]
-        except StopIteration:
-            return
-        except csv.Error as error:
+def _separated_records(text: str, path: Path, text_columns: Collection[str], pairs: bool) -> Iterator[Record]:
+    lines = text.split("\n")
+    separator = _checked_separator(lines, path, text_columns)
+    rows = _tsv_rows(lines, path.name) if path.suffix.lower() == ".tsv" else _csv_rows(lines, path.name, separator)
+    filled = ((place, cells) for place, cells in rows if any(cells))
+    header_place, header = next(filled)
+    names = _checked_names(header_place, header)
+    # A line such as ";;" above a comma-separated header.
+    if not _names_any(names, text_columns):
+        raise NoTextColumn(f"{header_place}: the first line must be the header, so delete this one.")
+    for index, (place, cells) in enumerate(filled):
+        if _repeats_header(cells, names):
+            continue
+        # A title such as "Answer" would pass for the header.
+        if index == 0 and not pairs and _names_any(cells, text_columns):
             raise SteeringError(
-                f"{place}: a quotation mark is unmatched, so quote the whole cell and double the marks inside it."
-            ) from error
+                f"{place}: this looks like the header, so delete the title above it, or give --column if it is a row."
+            )
         if any(cells[len(names) :]):
             raise SteeringError(
-                f"{place}: there are more cells than columns, so quote any text with {header.delimiter!r} in it."
+                f"{place}: there are more cells than columns, so quote any text with {separator!r} in it."
             )
-        # Files joined with `cat` repeat their header.
-        is_header = len(cells) >= len(names) and all(map(str.__eq__, map(column_name, cells), names))
-        if any(cells) and not is_header:
-            yield Record(place, blank | dict(zip(names, cells, strict=False)))
+        fields = dict.fromkeys(names, "")
+        fields.update(zip(names, cells, strict=False))
+        yield Record(place, fields)
 
 
-def _rows(lines: Iterable[str], delimiter: str, quoted: bool = True) -> Any:
+def _repeats_header(cells: list[str], names: list[str]) -> bool:
+    """As in files joined with `cat`."""
+    if len(cells) < len(names):
+        return False
+    return all(column_name(cell) == name for cell, name in zip(cells, names, strict=False))
+
+
+def _names_any(cells: list[str], columns: Collection[str]) -> bool:
+    return any(column_name(cell) in columns for cell in cells)
+
+
+def _checked_separator(lines: list[str], path: Path, text_columns: Collection[str]) -> str:
+    """By the header, which is the first line with more than spaces and separators."""
+    if path.suffix.lower() == ".tsv":
+        separators, described = "\t", "tabs"
+    else:
+        separators, described = _SEPARATORS, "commas, semicolons or tabs"
+    for number, line in enumerate(lines, 1):
+        if re.fullmatch(rf"[\s{separators}]*", line):
+            continue
+        separator = _separator_of(line, separators, text_columns)
+        if separator is None:
+            raise NoTextColumn(
+                f"{path.name}, line {number}: the first line must be a header, separated by {described}, with a "
+                f"column named {' or '.join(text_columns)}, so delete any title above it, add one, or give --column."
+            )
+        return separator
+    raise NoTextColumn(f"{path.name} has no text in it.")
+
+
+def _separator_of(header: str, separators: str, text_columns: Collection[str]) -> str | None:
+    """The one under which the header has a text column. If several do, the one that gives the most columns."""
+    widths = {}
+    for separator in separators:
+        reader = csv.reader([header[:_HEADER_CHARACTERS]], delimiter=separator, skipinitialspace=True)
+        cells = next(reader)
+        if _names_any(cells, text_columns):
+            widths[separator] = len(cells)
+    return max(widths, key=lambda separator: widths[separator], default=None)
+
+
+def _csv_rows(lines: list[str], name: str, separator: str) -> Iterator[_Row]:
     csv.field_size_limit(max(csv.field_size_limit(), limits.TEXT_FILE_BYTES))
+    # A space after a closing quotation mark would be an error.
     trimmed = (line.rstrip(" \t") + "\n" for line in lines)
     # Strict, or one unclosed quotation mark would swallow the rows after it.
-    quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
-    return csv.reader(trimmed, delimiter=delimiter, skipinitialspace=True, strict=True, quoting=quoting)
-
-
-def _uses_quotes(lines: list[str], columns: int, name: str) -> bool:
-    """Excel quotes a tab-separated cell as it does a CSV's. Most other programs write the marks as they are."""
-    filled = [line for line in lines if line.strip()]
-    whole_rows = all(line.count("\t") >= columns - 1 for line in filled)
+    reader = csv.reader(trimmed, delimiter=separator, skipinitialspace=True, strict=True)
+    place = f"{name}, line 1"
     try:
-        rows = sum(1 for _ in _rows(filled, "\t"))
-    except csv.Error:
-        return not whole_rows
-    if rows < len(filled) and columns == 1:
-        raise SteeringError(f"{name}: a quotation mark opens a line and may join it to the next, so save it as .csv.")
-    return rows == len(filled) or not whole_rows
+        for cells in reader:
+            yield place, [cell.strip() for cell in cells]
+            place = f"{name}, line {reader.line_num + 1}"
+    except csv.Error as error:
+        raise SteeringError(
+            f"{place}: a quotation mark is unmatched, so quote the whole cell and double the marks inside it."
+        ) from error
 
 
-def _find_header(text: str, delimiters: str, text_columns: Collection[str]) -> _Header | None:
-    """Spreadsheets often have a title or `sep=;` above it. Of equally likely lines, it is the first."""
-    found = []
-    for number, line in enumerate(text.split("\n", _HEADER_WITHIN_LINES)[:_HEADER_WITHIN_LINES], 1):
-        for delimiter in delimiters:
-            cells = next(csv.reader([line[:_HEADER_CHARACTERS]], delimiter=delimiter, skipinitialspace=True), [])
-            if set(names := list(map(column_name, cells))) & set(text_columns):
-                known = len(set(names) & {*text_columns, *_USUAL_COLUMNS})
-                found.append(((known, sum(map(bool, names)) > 1), _Header(number, delimiter, names)))
-    return max(found, key=lambda candidate: candidate[0])[1] if found else None
+def _tsv_rows(lines: list[str], name: str) -> Iterator[_Row]:
+    """One row a line. Excel quotes some cells and most programs quote none, so an opening mark could be either."""
+    for number, line in enumerate(lines, 1):
+        place = f"{name}, line {number}"
+        cells = [cell.strip() for cell in line.split("\t")]
+        if any(cell.startswith('"') for cell in cells):
+            raise SteeringError(
+                f"{place}: a cell opens with a quotation mark, which in a .tsv could be quoting or text, "
+                "so rename the file .csv if it is quoting, or else export it as CSV or JSON Lines."
+            )
+        yield place, cells
 
 
 def csv_bytes(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
     """For a spreadsheet: with a byte-order mark, and an apostrophe before any text that would run as a formula."""
-
-    def inert(cell: object) -> object:
-        return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell
-
     buffer = io.StringIO()
-    csv.writer(buffer, quoting=csv.QUOTE_NONNUMERIC).writerows([headings, *(list(map(inert, row)) for row in rows)])
+    writer = csv.writer(buffer, quoting=csv.QUOTE_NONNUMERIC)
+    writer.writerow(headings)
+    for row in rows:
+        writer.writerow([_inert(cell) for cell in row])
     return buffer.getvalue().encode("utf-8-sig", errors="replace")
+
+
+def _inert(cell: object) -> object:
+    if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")):
+        return f"'{cell}"
+    return cell

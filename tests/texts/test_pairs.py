@@ -10,7 +10,7 @@ import steering
 from steering import SteeringError
 from steering.generation.replies import read_replies
 from steering.progress import silent
-from steering.texts.pairs import ContrastPairs, read_pairs
+from steering.texts.pairs import ContrastPairs, pairs_from, read_aligned_pairs, read_pairs
 from steering.vectors.vector import unit
 
 ROWS = [
@@ -60,8 +60,9 @@ def test_each_side_may_be_a_file_and_prompts_may_be_absent(tmp_path):
 
 def test_a_sample_keeps_each_pair_whole_and_passages_are_no_pairs(tmp_path):
     pairs = read_pairs([write(tmp_path / "p.jsonl", SHAPES["preferences.jsonl"])], most=2)
-    assert [prompt for prompt, _ in pairs.positive] == [prompt for prompt, _ in pairs.negative]
-    assert (len(pairs.positive), pairs.total) == (2, 3)
+    sampled = set(zip(pairs.positive, pairs.negative, strict=True))
+    assert sampled < set(zip(POSITIVE, NEGATIVE, strict=True))
+    assert (len(sampled), pairs.total) == (2, 3)
     assert read_pairs([write(tmp_path / "a.csv", lambda q, a, b: {"text": a, "positive": 1, "answer": b})]) is None
 
 
@@ -75,12 +76,34 @@ def test_a_sample_keeps_each_pair_whole_and_passages_are_no_pairs(tmp_path):
         ("p.json", '{"positive": "a"}\n{"positive": "b"}', "end the file's name in .jsonl"),
         ("p.json", "[]", "no pairs"),
         ("p.csv", "question,answer\nWhy?,So.", "give the other side's"),
+        ("p.txt", "positive,negative\nYes,No", "line 1: .*rename the file .csv or .tsv"),
+        ("p.json", '```json\n[{"positive": "a", "negative": "b"}]\n```', "opens with a code fence"),
     ],
 )
 def test_a_bad_file_names_its_fault(tmp_path, name, content, cause):
     (tmp_path / name).write_text(content)
     with pytest.raises(SteeringError, match=cause):
         read_pairs([tmp_path / name])
+
+
+def test_a_title_above_the_pairs_is_named(tmp_path):
+    (tmp_path / "p.csv").write_text("My pairs\npositive,negative\nYes,No\n")
+    with pytest.raises(SteeringError, match="no title above them"):
+        read_aligned_pairs(tmp_path / "p.csv", None, 10)
+
+
+def test_a_side_may_be_the_word_positive(tmp_path):
+    (tmp_path / "p.csv").write_text("prompt,chosen,rejected\nIts tone?,positive,negative\n")
+    pairs = read_pairs([tmp_path / "p.csv"])
+    assert (pairs.positive, pairs.negative) == ([("Its tone?", "positive")], [("Its tone?", "negative")])
+
+
+def test_listed_pairs_may_be_tuples_or_rows():
+    pairs = pairs_from([("Why?", "a", "b"), ["c", "d"], {"question": "How?", "chosen": "e", "rejected": "f"}])
+    assert pairs.positive == [("Why?", "a"), ("", "c"), ("How?", "e")]
+    assert pairs.negative == [("Why?", "b"), ("", "d"), ("How?", "f")]
+    with pytest.raises(SteeringError, match="Pair 2 of `pairs`"):
+        pairs_from([("a", "b"), ("c",)])
 
 
 JSON = st.recursive(

@@ -1,4 +1,6 @@
 import contextlib
+import csv
+import io
 import json
 import textwrap
 
@@ -8,7 +10,7 @@ from hypothesis import strategies as st
 
 from steering import SteeringError, limits
 from steering.texts.decoding import read_text
-from steering.texts.passages import read_passages
+from steering.texts.passages import paste_passages, read_passages
 
 CLEAN = {"austen": ["It was, she felt, too much."], "poe": ['He said "never" again.']}
 PROSE = " ".join(f"On day {day} the keeper climbed the stair, and he lit the lamp again." for day in range(20))
@@ -16,9 +18,10 @@ PROSE = " ".join(f"On day {day} the keeper climbed the stair, and he lit the lam
 
 @pytest.fixture
 def read(tmp_path):
-    def passages(name, content, **options):
+    def passages(name, content, author=None, **options):
         (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return {author: sample.texts for author, sample in read_passages([tmp_path / name], **options).items()}
+        samples = read_passages([tmp_path / name], author, **options)
+        return {key: sample.texts for key, sample in samples.items()}
 
     return passages
 
@@ -29,12 +32,13 @@ def read(tmp_path):
         ("a.csv", 'author,text\nausten,"It was, she felt, too much."\npoe,"He said ""never"" again."\n'),
         (
             "a.CSV",
-            '\ufeffAUTHOR;Text\r\n\r\nJane Austen;It was, she felt, too much.\r\n;\r\nPoe;He said "never" again.',
+            '\ufeffAUTHOR;Text\r\n\r\nAUSTEN;It was, she felt, too much.\r\n;\r\nPoe;He said "never" again.',
         ),
         (
             "a.csv",
-            'My passages\nsep=;\n Text ; Author \nIt was, she felt,  too much.;"Austen, Jane"\nHe said “never” again.;E. A. Poe\n',
+            '\n;\n Text ; Author \nIt was, she felt,  too much.;"Austen"\nHe said “never” again.; Poe\n',
         ),
+        ("a.csv", 'Author\tText\nausten\tIt was, she felt, too much.\npoe\t"He said ""never"" again."\n'),
         ("a.tsv", 'author\ttext\tnote\nausten\tIt was, she felt, too much.\npoe\tHe said "never" again.\t\n'),
         (
             "a.jsonl",
@@ -64,14 +68,22 @@ def test_tables_as_people_save_them_give_the_clean_passages(read, name, content)
 )
 def test_wrapping_and_markup_make_no_difference_to_prose(read, name, content):
     clean = read("keeper.txt", PROSE)
-    assert sum(len(text.split()) for text in clean["keeper"]) == len(PROSE.split())
+    assert " ".join(sorted(clean["keeper"], key=PROSE.index)) == PROSE
     assert read(name, content) == clean
 
 
-def test_names_merge_only_where_one_person_is_meant(read):
-    names = ["Anne Brontë", "Emily Brontë", "formal", "not formal", "Jane Austen", "austen", "style a"]
-    rows = "".join(json.dumps({"author": name, "text": f"By {name}."}) + "\n" for name in names)
-    assert list(read("a.jsonl", rows)) == ["anne brontë", "austen", "emily brontë", "formal", "not formal", "style a"]
+def test_a_name_is_as_written_but_for_case_and_spacing(read):
+    names = ["Jane Austen", "JANE  austen", "Austen, Jane", "AUSTEN", "Anne Brontë", "Brontë"]
+    rows = "".join(json.dumps({"author": name, "text": f"Row {row}."}) + "\n" for row, name in enumerate(names))
+    assert {author: sorted(texts) for author, texts in read("a.jsonl", rows).items()} == {
+        "jane austen": ["Row 0.", "Row 1."],
+        "austen, jane": ["Row 2."],
+        "austen": ["Row 3."],
+        "anne brontë": ["Row 4."],
+        "brontë": ["Row 5."],
+    }
+    assert read("a.txt", "Once.", author="Edgar Allan Poe") == {"edgar allan poe": ["Once."]}
+    assert list(paste_passages("Once.", "Edgar Allan Poe")) == ["edgar allan poe"]
 
 
 def test_a_sample_does_not_depend_on_the_order_of_rows(read):
@@ -89,11 +101,19 @@ def test_a_sample_does_not_depend_on_the_order_of_rows(read):
         ("a.csv", "author,text\npoe,One, two\n", "line 2: there are more cells"),
         ("a.csv", 'author,text\npoe,"One\npoe,Two\n', "line 2: a quotation mark"),
         ("a.csv", "author,text\npoe,One\n\n,Two\n", "line 4: the author is empty"),
+        ("a.jsonl", '{"author": "poe", "text": "One"}\n{"text": "Two"}', "line 2: there is no author"),
+        ("a.jsonl", '{"text": "One"}\n{"author": "poe", "text": "Two"}', "line 1: there is no author"),
         ("a.csv", "author,text,Text\npoe,One,Two\n", "two columns"),
-        ("a.csv", "poe,One\n", "no header row"),
-        ("a.csv", "author,text\nAnne Brontë,A\nEmily Brontë,B\nBrontë,C\n", "could be anne brontë or emily brontë"),
-        ("a.txt", b"PK\3\4\0\0\0\0\x81\x8d\xff", "not text"),
-        ("a.txt", "hello".encode("utf-16-le"), "not text"),
+        ("a.csv", "poe,One\n", "line 1: the first line must be a header.*add one"),
+        ("a.csv", "\nMy passages\nauthor,text\npoe,One\n", "line 2: .*delete any title above it"),
+        ("a.csv", "sep=;\nauthor;text\npoe;One\n", "line 1: .*delete any title above it"),
+        ("a.csv", "author|text\npoe|One\n", "separated by commas, semicolons or tabs"),
+        ("a.tsv", "author,text\npoe,One\n", "separated by tabs"),
+        ("a.jsonl", '```json\n{"text": "One"}\n```', "opens with a code fence"),
+        ("a.txt", "Author\tText\npoe\tOne\n", "line 1: .*rename the file .csv or .tsv"),
+        ("a.txt", "My passages\n\nauthor,text\npoe,One\n", "line 3: .*rename the file .csv or .tsv"),
+        ("a.txt", "poe\tOne\nausten\tTwo\n", "a tab in most lines.*rename it .tsv"),
+        ("a.csv", "\n,\n", "no text"),
         ("a.csv", "text,passage\nOne,Two\n", "'text' or 'passage'.*--column"),
         ("a.txt", " \n", "no text"),
         ("a.pdf", "x", "use a .txt"),
@@ -140,11 +160,21 @@ def test_an_unclosed_fence_is_named(read):
         read("keeper.md", "Before.\n\n```\ncode\n\nAfter.")
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-8-sig"])
-@pytest.mark.parametrize("text", ["café", "Zoë’s naïve “déjà vu” cost €5 – or £4…", PROSE + " Brontë."])
-def test_what_excel_and_notepad_write_reads_as_utf8_does(read, text, encoding):
-    table = f"author,text\r\npoe,{text.replace(',', '')}\r\n"
-    assert read("a.csv", table.encode(encoding)) == read("a.csv", table)
+@pytest.mark.parametrize(
+    ("content", "line"),
+    [
+        ("text\r\nOne\r\nCafé\r\n".encode("cp1252"), 3),
+        ("text\rOne\rCafé\r".encode("mac-roman"), 3),
+        ("text\nOne\n".encode("utf-16"), 1),
+        ("text\nOne\n".encode("utf-16-le"), 1),
+        ("text\nCafé\nTwo\n".encode("utf-8-sig") + b"\x92", 4),
+        (b"text\nOne\0\n", 2),
+        (b"PK\3\4\0\0\0\0\x81\x8d\xff", 1),
+    ],
+)
+def test_what_is_not_utf8_is_refused_at_its_line(read, content, line):
+    with pytest.raises(SteeringError, match=f"a.csv, line {line}: this is not UTF-8 text.*“CSV UTF-8” in Excel"):
+        read("a.csv", content)
 
 
 @given(
@@ -153,8 +183,10 @@ def test_what_excel_and_notepad_write_reads_as_utf8_does(read, text, encoding):
     )
 )
 def test_utf8_is_never_read_as_something_else(tmp_path, pieces):
-    (tmp_path / "a.txt").write_text(text := "".join(pieces), "utf-8")
-    assert read_text(tmp_path / "a.txt") == text
+    text = "".join(pieces)
+    for encoding in ("utf-8", "utf-8-sig"):
+        (tmp_path / "a.txt").write_text(text, encoding)
+        assert read_text(tmp_path / "a.txt") == text
 
 
 def test_every_book_in_a_file_is_kept_and_the_text_after_them(read):
@@ -168,15 +200,25 @@ def test_every_book_in_a_file_is_kept_and_the_text_after_them(read):
     }
 
 
-def test_only_an_author_column_holds_names(read, tmp_path):
+def test_a_label_or_the_files_name_stands_for_an_author(read, tmp_path):
     assert list(read("a.csv", "label,text\nwarm,A\nslightly warm,B\nWarm,C\n")) == ["slightly warm", "warm"]
     for name in ("warm", "slightly warm"):
         (tmp_path / f"{name}.txt").write_text(name)
     assert list(read_passages(sorted(tmp_path.glob("*.txt")))) == ["slightly warm", "warm"]
 
 
-def test_a_table_is_read_from_a_txt_or_from_the_column_named(read):
-    assert (
-        read("a.txt", 'Author\tText\nausten\tIt was, she felt, too much.\npoe\t"He said ""never"" again."\n') == CLEAN
-    )
+def test_the_column_option_chooses(read):
     assert read("a.csv", "Body,text\nOne,Two\n", column="body") == {"a": ["One"]}
+
+
+def test_prose_is_not_taken_for_a_table(read):
+    prose = "\tDown the long\n\tpassage, and on.\n"
+    assert read("a.txt", prose) == {"a": ["Down the long passage, and on."]}
+    assert read("a.md", "author,text\npoe,One\n") == {"a": ["author,text poe,One"]}
+
+
+@given(st.lists(st.text('ab ,;\t\n"', min_size=1).filter(str.strip), min_size=1, max_size=5), st.sampled_from(",;\t"))
+def test_what_a_csv_writer_wrote_is_read_back(read, texts, separator):
+    table = io.StringIO()
+    csv.writer(table, delimiter=separator).writerows([["author", "text"], *enumerate(texts)])
+    assert read("a.csv", table.getvalue()) == {str(row): [" ".join(text.split())] for row, text in enumerate(texts)}
