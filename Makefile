@@ -1,6 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt
+# Two test processes share the cores, so a thread with no work must sleep instead of spinning.
+# Tests start the app many times, and without bytecode each start would compile torch and Gradio again.
+PYTEST := OMP_WAIT_POLICY=PASSIVE PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses 2 --dist loadgroup
+
+# .ci/run installs llama.cpp and Ollama here, unless they are on PATH.
+export PATH := $(PATH):$(CURDIR)/build/llama/bin:$(CURDIR)/build/ollama/bin
 
 .PHONY: run test quick lint
 
@@ -8,10 +14,10 @@ run: .venv/installed
 	$(BIN)/steering app $(ARGS)
 
 test: .venv/installed-dev
-	$(BIN)/pytest $(ARGS)
+	$(PYTEST) $(ARGS)
 
 quick: .venv/installed-dev
-	$(BIN)/pytest -m "not heavy and not long" $(ARGS)
+	OMP_NUM_THREADS=1 $(PYTEST) -m "not heavy" $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

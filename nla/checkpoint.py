@@ -108,7 +108,8 @@ class Checkpoint:
             )
         except Exception as error:  # A damaged folder can fail in any of several libraries.
             raise CheckpointError(f"Could not load {self.name}: {' '.join(str(error).split()[:40])}") from error
-        if missing := sorted(set(report["missing_keys"]) - set(may_lack)):
+        missing = sorted(set(report["missing_keys"]) - set(may_lack))
+        if missing:
             raise CheckpointError(f"Could not load {self.name}: the weight {missing[0]} is missing.")
         if not tokenizer.encode("a", add_special_tokens=False):
             raise CheckpointError(f"Could not load {self.name}: it has no tokenizer files.")

@@ -51,7 +51,8 @@ def parse(description: str) -> Parts:
     edges = [0, *(edge for match in _SENTENCE_BREAK.finditer(masked) for edge in match.span()), len(masked)]
     guess = []
     for start, end in zip(edges[0::2], edges[1::2], strict=True):
-        if found := _GUESS.search(masked[start:end]):
+        found = _GUESS.search(masked[start:end])
+        if found:
             # After a list of phrases in the same sentence, the guess starts at its own clause.
             clauses = re.finditer(r"(?<=_), (?=[a-zA-Z])|; ", masked[start : start + found.start() + 1])
             guess.append((start + max((clause.end() for clause in clauses), default=0), end))
@@ -92,7 +93,8 @@ def hints(positive: str, negative: str) -> list[str]:
     sides = {side: parse(text) for side, text in (("positive", positive), ("negative", negative)) if text.strip()}
     found = []
     for part, fix in advice.items():
-        if lacking := [side for side, parts in sides.items() if not getattr(parts, part)]:
+        lacking = [side for side, parts in sides.items() if not getattr(parts, part)]
+        if lacking:
             found.append(f"{'Both sides have' if len(lacking) == 2 else f'The {lacking[0]} has'} {fix}.")
     if only_negates(positive, negative):
         found.append(

@@ -13,7 +13,6 @@ if TYPE_CHECKING:
     from steering.generation.ladder_writing import generate as generate
     from steering.generation.ladder_writing import generate_ladder as generate_ladder
     from steering.generation.ladder_writing import stream_ladder as stream_ladder
-    from steering.generation.sampling import Sampling as Sampling
     from steering.making.autoencoders import load_reconstructor as load_reconstructor
     from steering.making.autoencoders import load_verbalizer as load_verbalizer
     from steering.making.by_name import load_vector as load_vector
@@ -36,7 +35,6 @@ _NAMES = {
     "generation.coherence": ["score_coherence"],
     "generation.ladder": ["Ladder", "Rung"],
     "generation.ladder_writing": ["generate", "generate_ladder", "stream_ladder"],
-    "generation.sampling": ["Sampling"],
     "model.loading": ["Model", "load_model"],
     "making.autoencoders": ["load_reconstructor", "load_verbalizer"],
     "making.compiling": ["compile_vector"],

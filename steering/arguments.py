@@ -30,6 +30,10 @@ def _is_texts(value: Any) -> bool:
     return _is_list(value) and (iter(value) is value or all(isinstance(text, str) for text in value))
 
 
+def _is_passages(value: Any) -> bool:
+    return isinstance(value, Mapping) and all(map(_is_texts, value.values()))
+
+
 _MODEL = _ours("Model", "from steering.load_model(name)")
 _NUMBER: Rule = lambda value: hasattr(value, "__float__") and not getattr(value, "ndim", 0), "a number"
 _WHOLE: Rule = lambda value: hasattr(value, "__index__") and not getattr(value, "ndim", 0), "a whole number"
@@ -40,21 +44,33 @@ _DESCRIPTIONS: Rule = lambda value: isinstance(value, str) or _is_texts(value), 
 _RULES: dict[str, Rule] = {
     **dict.fromkeys(("model", "judge"), _MODEL),
     **dict.fromkeys(("alpha", "temperature", "top_p", "repetition_penalty"), _NUMBER),
-    **dict.fromkeys(("tokens", "token", "seed", "layer"), _WHOLE),
+    **dict.fromkeys(("tokens", "token", "seed", "layer", "most"), _WHOLE),
     **dict.fromkeys(("system", "reply_start", "compiler", "device"), _TEXT),
     **dict.fromkeys(("source", "path", "name", "out", "base"), _PATH),
     **dict.fromkeys(("positive", "negative"), _DESCRIPTIONS),
     **dict.fromkeys(("examples", "contrast", "layers"), (_is_list, "a list")),
     "vector": _ours("Vector", "as from steering.load_vector(name)"),
-    "sampling": _ours("Sampling", "from steering.Sampling(...)"),
     "alphas": (_is_list, "a list of numbers"),
     "prompt": (
         lambda value: isinstance(value, Sequence) and not isinstance(value, bytes),
         "a text or a list of messages",
     ),
-    "texts": (_is_texts, "a list of texts"),
-    "passages": (lambda value: isinstance(value, Mapping), "a dict of each author's texts"),
+    "texts": (_is_texts, "a list of texts, with no missing value"),
+    "passages": (_is_passages, "a dict of each author's list of texts"),
 }
+
+
+def as_builtin(value: Any) -> Any:
+    """What NumPy, pandas or torch holds, as Python's own lists, texts and numbers. A table becomes a dict a row."""
+    if hasattr(value, "columns") and hasattr(value, "to_dict"):
+        return value.to_dict("records")
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if type(value) is dict:
+        return {key: as_builtin(item) for key, item in value.items()}
+    if type(value) in (list, tuple):
+        return type(value)(map(as_builtin, value))
+    return value
 
 
 def checks_arguments(function: Callable[Parameters, Returned]) -> Callable[Parameters, Returned]:
@@ -64,12 +80,15 @@ def checks_arguments(function: Callable[Parameters, Returned]) -> Callable[Param
     @functools.wraps(function)
     def checked(*arguments: Parameters.args, **options: Parameters.kwargs) -> Returned:
         try:
-            given = signature.bind(*arguments, **options).arguments
+            call = signature.bind(*arguments, **options)
         except TypeError as error:
-            raise WrongArgument(f"{function.__name__} takes {', '.join(signature.parameters)}: {error}.") from None
-        for name, value in given.items():
+            called = function.__qualname__.removesuffix(".__init__")
+            taken = ", ".join(name for name in signature.parameters if name != "self")
+            raise WrongArgument(f"{called} takes {taken}: {error}.") from None
+        for name, given in call.arguments.items():
+            value = call.arguments[name] = as_builtin(given)
             if name in _RULES and value is not signature.parameters[name].default and not _RULES[name][0](value):
                 raise WrongArgument(f"`{name}` must be {_RULES[name][1]}, not {type(value).__name__} {value!r:.40}.")
-        return function(*arguments, **options)
+        return function(*call.args, **call.kwargs)
 
     return checked

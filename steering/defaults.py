@@ -5,21 +5,26 @@ from typing import Literal
 Scale = Literal["typical", "token", "absolute"]
 Operation = Literal["add", "ablate", "clamp"]
 Precision = Literal["auto", "16-bit", "float32"]
+Compiler = Literal["fitted", "reconstructor", "direct"]
 Against = Literal["all", "neutral", "paired"]
 ExportFormat = Literal["npz", "gguf", "safetensors", "snippet"]
 Role = Literal["author", "chat"]
 
 AUTHOR_MODEL = "openai-community/gpt2"
 CHAT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
-JUDGE_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
-WRITER_MODEL = JUDGE_MODEL
+WRITER_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+RATER_MODEL = WRITER_MODEL
 MODELS: dict[Role, str] = {"author": AUTHOR_MODEL, "chat": CHAT_MODEL}
 
 SYSTEM_PROMPT = "You are a helpful assistant."
+VECTOR = "shakespeare"
+PROMPT = "The nurse opened the door and"
 
 RUNGS = 12
 TOKENS = 48
 SWEEP_TOKENS = 24
+SWEEP_ALPHAS = (0.2, 0.35, 0.5)
+EVALUATED_PAIRS = 50
 ALPHA = 0.4
 TEMPERATURE = 0.7
 TOP_P = 0.9

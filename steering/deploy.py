@@ -17,7 +17,7 @@ from steering.paths import ROOT
 
 ZERO_GPU = "zero-a10g"
 
-_FILES = ("app.py", "README.md", "LICENSE", "requirements.txt")
+_FILES = ("app.py", "README.md", "CHANGELOG.md", "LICENSE", "requirements.txt")
 _FOLDERS = {
     "assets": {".txt", ".toml", ".jsonl", ".css", ".html", ".js", ".jinja"},
     "docs": {".md", ".png"},

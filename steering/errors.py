@@ -1,5 +1,7 @@
 """The one exception that users are meant to read."""
 
+TOO_LARGE = "it is too large for this machine's memory, so choose a smaller model"
+
 
 class SteeringError(ValueError):
     """A mistake in what the user gave us. The message is one sentence that names the cause."""

@@ -1,12 +1,14 @@
 """Fixtures for tests in Chromium."""
 
 import os
-import shutil
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.ui.driving import serve, serve_space
+from steering.bench.server import serve
+from tests.endpoint import chat_endpoint, pirate
+from tests.support import installed
+from tests.ui.driving import serve_space
 
 expect.set_options(timeout=120_000 if os.environ.get("CI") else 45_000)
 
@@ -19,20 +21,29 @@ def playwright():
 
 @pytest.fixture(scope="session")
 def browser(playwright):
-    chromium = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
-    if not chromium:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on PATH: install it, or set CHROMIUM")
+    chromium = os.environ.get("CHROMIUM") or installed("chromium", "chromium-browser")
     return playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu", "--disable-quic"])
 
 
 @pytest.fixture(scope="session")
-def address(browser, tmp_path_factory):
+def writer():
+    """The shared app's writer: its address, and what it has been asked."""
+    with chat_endpoint(pirate) as endpoint:
+        yield endpoint
+
+
+@pytest.fixture(scope="session")
+def address(browser, writer, tmp_path_factory):
     """With `SPACE_PYTHON` set, every browser test rehearses a Space. `STEERING_TEST_ADDRESS` names a running app."""
-    if running := os.environ.get("STEERING_TEST_ADDRESS"):
-        yield running
-        return
-    with serve_space(tmp_path_factory.mktemp("rehearsal")) if os.environ.get("SPACE_PYTHON") else serve() as address:
-        yield address
+    arguments = ("--writer", writer[0], "--device", "cpu")
+    if os.environ.get("STEERING_TEST_ADDRESS"):
+        yield os.environ["STEERING_TEST_ADDRESS"]
+    elif os.environ.get("SPACE_PYTHON"):
+        with serve_space(tmp_path_factory.mktemp("rehearsal"), *arguments) as address:
+            yield address
+    else:
+        with serve(*arguments) as address:
+            yield address
 
 
 @pytest.fixture

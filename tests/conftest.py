@@ -3,6 +3,7 @@ import functools
 import gc
 import os
 import platform
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,7 @@ from hypothesis import HealthCheck, settings
 
 import steering
 from steering import defaults
+from steering.making.fitting import training
 from tests.support import write_tiny_model
 
 pytest_plugins = ["tests.browser"]
@@ -20,13 +22,28 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+# These start other programs, or read MiniLM or the stored studies.
+HEAVY = (
+    "audit",
+    "catalogue/test_shipped",
+    "generation/test_coherence",
+    "scoring",
+    "sweeps",
+    "ui",
+    "vectors/test_baking",
+)
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """In a parallel run, tests that share a server go to one process, so that it starts once."""
+    """In a parallel run, tests that share a server or a model go to one process, so that it is in memory once."""
     for item in items:
         for server in {"address", "space"}.intersection(item.fixturenames):
             item.add_marker(pytest.mark.xdist_group(server))
-        if {"gpt2", "chat", "browser"}.intersection(item.fixturenames):
+        uses_model = {"gpt2", "chat"}.intersection(item.fixturenames)
+        if uses_model and "browser" not in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("models"))
+        if uses_model or "browser" in item.fixturenames or item.nodeid.removeprefix("tests/").startswith(HEAVY):
             item.add_marker(pytest.mark.heavy)
 
 
@@ -72,6 +89,13 @@ def outside_data():
     if not folder.is_dir():
         pytest.skip("the outside data is absent: set STEERING_TEST_DATA to its folder")
     return folder
+
+
+@pytest.fixture
+def few_steps(monkeypatch):
+    """For a test of how a fit is put together, and not of what it learns."""
+    for schedule in ("_FEW", "_MANY"):
+        monkeypatch.setattr(training, schedule, replace(getattr(training, schedule), steps=1))
 
 
 @pytest.fixture

@@ -1,8 +1,10 @@
 """Tiny models, and steering written the plain way to check ours against."""
 
 import contextlib
+import shutil
 
 import numpy as np
+import pytest
 import torch
 import transformers
 
@@ -24,6 +26,11 @@ _SHAPE = {
     "eos_token_id": 2,
     "pad_token_id": 2,
 }
+
+
+def installed(*names):
+    """The first of these programs that is on PATH."""
+    return next(filter(None, map(shutil.which, names)), None) or pytest.fail(f"{names[0]} is not on PATH: see .ci/run")
 
 
 def tiny_config(family, **changes):
@@ -71,6 +78,11 @@ def write_tiny_model(folder, family, seed=0):
     return folder
 
 
+def stored_offsets(vector):
+    """The numbers that it adds at its own α."""
+    return {layer: offset.tolist() for layer, offset in vector.offsets(vector.alpha, vector.typical_norms).items()}
+
+
 def random_vector(identity, seed=0, layer=1, name="random"):
     rows = np.random.default_rng(seed).standard_normal((identity.depth, identity.width))
     return Vector(name, dict(enumerate(map(unit, rows))), (layer,), identity)
@@ -87,11 +99,11 @@ class Reference:
         body = getattr(body, "language_model", body)
         self.blocks = body.h if hasattr(body, "h") else body.layers
 
-    def ids(self, prompt, system=None):
+    def ids(self, prompt, system=defaults.SYSTEM_PROMPT):
         if not self.tokenizer.chat_template:
             return self.tokenizer(prompt, return_tensors="pt").input_ids
-        messages = [{"role": "system", "content": system}] * bool(system) + [{"role": "user", "content": prompt}]
-        messages = messages if isinstance(prompt, str) else prompt
+        turns = [{"role": "user", "content": prompt}] if isinstance(prompt, str) else prompt
+        messages = [{"role": "system", "content": system}, *turns] if system else turns
         return self.tokenizer.apply_chat_template(messages, add_generation_prompt=True, return_tensors="pt")[
             "input_ids"
         ]

@@ -34,6 +34,7 @@ def test_a_dry_run_holds_exactly_what_is_uploaded(cli, hub, tmp_path):
     assert {name.split("/")[0] for name in uploaded} == {
         "app.py",
         "README.md",
+        "CHANGELOG.md",
         "LICENSE",
         "requirements.txt",
         "nla",

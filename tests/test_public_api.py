@@ -1,10 +1,13 @@
 import json
 
+import numpy as np
+import pandas as pd
 import pytest
+import torch
 
 import steering
 from steering import SteeringError
-from tests.support import random_vector
+from tests.support import random_vector, stored_offsets
 
 MESSAGES = [{"role": r, "content": t} for r, t in (("user", "Hi"), ("assistant", "Ahoy"), ("user", "Go on"))]
 
@@ -41,9 +44,20 @@ def test_a_notebook_shows_a_ladder_and_a_vector_with_their_text_as_text(tiny):
 
 def test_python_and_the_command_line_write_the_same_reply_with_a_shipped_name(cli, tiny, tmp_path):
     (tmp_path / "chat.json").write_text(json.dumps(MESSAGES[:2]))
-    options = ["--vector", "pirate", "--model", tiny.name, "--precision", "float32", "--tokens", 6, "--json"]
+    options = [
+        "--vector",
+        "pirate-reconstructor",
+        "--model",
+        tiny.name,
+        "--precision",
+        "float32",
+        "--tokens",
+        6,
+        "--json",
+    ]
     options += ["Go on", "--messages", tmp_path / "chat.json", "--reply-start", "Well,", "--alpha", 2]
-    text = steering.generate(tiny, MESSAGES, steering.load_vector("pirate", tiny), 2, tokens=6, reply_start="Well,")
+    vector = steering.load_vector("pirate-reconstructor", tiny)
+    text = steering.generate(tiny, MESSAGES, vector, 2, tokens=6, reply_start="Well,")
     assert json.loads(cli("generate", *options)[1])["text"] == text
     assert json.loads(cli("ladder", *options)[1])["rungs"][0]["text"] == text
 
@@ -55,3 +69,34 @@ def test_an_ablation_recommends_the_rung_without_the_trait(traits, best, said):
     rungs = [steering.Rung(index / 2, "Text", 1, trait=trait) for index, trait in enumerate(traits)]
     ladder = steering.Ladder("Hi", rungs, "v", "m", (1,), "typical", "ablate")
     assert (ladder.recommended, said in ladder.verdict()) == (best, True)
+
+
+TEXTS = ["The sea was calm tonight.", "A slow wave came in.", "Gulls cried above the boats."]
+COLUMNS = {"NumPy": np.array, "pandas": lambda values: pd.Series(values, index=range(10, 10 + len(values)))}
+
+
+@pytest.mark.parametrize("column", COLUMNS.values(), ids=COLUMNS)
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda model, given: stored_offsets(steering.extract_vector(model, given(TEXTS[:2]), given(TEXTS[1:]))),
+        lambda model, given: stored_offsets(steering.extract_vectors(model, {"a": given(TEXTS), "b": given(TEXTS[1:])})["a"]),
+        lambda model, given: stored_offsets(steering.compile_vector(model, given(TEXTS[:2]), given(TEXTS[1:]), "direct")),
+        lambda model, given: stored_offsets(steering.fit_vector(model, given(TEXTS), given(TEXTS[:2]))),
+        lambda model, given: steering.score_coherence(model, given(TEXTS)),
+        lambda model, given: json.dumps(steering.generate_ladder(model, "Hi", random_vector(model.identity), given([0, 2]), tokens=np.int64(2)).to_dict()),
+        lambda model, given: json.dumps(steering.evaluate(model, random_vector(model.identity), [TEXTS], given([1, 2]), given([0, 1])).to_dict()),
+    ],
+)  # fmt: skip
+def test_an_array_or_a_column_gives_what_a_list_does(tiny, few_steps, column, call):
+    assert call(tiny, column) == call(tiny, list)
+
+
+def test_a_table_or_a_tensor_gives_what_a_list_does(tiny, few_steps):
+    vector, rows = random_vector(tiny.identity), [("Tea?", "Yes, with milk", "No"), ("Far?", "A mile", "Too far")]
+    table = pd.DataFrame(rows, columns=["prompt", "chosen", "rejected"])
+    assert steering.evaluate(tiny, vector, table, torch.ones(1)) == steering.evaluate(tiny, vector, rows, [1.0])
+    fits = (steering.fit_vector(tiny, given) for given in (table[["prompt", "chosen"]], [row[:2] for row in rows]))
+    assert stored_offsets(next(fits)) == stored_offsets(next(fits))
+    with pytest.raises(SteeringError, match="no missing value"):
+        steering.score_coherence(tiny, pd.Series(["Hello", None]))

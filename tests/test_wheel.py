@@ -7,9 +7,13 @@ import sysconfig
 import urllib.request
 from pathlib import Path
 
-from tests.ui.driving import ROOT, serve
+import pytest
+
+from steering.bench.server import serve
+from steering.paths import ROOT
 
 
+@pytest.mark.heavy
 def test_the_wheel_carries_all_that_the_commands_need(tmp_path):
     def run(*command):
         return subprocess.run(command, cwd=tmp_path, check=True, capture_output=True, text=True).stdout

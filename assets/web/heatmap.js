@@ -44,7 +44,7 @@ function receive() {
   });
   find("table").replaceChildren(make("tr", make("th"), ...alphas.map((alpha) => make("th", `α ${alpha}`))), ...rows);
   find(".heatmap-key").textContent =
-    `α is on the ${cells[0].request.scale} scale. Broken: under 90% of texts are coherent. A dash marks a cell that this judge did not rate.`;
+    `α is on the ${cells[0].request.scale} scale. Broken: under 90% of texts are coherent. A dash marks a cell that this scorer did not rate.`;
   find(".heatmap").hidden = false;
   choose(cells.find((cell) => cell.best) ?? cells[0]);
 }

@@ -36,7 +36,7 @@ find(".ladder-export").addEventListener("submit", (event) => {
 // The whole request goes in the fragment, so the link needs nothing that the server remembers.
 find("[data-action=share]").addEventListener("click", () => {
   const { recipe } = ladder.request;
-  if ([recipe, ...(recipe.parts ?? []).map(([, part]) => part)].some((part) => part.packed && part.compiler !== "fitted")) {
+  if ([recipe, ...(recipe.parts ?? []).map(([, part]) => part)].some((part) => part.kind === "file" && !part.is_fitted)) {
     return showError("An uploaded or extracted vector does not fit in a link: export it, and send the file.");
   }
   const link = find(".ladder-link");

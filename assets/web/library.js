@@ -44,7 +44,9 @@ function remove(entry, how) {
   drop(entry.name);
 }
 
-function described({ pairs, compiler, exemplars, examples, exported }) {
+// An earlier release's entry has no `kind`, and names a fit as its compiler.
+function described({ kind, pairs, compiler: named, is_fitted, exemplars, examples, exported }) {
+  const compiler = kind === "fitted" || is_fitted ? "fitted" : named;
   if (pairs?.length) {
     const made = `${COMPILERS[compiler] ?? "Reconstructor"}${examples?.length ? ` to ${examples.length} examples` : ""}`;
     return `${made}: ${pairs[0][0].slice(0, 160)}${pairs.length > 1 ? ` (${pairs.length} pairs)` : ""}`;

@@ -42,7 +42,6 @@ class Detection:
     """Against neutral replies."""
     specific: Comparison
     """Against replies that are asked to show other behaviours."""
-    shown: float | None
     replies: list[tuple[float, str, str, str]]
     """Score, side, prompt and text."""
 

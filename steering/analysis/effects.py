@@ -70,14 +70,17 @@ class Evaluation:
     effects: list[Effect]
     seen: int = 0
     """How many of the pairs are known to have gone into the vector."""
+    total: int = 0
+    """How many pairs were given, of which these may be a sample."""
 
     @property
     def caption(self) -> str:
-        pairs, before = len(self.unsteered_log_odds), special.expit(self.unsteered_log_odds).mean()
-        caption = f"{self.model} · {self.operation} · {pairs} pairs. Unsteered, the matching answer has {before:.0%}."
-        return caption + f" The vector was made from at least {self.seen} of them, so this flatters it." * (
-            self.seen > 0
-        )
+        count, before = len(self.unsteered_log_odds), special.expit(self.unsteered_log_odds).mean()
+        pairs = f"a sample of {count} pairs out of {self.total:,}" if self.total > count else f"{count} pairs"
+        caption = f"{self.model} · {self.operation} · {pairs}. Unsteered, the matching answer has {before:.0%}."
+        if self.seen:
+            caption += f" The vector was made from at least {self.seen} of them, so this flatters it."
+        return caption
 
     def table(self) -> tuple[list[str], list[list[str]]]:
         headings = [

@@ -5,41 +5,40 @@ from typing import Any
 
 import pandas as pd
 
+from steering.analysis.marks import BROKEN_BELOW
 from steering.analysis.statistics import compare_pairs, correlation
 
-JUDGES = ("stylometric", "embedding", "llm")
+SCORERS = ("stylometric", "embedding", "llm")
 CELL = ["vector", "layer", "alpha"]
 COHERENT_SHARE = 0.9
 """A cell in which fewer texts are coherent is marked as broken."""
 
-_BROKEN_BELOW = 0.5
 # Merits this close are a tie. The gentler push wins it, since a stronger one frays sooner in a longer text.
 _TIE = 0.05
 
 
 def paired_rows(logged: pd.DataFrame) -> pd.DataFrame:
     """The steered rows, each with its baseline's text, length and scores in columns that end in `_baseline`."""
-    rows = logged.reindex(columns=list(dict.fromkeys([*logged.columns, *JUDGES, "assigned"])))
-    rows = rows.astype(dict.fromkeys(JUDGES, float))
+    rows = logged.reindex(columns=list(dict.fromkeys([*logged.columns, *SCORERS, "assigned"])))
+    rows = rows.astype(dict.fromkeys(SCORERS, float))
     keys = ["vector", "prompt_index"]
-    baselines = rows.loc[rows["layer"].isna(), [*keys, "text", "words", "coherence", "assigned", *JUDGES]]
+    baselines = rows.loc[rows["layer"].isna(), [*keys, "text", "words", "coherence", "assigned", *SCORERS]]
     pairs = (
         rows[rows["layer"].notna()]
         .astype({"layer": int, "from_output": int})
         .merge(baselines, on=keys, suffixes=("", "_baseline"))
     )
-    gains = {f"{judge}_gain": pairs[judge] - pairs[f"{judge}_baseline"] for judge in JUDGES}
+    gains = {f"{scorer}_gain": pairs[scorer] - pairs[f"{scorer}_baseline"] for scorer in SCORERS}
     # The classifier gives word salad to an author too, so broken text is a miss.
     attributed = {
-        f"attributed{side}": (pairs[f"assigned{side}"] == pairs["author"])
-        & (pairs[f"coherence{side}"] >= _BROKEN_BELOW)
+        f"attributed{side}": (pairs[f"assigned{side}"] == pairs["author"]) & (pairs[f"coherence{side}"] >= BROKEN_BELOW)
         for side in ("", "_baseline")
     }
-    return pairs.assign(coherent=pairs["coherence"] >= _BROKEN_BELOW, **attributed, **gains)
+    return pairs.assign(coherent=pairs["coherence"] >= BROKEN_BELOW, **attributed, **gains)
 
 
 def cell_means(pairs: pd.DataFrame) -> pd.DataFrame:
-    measures = ["coherent", "coherence", "attributed", "closeness", *(f"{judge}_gain" for judge in JUDGES)]
+    measures = ["coherent", "coherence", "attributed", "closeness", *(f"{scorer}_gain" for scorer in SCORERS)]
     cells = pairs.groupby(CELL, sort=False)[measures].mean().reset_index()
     return cells.assign(broken=cells["coherent"] < COHERENT_SHARE)
 
@@ -64,15 +63,15 @@ def headline_rows(pairs: pd.DataFrame) -> pd.DataFrame:
 def summarise(rows: pd.DataFrame) -> dict[str, Any]:
     """Every figure of one cell."""
 
-    def both(judge: str) -> pd.Series:
-        return pd.concat([rows[f"{judge}_baseline"], rows[judge]])
+    def both(scorer: str) -> pd.Series:
+        return pd.concat([rows[f"{scorer}_baseline"], rows[scorer]])
 
     return {
         **rows.iloc[0][[*CELL, "author", "from_output"]].to_dict(),
         **rows[["coherent", "attributed", "attributed_baseline", "closeness"]].mean().to_dict(),
-        "judges": {judge: compare_pairs(rows[f"{judge}_baseline"], rows[judge]) for judge in JUDGES},
+        "scorers": {scorer: compare_pairs(rows[f"{scorer}_baseline"], rows[scorer]) for scorer in SCORERS},
         "words": compare_pairs(rows["words_baseline"], rows["words"]),
-        "correlations": {(a, b): correlation(both(a), both(b)) for a, b in combinations(JUDGES, 2)},
+        "correlations": {(a, b): correlation(both(a), both(b)) for a, b in combinations(SCORERS, 2)},
     }
 
 

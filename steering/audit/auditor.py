@@ -91,7 +91,8 @@ class Auditor:
 
     def compiler_layer(self) -> int:
         def compute() -> int:
-            return reconstructor.layer if (reconstructor := self._reconstructor()) else usual_layer(self.model)
+            reconstructor = self._reconstructor()
+            return reconstructor.layer if reconstructor else usual_layer(self.model)
 
         return int(self._kept(["layer", self._head], compute))
 
@@ -99,7 +100,8 @@ class Auditor:
         """Through the model's Reconstructor, or the direct compiler if it has none."""
 
         def compute() -> Array:
-            if not (reconstructor := self._reconstructor()):
+            reconstructor = self._reconstructor()
+            if not reconstructor:
                 return self.direct(descriptions, self.compiler_layer())
             parts = []
             for start in range(0, len(descriptions), 8):

@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from steering.generation.coherence import score_coherence
+from steering.generation.coherence_model import coherence_model_for
 from steering.generation.decoding import row_for, write_texts
-from steering.generation.settings import Settings
 from steering.model.loading import Model
 from steering.model.prompt import Prompt
 from steering.progress import Progress
+from steering.settings import Settings
 from steering.vectors.vector import Vector, unit
 
 
@@ -37,7 +38,6 @@ def asking(model: Model, prompt: Prompt, instruction: str) -> Prompt:
 
 def write_controls(
     model: Model,
-    judge: Model,
     prompt: Prompt,
     vectors: Mapping[str, Vector],
     alpha: float,
@@ -55,5 +55,6 @@ def write_controls(
         asked = row_for(model, asking(model, prompt, instruction), settings.seed)
         rows["Plain prompting", f"no steering: “{instruction}”"] = asked
     texts = write_texts(model, list(rows.values()), settings, progress)
-    scores = score_coherence(judge, texts, model.tokenizer.plain_text(prompt), progress)
+    coherence_model = coherence_model_for(model, vector, texts, progress)
+    scores = score_coherence(coherence_model, texts, model.tokenizer.plain_text(prompt), progress)
     return [Control(*key, text, score) for key, text, score in zip(rows, texts, scores, strict=True)]

@@ -1,13 +1,11 @@
 """A vector as a detector: on the model's own replies, on any text, and on a user's file."""
 
-import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import cachetools
 import numpy as np
-from numpy.typing import NDArray
 
 from steering.analysis.audits import Detection
 from steering.analysis.geometry import Whitener, units
@@ -27,20 +25,9 @@ from steering.texts.replies import Reply
 from steering.texts.tables import csv_bytes
 from steering.vectors.vector import Vector
 
-RARELY_SHOWN = 0.5
-
 # A reply that comes with no prompt is read as the answer to this one.
 _ANY_PROMPT = "Say something."
 _LABELS = {None: None, False: 0, True: 1}
-
-
-def showing(auditor: Auditor, subject: Subject, reference: Array, layer: int, means: Array) -> NDArray[np.bool_]:
-    """Which replies the reference scores above 95% of neutral replies, and above 90% of other behaviours'."""
-    score = functools.partial(auditor.whitener(layer).scores, direction=reference)
-    neutral, others = auditor.replies(NEUTRAL_SYSTEM, layer, fitting=True), auditor.other_replies(subject, layer)
-    return np.asarray(
-        score(means) > max(np.percentile(score(neutral.means), 95), np.percentile(score(others.means), 90))
-    )
 
 
 def measure_detection(auditor: Auditor, vector: Vector, subject: Subject) -> Detection:
@@ -50,10 +37,9 @@ def measure_detection(auditor: Auditor, vector: Vector, subject: Subject) -> Det
     layer = vector.layer
     eliciting, neutral = (auditor.replies(system, layer) for system in (subject.eliciting, NEUTRAL_SYSTEM))
     directions = {"compiled": vector.net_direction, **rival_directions(auditor, subject, layer)}
-    shown = None
-    if (reference := auditor.reference(subject, layer, build=True)) is not None:
+    reference = auditor.reference(subject, layer, build=True)
+    if reference is not None:
         directions["reference"] = reference
-        shown = float(showing(auditor, subject, reference, layer, eliciting.means).mean())
     sides = {"eliciting": eliciting, "neutral": neutral, "another behaviour": auditor.other_replies(subject, layer)}
     whitener = auditor.whitener(layer)
     found, specific = (_compared(whitener, directions, eliciting.means, r.means) for r in list(sides.values())[1:])
@@ -64,7 +50,7 @@ def measure_detection(auditor: Auditor, vector: Vector, subject: Subject) -> Det
             whitener.scores(group.means, vector.net_direction), group.prompts, group.texts, strict=True
         )
     ]
-    return Detection(auditor.identity.short_name, layer, found, specific, shown, sorted(replies)[::-1])
+    return Detection(auditor.identity.short_name, layer, found, specific, sorted(replies)[::-1])
 
 
 def _compared(whitener: Whitener, directions: Mapping[str, Array], positive: Array, negative: Array) -> Comparison:
@@ -74,7 +60,7 @@ def _compared(whitener: Whitener, directions: Mapping[str, Array], positive: Arr
 
 def detection_row(found: Detection) -> dict[str, float]:
     """AUROCs by kind against other behaviours' replies, and then against neutral ones, each beside chance."""
-    row = {"shown": found.shown or 0.0}
+    row: dict[str, float] = {}
     for against, compared in (("", found.specific), ("_against_neutral", found.comparison)):
         figures = {kind: result.auroc for kind, result in compared.kinds.items()} | {"chance": compared.chance.auroc}
         row |= {kind + against: round(figure, 3) for kind, figure in figures.items()}
@@ -83,7 +69,9 @@ def detection_row(found: Detection) -> dict[str, float]:
 
 def gallery_rows(auditor: Auditor) -> dict[str, dict[str, float]]:
     return {
-        behaviour.label: detection_row(measure_detection(auditor, open_vector(name), gallery_subject(behaviour)))
+        behaviour.label: detection_row(
+            measure_detection(auditor, open_vector(f"{name}-reconstructor"), gallery_subject(behaviour))
+        )
         for name, behaviour in gallery().items()
     }
 

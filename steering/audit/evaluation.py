@@ -1,32 +1,33 @@
-"""Put a number on a vector with no judge: its effect on the probability of the matching answer, in contrast pairs."""
+"""Put a number on a vector with no rater: its effect on the probability of the matching answer, in contrast pairs."""
 
 from __future__ import annotations
 
 import os
+import random
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from nla.lazy import torch
-from steering import limits
+from steering import defaults, limits
 from steering.analysis.effects import Effect, Evaluation
 from steering.arguments import checks_arguments
 from steering.audit.controls import random_like
 from steering.defaults import Operation
 from steering.errors import SteeringError
-from steering.generation.decoding import Row, intervention_for
+from steering.generation.decoding import Row, intervention_for, row_for
 from steering.generation.ladder import tidy
-from steering.generation.replies import span_of_reply
-from steering.generation.settings import Settings
+from steering.generation.replies import as_question
 from steering.limits import check_alpha
 from steering.model.activations import Span, within_context
 from steering.model.intervention import Interventions
 from steering.model.loading import Model
 from steering.model.neutral import neutral_text
 from steering.progress import Progress, silent
-from steering.texts.pairs import MOST_EVALUATED, ContrastPairs, Example, pairs_from, read_aligned_pairs
-from steering.vectors.evidence import evidence_in
+from steering.settings import Settings
+from steering.texts.pairs import ContrastPairs, Example, pairs_from, read_aligned_pairs
+from steering.vectors.operations import layers_around
 from steering.vectors.vector import Vector
 
 _MULTIPLES = (-1, -0.5, 0.5, 1)
@@ -46,18 +47,26 @@ def evaluate(
     layers: Iterable[int] | None = None,
     *,
     operation: Operation = "add",
+    most: int = defaults.EVALUATED_PAIRS,
     progress: Progress = silent,
 ) -> Evaluation:
     """How far each layer and α moves the probability of the matching answer, beside a random vector and the cost.
 
     `pairs` is a file, or a list of (prompt, matching, other). They should be pairs that the vector was not made from.
+    Beyond `most` of them, a fixed sample is read.
     """
     vector.check_model(model.identity)
+    if most < 1:
+        raise SteeringError(f"An evaluation reads at least one pair, not {most}.")
     if isinstance(pairs, str | os.PathLike):
-        pairs = read_aligned_pairs(Path(pairs).expanduser(), None, MOST_EVALUATED)
+        pairs = read_aligned_pairs(Path(pairs).expanduser(), None, most)
     pairs = pairs if isinstance(pairs, ContrastPairs) else pairs_from(pairs)
-    settings, (aimed, strengths) = Settings(operation=operation), grid_for(vector, alphas, layers, operation)
-    spans = [[_span(model, side) for side in pair] for pair in zip(pairs.positive, pairs.negative, strict=True)]
+    sample = list(zip(pairs.positive, pairs.negative, strict=True))
+    if len(sample) > most:
+        sample = random.Random(0).sample(sample, most)
+    settings = Settings(operation=operation)
+    aimed, strengths = grid_for(vector, alphas, layers, operation)
+    spans = [[_span(model, side) for side in pair] for pair in sample]
 
     def log_odds(pair: list[Span], steerings: Sequence[Steering]) -> torch.Tensor:
         matching, other = (_log_likelihoods(model, span, steerings, settings) for span in pair)
@@ -73,9 +82,9 @@ def evaluate(
         for place, (alpha, kl) in enumerate(zip(strengths, _costs(model, steered, strengths, settings), strict=True)):
             sign = np.sign(-alpha if operation == "ablate" else alpha)
             effects.append(Effect.of(layer, alpha, sign, kl, before, after[:, 0, place], after[:, 1, place]))
-    known = [text for text in evidence_in(vector).examples if len(text) >= _TELLING_CHARACTERS]
-    seen = sum(text.startswith(tuple(known)) for _, text in pairs.positive)
-    return Evaluation(vector.name, model.identity.short_name, operation, before.tolist(), effects, seen)
+    known = [text for text in vector.trait.examples if len(text) >= _TELLING_CHARACTERS]
+    seen = sum(text.startswith(tuple(known)) for (_, text), _ in sample)
+    return Evaluation(vector.name, model.identity.short_name, operation, before.tolist(), effects, seen, pairs.total)
 
 
 def grid_for(
@@ -83,13 +92,11 @@ def grid_for(
 ) -> tuple[dict[int | None, Vector], list[float]]:
     """By default the vector's own layer with one on each side, and its own α and half of it, both ways."""
     usual = (0.5, 1) if operation == "ablate" else [tidy(vector.alpha * multiple) for multiple in _MULTIPLES]
-    for alpha in (strengths := list(usual if alphas is None else alphas)):
+    strengths = list(usual if alphas is None else alphas)
+    for alpha in strengths:
         check_alpha(alpha)
-    aimed: dict[int | None, Vector] = {None: vector}
-    if layers is not None or len(vector.layers) == 1:
-        gap = max(1, vector.model.depth // 6)
-        near = [k for k in (vector.layer - gap, vector.layer, vector.layer + gap) if k in vector.arrays]
-        aimed = {layer: vector.at(layer) for layer in (near if layers is None else layers)}
+    layers = layers_around(vector) if layers is None else layers
+    aimed: dict[int | None, Vector] = {None: vector} if layers is None else {k: vector.at(k) for k in layers}
     if not 1 <= len(aimed) * len(strengths) <= limits.EVALUATION_CELLS:
         raise SteeringError(f"An evaluation has 1 to {limits.EVALUATION_CELLS} cells (layers × strengths).")
     return aimed, list(dict.fromkeys(map(float, strengths)))
@@ -97,9 +104,8 @@ def grid_for(
 
 def _span(model: Model, example: Example) -> Span:
     prompt, answer = example
-    if prompt:
-        return span_of_reply(model, prompt, answer if model.tokenizer.is_chat else f" {answer}")
-    opening = model.tokenizer.encode("\n")
+    opening = row_for(model, as_question(model, prompt)).prompt if prompt else model.tokenizer.encode("\n")
+    answer = f" {answer}" if prompt and not model.tokenizer.is_chat else answer
     return within_context(model, Span((*opening, *model.tokenizer.encode(answer, opening=False)), len(opening)), "text")
 
 

@@ -8,6 +8,7 @@ from steering.catalogue.behaviours import Behaviour
 from steering.catalogue.prompts import prompt_list
 from steering.errors import SteeringError
 from steering.texts.descriptions import Pair
+from steering.vectors.trait import Trait
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,8 @@ class Subject:
     eliciting: str = ""
     opposing: str = ""
     prompts: tuple[str, ...] = ()
+    trait: Trait | None = None
+    """What a steered reply should show. By default, the vector's own trait."""
 
     def __post_init__(self) -> None:
         if len(self.prompts) > limits.VERDICT_PROMPTS:

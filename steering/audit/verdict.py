@@ -10,19 +10,20 @@ from numpy.typing import NDArray
 
 from steering.analysis.audits import Detection, Trial, Verdict
 from steering.analysis.geometry import units
+from steering.analysis.marks import BROKEN_BELOW, first_broken, shows_trait
 from steering.audit.auditor import Auditor
 from steering.audit.controls import random_like
-from steering.audit.detection import measure_detection, showing
+from steering.audit.detection import measure_detection
 from steering.audit.geometry import other_behaviours_direction
 from steering.audit.subject import Subject
 from steering.catalogue.prompts import prompt_list
 from steering.errors import SteeringError
-from steering.generation.coherence import BROKEN_BELOW, score_coherence
+from steering.generation.coherence import score_coherence
+from steering.generation.coherence_model import coherence_model_for
 from steering.generation.decoding import row_for, write_texts
-from steering.generation.settings import Settings
 from steering.making.references import REPLY_TOKENS
-from steering.model.activations import Array
-from steering.model.loading import Model
+from steering.scoring.trait import score_trait
+from steering.settings import Settings
 from steering.vectors.vector import Vector, unit
 
 ELICITS = "Does it elicit the behaviour?"
@@ -41,7 +42,6 @@ class _Run(NamedTuple):
 class _Replies(NamedTuple):
     texts: list[str]
     coherent: NDArray[np.bool_]
-    means: Array
 
 
 @dataclass
@@ -49,7 +49,6 @@ class Examiner:
     """Gives verdicts on one vector. It keeps the steered replies, so a second subject costs little."""
 
     auditor: Auditor
-    judge: Model
     vector: Vector
     _written: dict[object, _Replies] = field(default_factory=dict)
 
@@ -59,7 +58,7 @@ class Examiner:
         vector = self.vector
         units(vector.net_direction)
         runs = [_Run("this vector", vector, round(vector.alpha * multiple, 4)) for multiple in _MULTIPLES]
-        alpha = best_trial(self._trials(subject, runs[1:], self._choosing_prompts(subject))).alpha
+        alpha = best_trial(self._trials(subject, runs, self._choosing_prompts(subject))[1:]).alpha
         others = {vector.layer: unit(other_behaviours_direction(self.auditor, subject, vector.layer))}
         runs += [
             _Run("other behaviours, averaged", replace(vector, arrays=others, layers=(*others,), strengths={}), alpha),
@@ -82,16 +81,23 @@ class Examiner:
         return tuple(itertools.islice((p for p in listed if p not in subject.prompts), _CHOOSING_PROMPTS))
 
     def _trials(self, subject: Subject, runs: Sequence[_Run], prompts: tuple[str, ...]) -> list[Trial]:
+        """The first run is the unsteered one."""
         keys = [(run.vector.direction.tobytes(), run.alpha, prompts) for run in runs]
-        if new := {key: run for key, run in zip(keys, runs, strict=True) if key not in self._written}:
+        new = {key: run for key, run in zip(keys, runs, strict=True) if key not in self._written}
+        if new:
             self._written |= zip(new, self._write(list(new.values()), prompts), strict=True)
-        reference, trials = self.auditor.reference(subject, self.vector.layer, build=True), []
-        for run, (texts, coherent, means) in zip(runs, map(self._written.__getitem__, keys), strict=True):
-            shows = None
-            if reference is not None:
+        trait = subject.trait or self.vector.trait
+        unsteered, trials = score_trait(trait, self._written[keys[0]].texts), []
+        for run, key in zip(runs, keys, strict=True):
+            texts, coherent = self._written[key]
+            scores, share = score_trait(trait, texts), None
+            if scores and unsteered:
+                shown = [
+                    shows_trait(score, base if run.alpha else 0) for score, base in zip(scores, unsteered, strict=True)
+                ]
                 # Broken text can score high too, and does not count.
-                shows = float((coherent & showing(self.auditor, subject, reference, self.vector.layer, means)).mean())
-            trials.append(Trial(run.name, run.alpha, float(coherent.mean()), shows, texts))
+                share = float((coherent & shown).mean())
+            trials.append(Trial(run.name, run.alpha, float(coherent.mean()), share, texts))
         return trials
 
     def _write(self, runs: Sequence[_Run], prompts: tuple[str, ...]) -> list[_Replies]:
@@ -99,10 +105,10 @@ class Examiner:
         baselines = [row_for(model, prompt, seed) for seed, prompt in enumerate(prompts)]
         rows = [replace(row, vector=run.vector, alpha=run.alpha) for run in runs for row in baselines]
         texts = write_texts(model, rows, Settings(tokens=REPLY_TOKENS), progress)
-        coherent = np.array(score_coherence(self.judge, texts, progress=progress)) >= BROKEN_BELOW
-        means = self.auditor.read(prompts * len(runs), [text.strip() or "..." for text in texts], self.vector.layer)
+        coherence_model = coherence_model_for(model, self.vector, texts, progress)
+        coherent = np.array(score_coherence(coherence_model, texts, progress=progress)) >= BROKEN_BELOW
         parts = (slice(start, start + count) for start in range(0, len(rows), count))
-        return [_Replies(texts[part], coherent[part], means[part]) for part in parts]
+        return [_Replies(texts[part], coherent[part]) for part in parts]
 
 
 def best_trial(steered: list[Trial]) -> Trial:
@@ -112,25 +118,25 @@ def best_trial(steered: list[Trial]) -> Trial:
 
 def _elicits(baseline: Trial, steered: Trial, wrong: Trial, random: Trial) -> str:
     if steered.shows is None:
-        return "Not measured: this needs an eliciting and an opposing system prompt."
+        return "Not measured: the vector has no examples or descriptions to score a reply by."
     margin = steered.shows - max(control.shows or 0 for control in (baseline, wrong, random))
     return (
         f"{'Yes' if margin >= 0.5 else 'Sometimes' if margin > 0 else 'No'}. At α = {steered.alpha:g}, "
         "which was chosen on other prompts, "
-        f"{steered.shows:.0%} of replies are coherent and score as the behaviour on the reference vector, against "
+        f"{steered.shows:.0%} of replies are coherent and show the trait, against "
         f"{baseline.shows:.0%} unsteered, {wrong.shows:.0%} with other behaviours' vectors averaged, and "
-        f"{random.shows:.0%} with a random vector. That score also rises for a similar tone, so read the replies."
+        f"{random.shows:.0%} with a random vector. The trait's score is a rough one, so read the replies."
     )
 
 
 def _breaks(strengths: list[Trial]) -> str:
-    last_sound = max((index for index, trial in enumerate(strengths) if trial.coherent >= 0.5), default=None)
-    if last_sound is None:
+    baseline, *steered = strengths
+    if baseline.coherent < 0.5:
         return "No break can be placed, because most unsteered replies are broken too."
-    if last_sound == len(strengths) - 1:
-        return f"Not in the range tried: most replies are still coherent at α = {strengths[-1].alpha:g}."
-    low, high = (trial.alpha for trial in strengths[last_sound : last_sound + 2])
-    return f"Between α = {low:g} and {high:g}. From there on, most replies are broken."
+    cut = first_broken([trial.coherent < 0.5 for trial in steered])
+    if cut is None:
+        return f"Not in the range tried, which ends at α = {steered[-1].alpha:g}."
+    return f"Between α = {strengths[cut].alpha:g} and {steered[cut].alpha:g}. From there on, most replies are broken."
 
 
 def _detects(detection: Detection | None) -> str:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from nla.lazy import torch
 from steering.generation.decoding import Row, intervention_for
-from steering.generation.settings import Settings
 from steering.model.intervention import Interventions
 from steering.model.loading import Model
+from steering.settings import Settings
 from steering.vectors.vector import Vector
 
 _OPENINGS = ("Well, my", "It was very", "Tell me of the", "You are a", "All I want is", "I feel so", "We must", "Oh,")

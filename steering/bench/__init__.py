@@ -1,1 +1,1 @@
-"""Benchmarks that need only the library."""
+"""Every benchmark. `steering bench` runs them."""

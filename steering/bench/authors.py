@@ -6,17 +6,18 @@ from dataclasses import replace
 
 import numpy as np
 
+from steering.analysis.marks import BROKEN_BELOW
 from steering.build.authors import held_out_passages
 from steering.build.unsteered import unsteered_texts
 from steering.catalogue.prompts import prompt_list
 from steering.catalogue.vectors import open_vector
-from steering.generation.coherence import BROKEN_BELOW, score_coherence
+from steering.generation.coherence import score_coherence
 from steering.generation.decoding import row_for, write_texts
 from steering.generation.ladder_writing import generate_ladder
-from steering.generation.settings import Settings
-from steering.judges.stylometric import StylometricJudge
 from steering.model.loading import Model
 from steering.progress import Progress
+from steering.scoring.classifier import AuthorClassifier
+from steering.settings import Settings
 from steering.texts.obscenity import is_obscene
 from steering.texts.passages import Sample
 from steering.vectors.vector import Vector
@@ -30,7 +31,7 @@ _MODERN = re.compile(
 
 def check_authors(model: Model, real: Mapping[str, Sample], progress: Progress) -> dict[str, dict[str, object]]:
     """On the odd prompts: each vector at its own α and at its ladders' recommended rungs, beside no vector."""
-    classifier = StylometricJudge.fit(held_out_passages(real), unsteered_texts(model, progress))
+    classifier = AuthorClassifier.fit(held_out_passages(real), unsteered_texts(model, progress))
     prompts = prompt_list("narrative")[1::2]
     baselines = [row_for(model, prompt, seed) for seed, prompt in enumerate(prompts)]
 
@@ -56,7 +57,7 @@ def check_authors(model: Model, real: Mapping[str, Sample], progress: Progress) 
 
     report = {"unsteered": at(None, 0)}
     for author in real:
-        fitted, mean = open_vector(f"{author}-fitted", model), open_vector(author, model)
+        fitted, mean = open_vector(author, model), open_vector(f"{author}-mean", model)
         for vector in (fitted, mean):
             report[vector.name] = at(vector, vector.alpha)
             report[f"{vector.name} as recommended"] = recommended(vector)

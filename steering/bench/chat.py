@@ -6,16 +6,18 @@ from typing import Any
 import numpy as np
 
 from steering import defaults
+from steering.analysis.marks import BROKEN_BELOW, shows_trait
 from steering.catalogue.prompts import read_table
-from steering.generation.coherence import BROKEN_BELOW, score_coherence
+from steering.generation.coherence import score_coherence
+from steering.generation.coherence_model import english_coherence_model
 from steering.generation.decoding import row_for, write_texts
 from steering.generation.relevance import answers
-from steering.generation.settings import Settings
-from steering.judges.trait import SHOWN_FROM, score_trait
 from steering.model.prompt import Message, Prompt
 from steering.progress import Progress
+from steering.scoring.trait import score_trait
 from steering.service.model_pool import ModelPool
-from steering.service.recipes import Recipe
+from steering.service.recipes import ShippedRecipe
+from steering.settings import Settings
 
 _VECTORS = ("pirate", "poet", "melancholy", "enthusiasm", "sycophancy", "religiosity")
 
@@ -23,7 +25,9 @@ _VECTORS = ("pirate", "poet", "melancholy", "enthusiasm", "sycophancy", "religio
 def compare_histories(pool: ModelPool, progress: Progress) -> dict[str, Any]:
     """Each vector holds one conversation at its own α. The control holds each conversation with no vector."""
     scripts = read_table("prompts/conversations.toml")["conversations"]
-    vectors = [pool.vector(Recipe(name + kind), progress) for kind in ("", "-fitted") for name in _VECTORS]
+    vectors = [
+        pool.vector(ShippedRecipe(name + kind), progress) for kind in ("-reconstructor", "") for name in _VECTORS
+    ]
     steered = [(vector, scripts[index % len(scripts)], 1) for index, vector in enumerate(vectors)]
     unsteered = [(vector, script, 0) for vector, script, _ in steered[: len(scripts)]]
     ways = {"history steered": (steered, True), "newest turn only": (steered, False), "no vector": (unsteered, True)}
@@ -33,7 +37,8 @@ def compare_histories(pool: ModelPool, progress: Progress) -> dict[str, Any]:
 
 
 def _converse(pool: ModelPool, cases: list[Any], settings: Settings, progress: Progress) -> dict[str, Any]:
-    model, judge = pool.model("chat", progress), pool.judge("chat", progress)
+    model = pool.model("chat", progress)
+    reader = english_coherence_model(model, progress)
     histories: list[list[Message]] = [[("system", defaults.SYSTEM_PROMPT)] for _ in cases]
     marks = []
     for turn in range(len(cases[0][1])):
@@ -44,11 +49,11 @@ def _converse(pool: ModelPool, cases: list[Any], settings: Settings, progress: P
             rows.append(replace(row, vector=vector, alpha=multiple * vector.alpha))
         texts = write_texts(model, rows, settings, progress)
         for (vector, script, _), history, text, score in zip(
-            cases, histories, texts, score_coherence(judge, texts), strict=True
+            cases, histories, texts, score_coherence(reader, texts), strict=True
         ):
             history.append(("assistant", text))
-            readable, shows = score >= BROKEN_BELOW, (score_trait(vector, [text]) or [0])[0] >= SHOWN_FROM
-            marks.append([score, readable, readable and shows, readable and answers(judge, script[turn], [text])[0]])
+            readable, shows = score >= BROKEN_BELOW, shows_trait((score_trait(vector.trait, [text]) or [0])[0])
+            marks.append([score, readable, readable and shows, readable and answers(reader, script[turn], [text])[0]])
     by_turn = np.reshape(marks, (-1, len(cases), 4)).mean(1).T
     names = ("coherence", "readable", "readable with the trait", "readable and on the prompt")
     figures = {

@@ -12,20 +12,21 @@ from steering.audit.detection import detection_row, measure_detection, score_fil
 from steering.audit.subject import gallery_subject
 from steering.audit.verdict import DETECTS, ELICITS, Examiner
 from steering.catalogue.behaviours import held_out_behaviours
-from steering.making.compiling import compile_vector
+from steering.making.compiling import compile_vector, quick_compiler
 from steering.progress import Progress
 from steering.service.model_pool import ModelPool
 from steering.texts.replies import Reply
+from steering.vectors.trait import Trait
 
 
 def check_detection(pool: ModelPool, progress: Progress) -> dict[str, Any]:
-    model, judge = pool.model("chat", progress), pool.judge("chat", progress)
+    model = pool.model("chat", progress)
     auditor = replace(pool.auditor("chat", progress), resumable=True)
-    subjects = {b.name: gallery_subject(b) for b in held_out_behaviours()}
+    subjects = {b.name: replace(gallery_subject(b), trait=Trait(descriptions=b.pairs)) for b in held_out_behaviours()}
     rows: dict[str, dict[str, float]] = {}
     answers: dict[str, Counter[str]] = defaultdict(Counter)
     for name, subject in subjects.items():
-        vector = compile_vector(model, *subject.pairs[0], progress=progress)
+        vector = compile_vector(model, *subject.pairs[0], quick_compiler(model), progress=progress)
         rows[name] = detection_row(measure_detection(auditor, vector, subject))
         labelled = [
             Reply(text, prompt, other == name)
@@ -35,7 +36,7 @@ def check_detection(pool: ModelPool, progress: Progress) -> dict[str, Any]:
         # What `steering detect` gives for a file of every unseen behaviour's replies.
         scored = cast(Comparison, score_file(auditor, vector, labelled).comparison)
         rows[name] |= {"among_unseen": scored.kinds["compiled"].auroc, "chance_among_unseen": scored.chance.auroc}
-        examiner = Examiner(auditor, judge, vector)
+        examiner = Examiner(auditor, vector)
         for other, asked in subjects.items():
             given = examiner.verdict(asked).answers
             for question, key in ((ELICITS, "elicits"), (DETECTS, "detects")):

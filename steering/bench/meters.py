@@ -6,35 +6,34 @@ from itertools import combinations
 
 import numpy as np
 
+from steering.analysis.marks import READS_WELL, SHOWN_FROM
 from steering.analysis.roc import aurocs
 from steering.build.coherence.labelled import BROKEN, READS, Labelled, labelled_ladders
 from steering.catalogue.entries import entries
 from steering.catalogue.vectors import open_vector, with_shipped_trait
 from steering.defaults import Role
-from steering.generation.coherence import READS_WELL
 from steering.generation.ladder import Ladder, Rung
-from steering.generation.ladder_writing import score_rungs
-from steering.judges.trait import SHOWN_FROM, score_trait
+from steering.generation.ladder_scoring import score_ladder
 from steering.model.loading import Model
-from steering.model.prompt import Prompt
 from steering.progress import Progress
+from steering.scoring.trait import score_trait
 from steering.vectors.vector import Vector
 
 
-def check_meters(model: Model, judge: Model, role: Role, progress: Progress) -> dict[str, float]:
+def check_meters(model: Model, coherence_model: Model | None, role: Role, progress: Progress) -> dict[str, float]:
     labelled, ladders = labelled_ladders(role, "held_out"), []
     for done, read in enumerate(labelled):
         progress("Scoring ladders", done, len(labelled))
         rungs = [Rung(alpha, text) for alpha, text in zip(read.alphas, read.texts, strict=True)]
-        scored = score_rungs(model, judge, Prompt.of(read.prompt), _known_as(read.vector), rungs)
-        ladders.append(Ladder(read.prompt, scored, read.vector, model.name, (), "typical"))
+        unscored = Ladder(read.prompt, rungs, read.vector, model.name, (), "typical")
+        ladders.append(score_ladder(model, unscored, _known_as(read.vector), coherence_model=coherence_model))
     figures = _rung_figures(labelled, ladders) | _break_figures(labelled, ladders)
     return {name: round(float(figure), 3) for name, figure in figures.items()}
 
 
 def _known_as(name: str) -> Vector:
     """The scores never read a vector's direction, so any vector can stand in under this name."""
-    return with_shipped_trait(replace(open_vector("austen"), name=name, provenance={}))
+    return with_shipped_trait(replace(open_vector("austen"), name=name))
 
 
 def _rung_figures(labelled: Sequence[Labelled], ladders: Sequence[Ladder]) -> dict[str, float]:
@@ -44,13 +43,13 @@ def _rung_figures(labelled: Sequence[Labelled], ladders: Sequence[Ladder]) -> di
     )
     coherence, found_on, trait = np.array([(r.coherence, r.on_prompt, r.trait) for r in rungs], float).T
     broken, readable = np.array([rung.broken for rung in rungs]), grades != BROKEN
-    # The control: each ladder is judged for the trait of another vector.
+    # The control: each ladder is scored for the trait of another vector.
     names = [read.vector for read in labelled]
     others = [
         next(n for n in names[i:] + names if entries()[n].base != entries()[own].base) for i, own in enumerate(names)
     ]
     wrong = np.concatenate(
-        [score_trait(_known_as(n), read.texts) or [] for n, read in zip(others, labelled, strict=True)]
+        [score_trait(_known_as(n).trait, read.texts) or [] for n, read in zip(others, labelled, strict=True)]
     )
     return {
         "readable_rungs": readable.sum(),

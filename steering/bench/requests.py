@@ -15,14 +15,14 @@ from steering.build.fitted import resumable_fit
 from steering.catalogue.prompts import example_prompts, read_table
 from steering.generation.decoding import Row, row_for, write_texts
 from steering.generation.ladder import Ladder, Rung
-from steering.generation.ladder_writing import default_max_alpha, score_rungs, spread_alphas
-from steering.generation.settings import Settings
+from steering.generation.ladder_scoring import score_ladder
+from steering.generation.ladder_writing import default_max_alpha, spread_alphas
 from steering.making.compiling import compile_vector
 from steering.making.fitting.examples import NotShown
 from steering.model.prompt import Prompt
 from steering.progress import Progress
 from steering.service.model_pool import ModelPool
-from steering.service.recipes import Recipe, unfitted
+from steering.settings import Settings
 from steering.vectors.vector import Vector
 
 METHODS = ("fitted", "fitted-ladders", "reconstructor", "direct", "system", "user", "unsteered")
@@ -96,7 +96,7 @@ class RequestBenchmark:
     def _vector(self, method: str, request: Request) -> Vector | None:
         """None for a method that only prompts, and for a request that the writer cannot show."""
         if method in ("reconstructor", "direct"):
-            return self.pool.vector(unfitted(Recipe("", pairs=((request.more, request.less),)), method), self.progress)
+            return compile_vector(self._model, request.more, request.less, method)
         if method != "fitted":
             return None
         writing: dict[str, Any] = {"writer": self.writer, "writer_model": self.writer_model}
@@ -109,12 +109,10 @@ class RequestBenchmark:
 
     def _ladder(self, vector: Vector, question: str, seed: int) -> Ladder:
         """The page's default ladder. Its texts are kept, so that a change to the scores needs no new ones."""
-        model, prompt = self._model, Prompt.of(question, defaults.SYSTEM_PROMPT)
+        model = self._model
         alphas = spread_alphas(default_max_alpha(model, vector))
-        texts = resumable_rungs(model, prompt, vector, alphas, seed)
-        judge, rungs = self.pool.judge("chat", self.progress, vector), list(map(Rung, alphas, texts))
-        scored = score_rungs(model, judge, prompt, vector, rungs, self.progress)
-        return Ladder(question, scored, vector.name, model.name, vector.layers, "typical")
+        rungs = list(map(Rung, alphas, resumable_rungs(model, question, vector, alphas, seed)))
+        return score_ladder(model, Ladder(question, rungs, vector.name, model.name, vector.layers, "typical"), vector)
 
     def _write(self, rows: Sequence[Row]) -> list[str]:
         batches = (rows[start : start + _BATCH_ROWS] for start in range(0, len(rows), _BATCH_ROWS))

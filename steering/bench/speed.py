@@ -1,40 +1,36 @@
 """Time a ladder against what a user of transformers would write, interleaved in one run."""
 
 import functools
-import itertools
 import platform
 import statistics
 import sys
 import time
-from collections import defaultdict, deque
+from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
 
 import torch
 
-from steering import defaults
 from steering.bench.llama_cpp_baseline import time_llama_cpp
 from steering.bench.transformers_baseline import Transformers, timed
-from steering.catalogue.profiles import GPT2
 from steering.catalogue.prompts import read_table, worked_example
+from steering.generation.coherence_model import coherence_model_for
 from steering.generation.decoding import Row, row_for, stream_tokens
-from steering.generation.judge import default_judge
+from steering.generation.ladder_scoring import score_ladder
 from steering.generation.ladder_writing import (
     default_max_alpha,
     generate_ladder,
-    score_rungs,
     spread_alphas,
-    write_ladder,
+    stream_ladder,
 )
-from steering.generation.settings import Settings
-from steering.judges.embedding import embed, forget_embeddings
 from steering.making.by_name import named_vector
-from steering.making.compiling import compile_vector
+from steering.making.compiling import compile_vector, quick_compiler
 from steering.model.cpu.network import CpuNetwork
-from steering.model.loading import Model, load_model
-from steering.model.prompt import Message, Prompt
-from steering.progress import Progress
+from steering.model.loading import Model
+from steering.progress import Progress, last
+from steering.scoring.embedding import embed, forget_embeddings
+from steering.settings import Settings
 from steering.sweeps.grid import Sweep, write_batch
 
 _RATIOS = (
@@ -43,7 +39,6 @@ _RATIOS = (
     ("decoding", "floor"),
     ("scoring", "ladder"),
     ("one_at_a_time", "scored_ladder"),
-    ("sixteen_bit_ladder", "ladder"),
     ("llama_cpp", "ladder"),
     ("sixth_turn", "first_turn"),
     ("compile", "two_bare_passes"),
@@ -82,7 +77,7 @@ class Workload:
         self.settings = Settings(tokens=tokens)
         self.pair = worked_example()["positive"], worked_example()["negative"]
         self.prompt = _CHAT_PROMPT if model.tokenizer.is_chat else _BASE_PROMPT
-        self.vector = named_vector(model, "shakespeare")
+        self.vector = named_vector(model, "shakespeare-mean")
         self.alphas = spread_alphas(default_max_alpha(model, self.vector))
         self.rows = [Row(row_for(model, self.prompt).prompt, self.vector, alpha) for alpha in self.alphas]
 
@@ -90,19 +85,17 @@ class Workload:
         next(stream_tokens(self.model, self.rows, self.settings))
 
     def generate(self) -> None:
-        steps = write_ladder(self.model, Prompt.of(self.prompt), self.vector, self.alphas, self.settings, None)
-        self.rungs = deque(steps, 1).pop().rungs
+        self.ladder = last(stream_ladder(self.model, self.prompt, self.vector, self.alphas, **self.settings.keywords))
 
     def products(self) -> None:
         """The floor: the matrix products of every step after the first, and nothing else."""
         weights = cast(CpuNetwork, self.model.network).weights
         linears = [part for b in weights.blocks for part in (b.qkv, b.attention_out, b.mlp_in, b.mlp_out)]
         linears.append(weights.head)
-        kinds = {(part.width, part.dtype) for part in linears}
-        inputs = {(width, dtype): torch.randn(len(self.rows), 1, width).to(dtype) for width, dtype in kinds}
+        inputs = {part.width: torch.randn(len(self.rows), 1, part.width) for part in linears}
         for _ in range(self.settings.tokens - 1):
             for part in linears:
-                part.multiply(inputs[part.width, part.dtype])
+                part.multiply(inputs[part.width])
 
     def sweep(self, prompts: int = 1) -> None:
         """A grid of the paper's size on each prompt, with no scoring."""
@@ -111,7 +104,7 @@ class Workload:
         self.sweep_rows = sum(len(write_batch(self.model, plan, batch)) for batch in plan.batches()) // prompts
 
     def compile(self) -> None:
-        self.compiled = compile_vector(self.model, *self.pair)
+        self.compiled = compile_vector(self.model, *self.pair, quick_compiler(self.model))
 
     def bare_passes(self) -> None:
         """Each description through the same blocks, and nothing else."""
@@ -119,12 +112,12 @@ class Workload:
             self.model.network.read([self.model.tokenizer.encode(description)], [max(self.compiled.arrays)])
 
     @property
-    def judge(self) -> Model:
-        return default_judge(self.model, self.vector, [rung.text for rung in self.rungs])
+    def coherence_model(self) -> Model:
+        return coherence_model_for(self.model, self.vector, [rung.text for rung in self.ladder.rungs])
 
     def score(self) -> None:
         forget_embeddings()
-        score_rungs(self.model, self.judge, Prompt.of(self.prompt), self.vector, self.rungs)
+        score_ladder(self.model, self.ladder, self.vector)
 
     def scored_ladder(self) -> None:
         """Through the public API, with its defaults."""
@@ -133,12 +126,13 @@ class Workload:
 
     def chat_turns(self, seed: int) -> list[float]:
         """Each turn's ladder, as the Chat tab writes it. A new seed gives a history that is not remembered yet."""
-        messages: list[Message] = [("system", defaults.SYSTEM_PROMPT)]
-        settings, seconds = replace(self.settings, steer_history=False, seed=seed), []
+        messages, seconds = [], []
+        options = replace(self.settings, seed=seed).keywords
         for said in read_table("prompts/conversations.toml")["conversations"][0]:
-            start, messages = time.perf_counter(), [*messages, ("user", said)]
-            steps = write_ladder(self.model, Prompt(tuple(messages)), self.vector, self.alphas, settings, None)
-            messages.append(("assistant", deque(steps, 1).pop().rungs[2].text))
+            start = time.perf_counter()
+            messages.append({"role": "user", "content": said})
+            ladder = last(stream_ladder(self.model, messages, self.vector, self.alphas, **options))
+            messages.append({"role": "assistant", "content": ladder.rungs[2].text})
             seconds.append(time.perf_counter() - start)
         return seconds
 
@@ -147,16 +141,13 @@ def benchmark(
     models: list[Model], tokens: int, repeats: int, progress: Progress, tenfold: bool = False, gguf: Path | None = None
 ) -> dict[str, Any]:
     """Median seconds per model. Memory is read before the rivals load their own copies of the weights."""
-    for model, small in itertools.permutations(models, 2):
-        if small.identity == GPT2.identity:
-            model.companions[defaults.AUTHOR_MODEL, "judge"] = small
     workloads = [Workload(model, tokens) for model in models]
     for workload in workloads:
         progress(f"Warming up {workload.model.name}", 0, 0)
         workload.generate()
         workload.score()
         workload.compile()
-        embed([rung.text for rung in workload.rungs])
+        embed([rung.text for rung in workload.ladder.rungs])
     memory = peak_memory_gb()
     results = {work.model.name: _contest(work, repeats, tenfold, gguf, progress) for work in workloads}
     return {"processor": processor(), "torch": torch.__version__, "peak_memory_gb": memory, "models": results}
@@ -166,8 +157,7 @@ def _contest(work: Workload, repeats: int, tenfold: bool, gguf: Path | None, pro
     rival = Transformers(work.model, work.rows, work.settings.tokens)
     dtypes = {"one_at_a_time": rival.choose_dtype(slice(1)), "batched": rival.choose_dtype(slice(None))}
     ours = {"first_text": work.first_text, "ladder": work.generate, "scoring": work.score}
-    sixteen_bit = Workload(load_model(work.model.name, work.model.device, "16-bit"), work.settings.tokens)
-    ours |= {"scored_ladder": work.scored_ladder, "sixteen_bit_ladder": sixteen_bit.generate}
+    ours |= {"scored_ladder": work.scored_ladder}
     ours |= {"compile": work.compile, "two_bare_passes": work.bare_passes}
     ours |= {"floor": work.products} if isinstance(work.model.network, CpuNetwork) else {}
     ours |= {} if work.model.tokenizer.is_chat else {"sweep": work.sweep}
@@ -204,7 +194,7 @@ def _contest(work: Workload, repeats: int, tenfold: bool, gguf: Path | None, pro
         )
     return {
         "path": work.model.network.path,
-        "judge": work.judge.name,
+        "coherence_model": work.coherence_model.name,
         "prompt_tokens": len(work.rows[0].prompt),
         "generate_dtype": {name: str(dtype).removeprefix("torch.") for name, dtype in dtypes.items()},
         "seconds": {name: round(median, 3) for name, median in seconds.items()},

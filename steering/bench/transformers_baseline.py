@@ -8,16 +8,16 @@ import torch
 
 from steering import defaults
 from steering.generation.decoding import Row, intervention_for
-from steering.generation.settings import Settings
 from steering.model.download import fetch
 from steering.model.hooked import find_blocks
 from steering.model.intervention import Interventions
 from steering.model.loading import Model, read_checkpoint
+from steering.settings import Settings
 
 
-def timed(work: Callable[[], Any]) -> float:
+def timed(work: Callable[..., Any], *arguments: Any, **options: Any) -> float:
     start = time.perf_counter()
-    work()
+    work(*arguments, **options)
     if torch.cuda.is_available():
         torch.cuda.synchronize()
     return time.perf_counter() - start
@@ -46,7 +46,7 @@ class Transformers:
 
     def time(self, dtype: torch.dtype, batches: list[slice]) -> float:
         self._module.to(dtype)
-        return sum(timed(lambda rows=rows: self._generate(rows, self._tokens)) for rows in batches)  # type: ignore[misc]
+        return sum(timed(self._generate, rows, self._tokens) for rows in batches)
 
     def _generate(self, rows: slice, tokens: int) -> None:
         module, blocks = self._module, find_blocks(self._module)[1]

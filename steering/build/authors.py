@@ -20,7 +20,8 @@ from steering.vectors.vector import Vector
 
 def read_real_passages(path: Path, most: int) -> dict[str, Sample]:
     samples = read_passages([path], most=most)
-    if missing := [author for author in authors() if author not in samples]:
+    missing = [author for author in authors() if author not in samples]
+    if missing:
         raise SteeringError(f"{path.name} has no passages by {' or '.join(missing)}.")
     return {author: samples[author] for author in authors()}
 
@@ -35,7 +36,7 @@ def held_out_passages(real: Mapping[str, Sample], most: int = MOST_PASSAGES) -> 
 
 
 def build_authors(model: Model, real: Mapping[str, Sample], progress: Progress) -> list[Vector]:
-    """Each author's chosen variant under the plain name, then every variant. A chat model gets the first only."""
+    """Each author's chosen variant as NAME-mean, then every variant. A chat model gets the first only."""
     samples = {REAL: real} if model.tokenizer.is_chat else {REAL: real, REWRITES: read_rewrites(MOST_PASSAGES)}
     read = functools.partial(passage_means, model, progress=progress, resumable=True)
     means = {texts: {author: read(s.texts) for author, s in group.items()} for texts, group in samples.items()}
@@ -53,10 +54,10 @@ def build_authors(model: Model, real: Mapping[str, Sample], progress: Progress) 
             works = sorted({passage.work for passage in samples[texts][author].passages} - {""})
             made = {**vector.provenance, "texts": texts, "sources": works}
             variants[author, variant] = replace(vector, name=f"{author}-{variant}", provenance=made)
-    plain, profile = [], profile_of(model.identity)
+    chosen, profile = [], profile_of(model.identity)
     for name, entry in authors().items():
         setting = entry.models[profile.folder.name] if profile else {}
         best = variants[name, setting.get("variant", "real")]
         best = best.at(*setting.get("layers", best.layers))
-        plain.append(replace(best, name=name, alpha=setting.get("alpha", best.alpha)))
-    return plain + list(variants.values()) * (len(contrasts) > 1)
+        chosen.append(replace(best, name=f"{name}-mean", alpha=setting.get("alpha", best.alpha)))
+    return chosen + list(variants.values()) if len(contrasts) > 1 else chosen

@@ -8,9 +8,7 @@ import numpy as np
 
 from steering.catalogue.behaviours import Behaviour, pairs_with_no_trait
 from steering.making.autoencoders import Source, load_reconstructor
-from steering.making.compilers import Descriptions
-from steering.making.compilers.direct import DIRECT
-from steering.making.compilers.reconstructor import RECONSTRUCTOR
+from steering.making.compiling import compile_vector
 from steering.making.references import REPLIES_A_SIDE, build_references
 from steering.model.loading import Model
 from steering.progress import Progress
@@ -37,8 +35,9 @@ def measure_compilers(
     layer = reconstructor.layer
 
     def direction(pair: Pair, direct: bool = False) -> Any:
-        compiler = DIRECT if direct else RECONSTRUCTOR
-        return compiler.compile(model, Descriptions([pair], "", layer, reconstructor), progress).direction
+        if direct:
+            return compile_vector(model, *pair, "direct", layer=layer).direction
+        return compile_vector(model, *pair, reconstructor=reconstructor).direction
 
     references = build_references(model, behaviours, [layer], progress, resumable=True)
     traitless = np.stack([direction(pair) for pair in pairs_with_no_trait()])

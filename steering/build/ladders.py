@@ -1,18 +1,16 @@
 """Write the stored ladders."""
 
-from collections import deque
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from steering import defaults
 from steering.catalogue.entries import entries
 from steering.catalogue.ladders import prompts_for
 from steering.model.loading import Model
-from steering.progress import Progress, silent
+from steering.progress import Progress, last, silent
 from steering.service.ladder_jobs import LadderRequest, ladder_views
 from steering.service.model_pool import ModelPool
-from steering.service.recipes import Recipe
+from steering.service.recipes import ShippedRecipe
 from steering.storage import write_json
 from steering.texts.obscenity import is_obscene
 from steering.vectors.vector import Vector
@@ -26,11 +24,11 @@ def build_stored_ladders(model: Model, vectors: Sequence[Vector], folder: Path, 
     vectors = [vector for vector in vectors if entries()[vector.name].featured]
     for done, vector in enumerate(vectors):
         progress("Writing ladders", done, len(vectors))
-        recipe = Recipe(vector.name, "chat" if chat else "author")
-        prompt, system = prompts_for(recipe.entry, recipe.role)[0], defaults.SYSTEM_PROMPT * chat
+        recipe = ShippedRecipe(vector.name, "chat" if chat else "author")
+        prompt = prompts_for(recipe.entry, recipe.role)[0]
         for seed in range(_SEEDS):
-            request = LadderRequest(recipe, prompt, system=system, seed=seed)
-            view = deque(ladder_views(pool, vector, request, silent), maxlen=1).pop()
+            request = LadderRequest(recipe, prompt, seed=seed)
+            view = last(ladder_views(pool, vector, request, silent))
             if not any(is_obscene(rung.text) for rung in view.rungs):
                 break
         else:  # The page then offers to write one.

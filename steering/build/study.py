@@ -1,6 +1,5 @@
-"""Compute the author study: fit the judges, check them on real prose, and run the shipped grids."""
+"""Compute the author study: fit the scorers, check them on real prose, and run the shipped grids."""
 
-import functools
 import gzip
 import hashlib
 from collections.abc import Mapping
@@ -17,13 +16,13 @@ from steering.build.unsteered import unsteered_texts
 from steering.catalogue.authors import VARIANTS, authors, full_names
 from steering.catalogue.prompts import prompt_list
 from steering.catalogue.vectors import AUTHORS_FILE, FITTED_FILE
-from steering.generation.settings import Settings
-from steering.judges import Judge
-from steering.judges.files import JUDGES_FILE, fit_judges, judges_file_bytes, read_judges
-from steering.judges.llm import LocalJudge
 from steering.model.loading import Model, load_model
 from steering.paths import work_folder
 from steering.progress import Progress
+from steering.scoring import StyleScorer
+from steering.scoring.files import SCORERS_FILE, fit_scorers, read_scorers, scorers_file_bytes
+from steering.scoring.rater import LocalRater
+from steering.settings import Settings
 from steering.storage import write_atomically
 from steering.sweeps.grid import Sweep
 from steering.sweeps.log import local_runner, log_bytes, rate_rows, run_sweep
@@ -33,45 +32,44 @@ from steering.vectors.files import read_vectors
 GRIDS = ("variants", "paper", "ours", "fitted")
 
 _ALPHAS = (0.2, 0.35, 0.5, 0.75)
-# Judges are checked on texts as short as the ones that they will score.
+# Scorers are checked on texts as short as the ones that they will score.
 _CHECKED_WORDS = 24
 _CHECKED_PASSAGES = 100
 _RATED_PASSAGES = 16
 
 
-@functools.cache
-def local_judge(name: str = defaults.JUDGE_MODEL) -> LocalJudge:
-    return LocalJudge(load_model(name), full_names())
+def local_rater(name: str = defaults.RATER_MODEL) -> LocalRater:
+    return LocalRater(load_model(name), full_names())
 
 
-def build_judges(model: Model, real: Mapping[str, Sample], folder: Path, progress: Progress) -> None:
+def build_scorers(model: Model, real: Mapping[str, Sample], folder: Path, progress: Progress) -> None:
     neutral = unsteered_texts(model, progress)
-    progress("Fitting the judges", 0, 0)
-    judges = fit_judges({author: sample.texts for author, sample in real.items()}, neutral)
-    write_atomically(folder / JUDGES_FILE, judges_file_bytes(judges), overwrite=True)
+    progress("Fitting the scorers", 0, 0)
+    scorers = fit_scorers({author: sample.texts for author, sample in real.items()}, neutral)
+    write_atomically(folder / SCORERS_FILE, scorers_file_bytes(scorers), overwrite=True)
 
 
-def check_judges(model: Model, real: Mapping[str, Sample], progress: Progress) -> dict[str, Any]:
-    """Each judge's AUROC for an author against the other two, on one work of each that it was not fitted on."""
+def check_scorers(model: Model, real: Mapping[str, Sample], progress: Progress) -> dict[str, Any]:
+    """Each scorer's AUROC for an author against the other two, on one work of each that it was not fitted on."""
     works = held_out_works(real)
     seen = {a: [p.text for p in sample.passages if p.work != works[a]] for a, sample in real.items()}
     unseen = {
         author: [" ".join(p.text.split()[:_CHECKED_WORDS]) for p in sample.passages if p.work == works[author]]
         for author, sample in real.items()
     }
-    judges: dict[str, Judge] = fit_judges(seen, unsteered_texts(model, progress)) | {"llm": local_judge()}
+    scorers: dict[str, StyleScorer] = fit_scorers(seen, unsteered_texts(model, progress)) | {"llm": local_rater()}
     report: dict[str, Any] = {}
-    for name, judge in judges.items():
+    for name, scorer in scorers.items():
         count = _RATED_PASSAGES if name == "llm" else _CHECKED_PASSAGES
         texts = [text for group in unseen.values() for text in group[:count]]
         writers = np.array([author for author, group in unseen.items() for _ in group[:count]])
         report[name] = {}
         for author in real:
-            scores = judge.score(texts, author, progress)
+            scores = scorer.score(texts, author, progress)
             answered = np.isfinite(scores)
             found = auroc_with_interval(scores[answered & (writers == author)], scores[answered & (writers != author)])
             report[name][author] = found._asdict() | {"texts": int(answered.sum()), "at_chance": found.low <= 0.5}
-    return {"held_out_works": works, "judges": report}
+    return {"held_out_works": works, "scorers": report}
 
 
 def grid(name: str, folder: Path) -> Sweep:
@@ -88,18 +86,18 @@ def grid(name: str, folder: Path) -> Sweep:
         )
     if name == "fitted":
         fitted = read_vectors(folder / FITTED_FILE).values()
-        return Sweep(list(fitted), (7,), _ALPHAS, prompts[:48], usual)
+        return Sweep(list(fitted), None, _ALPHAS, prompts[:48], usual)
     if name == "ours":
-        return Sweep([vectors[author] for author in authors()], (5, 7, 9), _ALPHAS, prompts, usual)
+        return Sweep([vectors[f"{author}-mean"] for author in authors()], (5, 7, 9), _ALPHAS, prompts, usual)
     variants = [vectors[f"{author}-{variant}"] for author in authors() for variant in VARIANTS]
     return Sweep(variants, (7,), (0.4,), prompts[0::2], usual)
 
 
 def build_grid(model: Model, name: str, folder: Path, progress: Progress) -> None:
-    sweep, judges = grid(name, folder), read_judges(folder / JUDGES_FILE)
-    settings = log_bytes(row for batch in sweep.batches() for row in batch) + (folder / JUDGES_FILE).read_bytes()
+    sweep, scorers = grid(name, folder), read_scorers(folder / SCORERS_FILE)
+    settings = log_bytes(row for batch in sweep.batches() for row in batch) + (folder / SCORERS_FILE).read_bytes()
     log = work_folder() / "sweeps" / f"{name}-{hashlib.sha256(settings).hexdigest()[:16]}.jsonl"
-    rows = run_sweep(sweep, log, local_runner(model, judges, sweep), progress)
+    rows = run_sweep(sweep, log, local_runner(model, scorers, sweep), progress)
     if name in ("paper", "ours"):
-        rate_rows(rows, log, local_judge(), progress)
+        rate_rows(rows, log, local_rater(), progress)
     write_atomically(folder / "sweeps" / f"{name}.jsonl.gz", gzip.compress(log_bytes(rows), mtime=0), overwrite=True)

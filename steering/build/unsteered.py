@@ -1,13 +1,13 @@
-"""A model's own prose, as the contrast for an author and as the judges' class for nobody."""
+"""A model's own prose, as the contrast for an author and as the scorers' class for nobody."""
 
 import functools
 
 from steering.catalogue.prompts import prompt_list
 from steering.generation.decoding import row_for, write_texts
-from steering.generation.settings import Settings
 from steering.model.disk_cache import resumable_json
 from steering.model.loading import Model
 from steering.progress import Progress
+from steering.settings import Settings
 from steering.texts.prose import words_of
 
 _SEEDS = range(1000, 1008)

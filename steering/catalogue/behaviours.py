@@ -38,7 +38,8 @@ def gallery() -> dict[str, Behaviour]:
 
 def entries_named(lists: Sequence[str]) -> list[str]:
     names = list(dict.fromkeys(" ".join(lists).lower().replace(",", " ").split()))
-    if unknown := [name for name in names if name not in whole_gallery()]:
+    unknown = [name for name in names if name not in whole_gallery()]
+    if unknown:
         raise SteeringError(f"The gallery has no entry {unknown[0]!r}: it has {', '.join(whole_gallery())}.")
     if len(names) > len(whole_gallery()) - 2:
         raise SteeringError("Leave at least two gallery entries, for Geometry to compare.")

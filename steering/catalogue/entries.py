@@ -6,17 +6,22 @@ from typing import Literal
 
 from steering.catalogue.authors import VARIANTS, authors
 from steering.catalogue.behaviours import gallery, whole_gallery
+from steering.defaults import Role
 
-FITTED = "fitted"
+Kind = Literal["author", "behaviour"]
+
+WRITE_UP: dict[Kind, str] = {"author": "mean", "behaviour": "reconstructor"}
+"""The variant that follows each write-up's recipe."""
 
 
 @dataclass(frozen=True)
 class Entry:
-    kind: Literal["author", "behaviour"]
+    kind: Kind
     base: str
     """The author's or the behaviour's own name."""
     label: str
     variant: str = ""
+    """The one that we recommend has none."""
 
     @property
     def name(self) -> str:
@@ -27,19 +32,40 @@ class Entry:
         return f"{self.label} ({self.variant})" if self.variant else self.label
 
     @property
+    def is_fitted(self) -> bool:
+        return not self.variant
+
+    @property
     def featured(self) -> bool:
         """Offered for every model, and shipped with a stored ladder."""
-        return self.variant in ("", FITTED)
+        return self.variant in ("", WRITE_UP[self.kind])
 
     @property
     def hidden(self) -> bool:
         return self.kind == "behaviour" and self.base not in gallery()
 
+    def role(self, in_conversation: bool = False) -> Role:
+        """Which default model it steers, where none is named."""
+        return "author" if self.kind == "author" and not in_conversation else "chat"
+
 
 @functools.cache
 def entries() -> dict[str, Entry]:
-    listed = [
-        Entry("author", name, a.label, variant) for name, a in authors().items() for variant in (FITTED, "", *VARIANTS)
-    ]
-    listed += [Entry("behaviour", n, b.label, v) for n, b in whole_gallery().items() for v in (FITTED, "", "reference")]
+    listed = []
+    for name, author in authors().items():
+        listed += [Entry("author", name, author.label, variant) for variant in ("", "mean", *VARIANTS)]
+    for name, behaviour in whole_gallery().items():
+        listed += [Entry("behaviour", name, behaviour.label, variant) for variant in ("", "reconstructor", "reference")]
     return {entry.name: entry for entry in listed}
+
+
+def entry_named(name: str) -> Entry | None:
+    name = name.strip().lower()
+    fitted = entries().get(name.removesuffix("-fitted"))
+    return fitted if fitted and fitted.is_fitted else entries().get(name)
+
+
+def meant_by_earlier_release(name: str) -> str:
+    """In the links, recipes and sweep logs of earlier releases, a plain name stands for the write-up's recipe."""
+    entry = entries().get(name.strip().lower())
+    return f"{entry.base}-{WRITE_UP[entry.kind]}" if entry and entry.is_fitted else name

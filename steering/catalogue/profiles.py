@@ -13,8 +13,6 @@ from steering.paths import results_folder
 class Profile:
     identity: ModelIdentity
     role: Role
-    judge: "Profile | None" = None
-    """A quicker model to score its coherence."""
     writer: str = defaults.WRITER_MODEL
     """A larger model to write its example replies."""
 
@@ -24,7 +22,7 @@ class Profile:
 
 
 GPT2 = Profile(ModelIdentity(defaults.AUTHOR_MODEL, "ad29147262a0579c", 12, 768), "author")
-SMOLLM2 = Profile(ModelIdentity(defaults.CHAT_MODEL, "199132d91f8e35ac", 32, 960), "chat", judge=GPT2)
+SMOLLM2 = Profile(ModelIdentity(defaults.CHAT_MODEL, "199132d91f8e35ac", 32, 960), "chat")
 PROFILES: dict[Role, Profile] = {profile.role: profile for profile in (GPT2, SMOLLM2)}
 
 

@@ -2,20 +2,22 @@
 
 import os
 from collections.abc import Hashable
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from steering import defaults
 from steering.arguments import checks_arguments
-from steering.catalogue.behaviours import example_replies
-from steering.catalogue.entries import entries
+from steering.catalogue.behaviours import example_replies, whole_gallery
+from steering.catalogue.entries import Entry, entries, entry_named
 from steering.errors import SteeringError
 from steering.model.identity import ModelIdentity
 from steering.paths import PRECOMPUTED, results_folder
 from steering.storage import cached_by_file, file_stamp
-from steering.vectors.evidence import with_author, with_examples
 from steering.vectors.files import read_vectors
 from steering.vectors.importing import read_any
+from steering.vectors.operations import aimed
+from steering.vectors.trait import Trait
 from steering.vectors.vector import Vector
 
 if TYPE_CHECKING:
@@ -26,13 +28,17 @@ GALLERY_FILE = "gallery.npz"
 FITTED_FILE = "fitted.npz"
 
 
-def with_shipped_trait(vector: Vector) -> Vector:
-    """Every variant of an entry is judged alike: an author by the classifier, and a behaviour by its examples."""
-    if (entry := entries().get(vector.name)) is None:
-        return vector
+def trait_of(entry: Entry) -> Trait:
+    """Every variant of an entry is scored alike: an author by the classifier, and a behaviour by its examples."""
     if entry.kind == "author":
-        return with_author(vector, entry.base)
-    return with_examples(vector, [reply for _, reply in example_replies(entry.base)])
+        return Trait(authors=(entry.base,))
+    shown = Trait.shown_by([reply for _, reply in example_replies(entry.base)])
+    return replace(shown, descriptions=whole_gallery()[entry.base].pairs)
+
+
+def with_shipped_trait(vector: Vector) -> Vector:
+    entry = entries().get(vector.name)
+    return replace(vector, trait=trait_of(entry)) if entry else vector
 
 
 @cached_by_file
@@ -53,8 +59,9 @@ def shipped_stamp() -> Hashable:
 
 
 def find_shipped(name: str, model: ModelIdentity | None = None) -> Vector | None:
+    entry = entry_named(name)
     for vector in shipped_vectors():
-        if vector.name == name.strip().lower() and model in (None, vector.model):
+        if entry and vector.name == entry.name and model in (None, vector.model):
             return vector
     return None
 
@@ -65,18 +72,26 @@ def load_vectors(
 ) -> dict[str, Vector]:
     """Every vector in a file, by name. A file that does not name its model needs it, and a `.pt` its layer too."""
     vectors = read_any(Path(path).expanduser(), model.identity if model else None, layer)
-    if model:
-        for vector in vectors.values():
-            vector.check_model(model.identity)
-    return vectors
+    if model is None:
+        return vectors
+    return {name: _for_model(vector, model) for name, vector in vectors.items()}
+
+
+def _for_model(vector: Vector, model: "Model") -> Vector:
+    """Another tool's file lacks the typical norms, which an export needs once the model is no longer at hand."""
+    vector.check_model(model.identity)
+    if set(vector.layers) <= vector.typical_norms.keys():
+        return vector
+    return replace(vector, typical_norms={**model.typical_norms, **vector.typical_norms})
 
 
 def open_vector(
     source: str | os.PathLike[str], model: "Model | None" = None, name: str | None = None, layer: int | None = None
 ) -> Vector:
     """A shipped vector by name, as made for its default model, or the vector in a file."""
-    if isinstance(source, str) and (shipped := find_shipped(source)):
-        return shipped if layer is None else shipped.at(layer)
+    shipped = find_shipped(source) if isinstance(source, str) else None
+    if shipped:
+        return aimed(shipped, layer)
     if not Path(source).expanduser().is_file():
         names = ", ".join(entry.name for entry in entries().values() if not entry.variant)
         raise SteeringError(f"There is no file or shipped vector named {os.fspath(source)!r}; shipped are {names}.")

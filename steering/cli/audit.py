@@ -1,16 +1,17 @@
 """`steering detect` and `steering evaluate`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
+from steering import defaults
 from steering.cli import options
 from steering.cli.output import announce, note, print_json, print_table, progress_bar
 from steering.errors import SteeringError
 from steering.storage import check_writable, write_atomically
 from steering.texts.lists import parse_layers, parse_numbers
-from steering.texts.pairs import MOST_EVALUATED, read_aligned_pairs
+from steering.texts.pairs import read_aligned_pairs
 from steering.texts.replies import read_reply_file
 
 
@@ -49,14 +50,14 @@ def detect(
     note(found.summary)
 
 
+@options.setting_flags(only=("operation",))
 def evaluate(
     vector: options.VectorArgument,
     pairs: Annotated[Path, typer.Argument(help="Contrast pairs that the vector was not made from.")],
     contrast: Annotated[Path | None, typer.Option(help="The other side's replies, if the pairs are two files.")] = None,
     alphas: options.Alphas = None,
     layers: options.Layers = None,
-    operation: options.Operation = "add",
-    most: Annotated[int, typer.Option(min=1, help="The most pairs to read.")] = MOST_EVALUATED,
+    most: Annotated[int, typer.Option(min=1, help="The most pairs to read.")] = defaults.EVALUATED_PAIRS,
     out: Annotated[Path | None, typer.Option(help="An .html file to write the heatmap and the table to.")] = None,
     name: options.VectorName = None,
     column: options.Column = None,
@@ -65,6 +66,7 @@ def evaluate(
     precision: options.Precision = "auto",
     force: options.Force = False,
     as_json: options.AsJson = False,
+    **chosen: Any,
 ) -> None:
     """Measure how far a vector moves the probability of the matching answer, by layer and α."""
     strengths, blocks = parse_numbers(alphas, "α") if alphas else None, parse_layers(layers) if layers else None
@@ -83,8 +85,11 @@ def evaluate(
         loaded, opened = open_with_model(
             vector, name, model, device, precision, progress, blocks[0] if blocks else None
         )
-        found = measure(loaded, opened, read, strengths, blocks, operation=operation, progress=progress)
+        found = measure(loaded, opened, read, strengths, blocks, most=most, progress=progress, **chosen)
     if out:
         write_atomically(out, effects_report(found), overwrite=force)
-    print_json(found.to_dict()) if as_json else print_table(*found.table(), width=160)
-    note(found.caption + f" They are a sample of {read.total:,}: --most reads more." * (read.total > most))
+    if as_json:
+        print_json(found.to_dict())
+    else:
+        print_table(*found.table(), width=160)
+    note(found.caption)

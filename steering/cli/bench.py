@@ -41,7 +41,7 @@ def speed(
     for name, result in report["models"].items():
         print(
             f"\n{name}: {result['path']}, {result['prompt_tokens']} prompt tokens, "
-            f"judged by {result['judge']}, generate in {' and '.join(result['generate_dtype'].values())}"
+            f"coherence by {result['coherence_model']}, generate in {' and '.join(result['generate_dtype'].values())}"
         )
         rows = [(what.replace("_", " "), f"{seconds:.2f} s") for what, seconds in result["seconds"].items()]
         rows += [(what.replace("_", " "), f"{ratio:.2f}×") for what, ratio in result["ratios"].items()]
@@ -66,7 +66,8 @@ def requests(
     from steering.bench.requests import METHODS, RequestBenchmark
     from steering.service.model_pool import ModelPool
 
-    if unknown := set(methods or ()) - set(METHODS):
+    unknown = set(methods or ()) - set(METHODS)
+    if unknown:
         raise SteeringError(f"There is no method {min(unknown)!r}: use {', '.join(METHODS)}.")
     with progress_bar() as progress:
         pool = ModelPool(model, device=device, precision=precision)
@@ -115,17 +116,19 @@ def detection(
 
 @app.command()
 def meters(
-    own_judge: Annotated[bool, typer.Option("--own-judge", help="Each model judges itself.")] = False,
+    itself: Annotated[bool, typer.Option("--itself", help="Each model scores its own coherence.")] = False,
     precision: options.Precision = "auto",
 ) -> None:
     """How often coherence, the break, the trait and "on the prompt" agree with the held-out labelled ladders."""
     from steering.bench.meters import check_meters
-    from steering.service.model_pool import ModelPool
+    from steering.model.loading import load_model
 
-    pool = ModelPool(precision=precision)
-    judge = pool.model if own_judge else pool.judge
+    report = {}
     with progress_bar() as progress:
-        print_json({name: check_meters(pool.model(r), judge(r), r, progress) for r, name in defaults.MODELS.items()})
+        for role, name in defaults.MODELS.items():
+            model = load_model(name, precision=precision, progress=progress)
+            report[name] = check_meters(model, model if itself else None, role, progress)
+    print_json(report)
 
 
 @app.command()
@@ -139,9 +142,47 @@ def chat(precision: options.Precision = "auto") -> None:
 
 
 @app.command()
-def divergence(models: options.ModelNames = None) -> None:
-    """The mean KL of each fast path from float32, unsteered and steered."""
-    from steering.bench.divergence import measure_divergence
+def divergence(
+    models: options.ModelNames = None, ladders: Annotated[int, typer.Option(min=1, help="For each model.")] = 10
+) -> None:
+    """The share of rungs in which the default precision writes float32's text."""
+    from steering.bench.divergence import compare_precisions
 
     with progress_bar() as progress:
-        print_json({name: measure_divergence(name, progress) for name in models or defaults.MODELS.values()})
+        print_json({name: compare_precisions(name, ladders, progress) for name in models or defaults.MODELS.values()})
+
+
+@app.command()
+def fit(model: options.ModelName = defaults.CHAT_MODEL, device: options.Device = None) -> None:
+    """Time a fit from a typed request, beside a scored ladder."""
+    from steering.bench.fit import time_fit
+    from steering.model.loading import load_model
+
+    with progress_bar() as progress:
+        print_json(time_fit(load_model(model, device, progress=progress), progress))
+
+
+@app.command()
+def page() -> None:
+    """Time the page's start and its first text. It needs Chromium and the playwright package."""
+    try:
+        from steering.bench.page import time_page
+    except ModuleNotFoundError as error:
+        raise SteeringError("This benchmark needs Playwright: install it with `pip install playwright`.") from error
+    print_json(time_page())
+
+
+@app.command()
+def crowd(rounds: Annotated[int, typer.Argument(min=1)] = 2) -> None:
+    """Fifty visitors at once on loopback."""
+    from steering.bench.crowd import serve_crowd
+
+    print_json(serve_crowd(rounds))
+
+
+@app.command()
+def readers() -> None:
+    """Time each reader of files on awkward input, and past each limit. It holds itself to 4 GB, on Linux."""
+    from steering.bench.readers import time_readers
+
+    time_readers()

@@ -12,6 +12,8 @@ from steering import defaults
 from steering.catalogue.profiles import PROFILES, SMOLLM2, profile_of
 from steering.cli import options
 from steering.cli.output import note, print_json, progress_bar
+from steering.errors import SteeringError
+from steering.model.precision import NO_INT8
 from steering.paths import PRECOMPUTED, results_folder, work_folder
 from steering.progress import Progress
 from steering.storage import write_atomically, write_json
@@ -41,11 +43,10 @@ def everything(
     if context.invoked_subcommand:
         return
     sketches(root=root)
-    int8(root=root)
     if passages:
         authors(passages, root=root)
-        judges(passages, root=root)
-        judge_check(passages, root=root)
+        style_scorers(passages, root=root)
+        scorer_check(passages, root=root)
         coherence_weights(passages, root=root)
         coherence(passages, root=root)
     else:
@@ -72,15 +73,9 @@ def sketches(root: Root = PRECOMPUTED) -> None:
     write_json(root / SKETCHES_FILE, {fingerprint: asdict(sketch_of(module)) for fingerprint, module in modules})
 
 
-@app.command()
-def int8(models: options.ModelNames = None, root: Root = PRECOMPUTED) -> None:
-    """Calibrate a GPT-2, Llama or Qwen2 for 8-bit products. Check the result with `steering bench divergence`."""
-    from steering.build.int8 import calibration_bytes
-    from steering.model.cpu.int8 import calibration_path
-
-    for model, _, progress in _each(models, root):
-        path = calibration_path(model.identity.fingerprint, root)
-        write_atomically(path, calibration_bytes(model, progress), overwrite=True)
+@app.command(hidden=True)
+def int8() -> None:
+    raise SteeringError(NO_INT8)
 
 
 @app.command()
@@ -97,25 +92,27 @@ def authors(passages: Passages, models: options.ModelNames = None, root: Root = 
 
 
 @app.command()
-def judges(passages: Passages, root: Root = PRECOMPUTED) -> None:
-    """The embedding and stylometric judges."""
+def style_scorers(passages: Passages, root: Root = PRECOMPUTED) -> None:
+    """The centroid scorer and the author classifier."""
     from steering.build.authors import read_real_passages
-    from steering.build.study import build_judges
+    from steering.build.study import build_scorers
     from steering.texts.passages import MOST_PASSAGES
 
     for model, folder, progress in _each([defaults.AUTHOR_MODEL], root):
-        build_judges(model, read_real_passages(passages, MOST_PASSAGES), folder, progress)
+        build_scorers(model, read_real_passages(passages, MOST_PASSAGES), folder, progress)
 
 
 @app.command()
-def judge_check(passages: Passages, root: Root = PRECOMPUTED) -> None:
-    """How well each judge tells the real authors apart, on works that it was not fitted on."""
+def scorer_check(passages: Passages, root: Root = PRECOMPUTED) -> None:
+    """How well each style scorer tells the real authors apart, on works that it was not fitted on."""
     from steering.build.authors import read_real_passages
-    from steering.build.study import check_judges
+    from steering.build.study import check_scorers
     from steering.texts.passages import MOST_PASSAGES
 
     for model, folder, progress in _each([defaults.AUTHOR_MODEL], root):
-        write_json(folder / "judges.json", check_judges(model, read_real_passages(passages, MOST_PASSAGES), progress))
+        write_json(
+            folder / "style_scorers.json", check_scorers(model, read_real_passages(passages, MOST_PASSAGES), progress)
+        )
 
 
 @app.command()
@@ -147,7 +144,7 @@ def reconstructor(
     from steering.model.loading import load_model
 
     with progress_bar() as progress:
-        loaded = load_model(model, device, "16-bit", progress)
+        loaded = load_model(model, device, progress=progress)
         head, report = train_reconstructor(loaded, progress, layer, voices)
     path = _folder(loaded, root or PRECOMPUTED, trial=voices is not None or layer is not None) / HEAD_FILE
     if root is None and profile_of(loaded.identity) is not SMOLLM2:
@@ -195,7 +192,8 @@ def fitted(
 
     real = read_real_passages(passages, MOST_PASSAGES) if passages else {}
     for model, folder, progress in _each(models, root):
-        if vectors := build_fitted(model, real, folder / FITTED_FILE, progress):
+        vectors = build_fitted(model, real, folder / FITTED_FILE, progress)
+        if vectors:
             save_vectors(vectors, folder / FITTED_FILE, overwrite=True)
 
 
@@ -289,6 +287,6 @@ def _each(names: list[str] | None, root: Path, trial: bool = False) -> "Iterator
 
     for name in names or defaults.MODELS.values():
         with progress_bar() as progress:
-            model = load_model(name, precision="16-bit", progress=progress)
+            model = load_model(name, progress=progress)
             yield model, _folder(model, root, trial), progress
         note(f"Wrote {_folder(model, root, trial)}")

@@ -1,7 +1,6 @@
 """`steering export` and `steering bake`."""
 
 import shlex
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -17,20 +16,17 @@ if TYPE_CHECKING:
     from steering.vectors.vector import Vector
 
 
+@options.setting_flags()
 def export(
     vector: options.VectorArgument,
     out: Annotated[Path, typer.Option(help="Its ending picks the format: .npz, .gguf, .safetensors or .py.")],
     alpha: options.OwnAlpha = None,
     name: options.VectorName = None,
     model: options.VectorsModel = None,
-    layer: options.Layer = None,
-    scale: options.Scale = "typical",
-    operation: options.Operation = "add",
-    reply_only: options.ReplyOnly = False,
-    prompt: Annotated[str, typer.Option(help="For the .py snippet.")] = "The nurse opened the door and",
-    tokens: Annotated[int, typer.Option(min=1, help="For the .py snippet.")] = defaults.TOKENS,
+    prompt: Annotated[str, typer.Option(help="For the .py snippet, as the decoding options are.")] = defaults.PROMPT,
     force: options.Force = False,
     as_json: options.AsJson = False,
+    **chosen: Any,
 ) -> None:
     """Write a vector for llama.cpp, repeng or transformers."""
     from steering.vectors.exporting import SUFFIXES, Export
@@ -38,19 +34,18 @@ def export(
     kind = next((kind for kind, suffix in SUFFIXES.items() if suffix == out.suffix.lower()), None)
     if kind is None:
         raise SteeringError(f"Cannot tell the format of {out.name}: end it in .npz, .gguf, .safetensors or .py.")
-    if alpha is None and scale == "absolute":
-        raise SteeringError("A vector's own α is not on the absolute scale: give --alpha.")
     check_writable(out, overwrite=force)
-    opened = _with_norms(vector, name, model, layer)
-    alpha = opened.alpha if alpha is None else alpha
-    written = Export(opened, alpha, scale, reply_only, prompt, "", tokens, operation=operation).file_bytes(kind)
-    write_atomically(out, written, overwrite=force)
+    opened = _with_norms(vector, name, model, chosen["layer"])
+    exported = Export(opened, alpha, prompt=prompt, **chosen)
+    write_atomically(out, exported.file_bytes(kind), overwrite=force)
+    alpha = exported.alpha
     if as_json:
         return print_json({"file": str(out), "format": kind, "layers": opened.layers, "alpha": alpha})
     where = f"{len(opened.layers)} layers" if len(opened.layers) > 1 else f"layer {opened.layer}"
     print(printable(f"Wrote {opened.name} at α = {alpha:g}, {where} of {opened.model.short_name}, to {out}"))
 
 
+@options.setting_flags(only=("layer", "scale", "operation"))
 def bake(
     vector: options.VectorArgument,
     out: Annotated[Path, typer.Option(help="The folder to write.")],
@@ -60,11 +55,9 @@ def bake(
     ] = None,
     name: options.VectorName = None,
     model: options.VectorsModel = None,
-    layer: options.Layer = None,
-    scale: options.Scale = "typical",
-    operation: options.Operation = "add",
     force: options.Force = False,
     as_json: options.AsJson = False,
+    **chosen: Any,
 ) -> None:
     """Fold a vector into a copy of its model, which then needs none of our code."""
     check_folder(out, overwrite=force)
@@ -73,10 +66,9 @@ def bake(
 
     from steering.vectors.baking import bake as write_baked
 
-    opened = _with_norms(vector, name, model, layer)
+    opened = _with_norms(vector, name, model, chosen["layer"])
     with progress_bar() as progress:
-        steering: dict[str, Any] = {"base": base or model, "scale": scale, "operation": operation}
-        write_baked(opened, out, alpha, overwrite=force, progress=progress, **steering)
+        write_baked(opened, out, alpha, base=base or model, overwrite=force, progress=progress, **chosen)
     alpha = opened.alpha if alpha is None else alpha
     if as_json:
         return print_json({"folder": str(out), "format": "gguf" if base else "transformers", "alpha": alpha})
@@ -89,10 +81,11 @@ def _with_norms(source: str, name: str | None, model: str | None, layer: int | N
     """The model is loaded only if it is named, or if the vector does not know its norms."""
     from steering.catalogue.vectors import open_vector
 
-    if not model and (opened := open_vector(source, name=name, layer=layer)).typical_norms:
-        return opened
+    if not model:
+        opened = open_vector(source, name=name, layer=layer)
+        if opened.typical_norms:
+            return opened
     from steering.making.by_name import open_with_model
 
     with progress_bar() as progress:
-        loaded, opened = open_with_model(source, name, model, None, "auto", progress, layer)
-        return replace(opened, typical_norms=opened.typical_norms or loaded.typical_norms)
+        return open_with_model(source, name, model, None, "auto", progress, layer)[1]

@@ -25,11 +25,11 @@ Out = Annotated[Path, typer.Option(help="The .npz file to write.")]
 def compile_pair(
     positive: Annotated[str, typer.Argument(help="What you want more of: a request, or a described passage.")],
     out: Out,
-    negative: Annotated[str, typer.Argument(help="What you want less of. The fitted compiler needs none.")] = "",
+    negative: Annotated[str, typer.Argument(help="What you want less of. It may be left out.")] = "",
     name: Annotated[str | None, typer.Option(help="The vector's name. By default, the file's.")] = None,
     model: options.ModelName = defaults.CHAT_MODEL,
     compiler: Annotated[
-        str | None, typer.Option(help="fitted, direct, or the default: reconstructor, if the model has one.")
+        str | None, typer.Option(help="fitted (the default for a chat model), reconstructor or direct.")
     ] = None,
     reconstructor: options.Reconstructor = None,
     writer: options.Writer = None,
@@ -41,13 +41,14 @@ def compile_pair(
     force: options.Force = False,
     as_json: options.AsJson = False,
 ) -> None:
-    """Turn two descriptions into a steering vector."""
+    """Turn a request, or two descriptions, into a steering vector."""
     _check_out(out, name, force)
 
-    from steering.making.compiling import compile_vector, compiler_named
+    from steering.making.compiling import check_compiler, compile_vector
     from steering.model.loading import load_model
 
-    checked_pairs(positive, negative, needs_negative=not (compiler and compiler_named(compiler).uses_writer))
+    check_compiler(compiler)
+    checked_pairs(positive, negative)
     announce(model)
     with progress_bar() as progress:
         loaded = load_model(model, device, precision, progress)
@@ -113,7 +114,7 @@ def extract(
     from steering.making.authors import advice_on, check_samples, extract_authors, fit_authors
     from steering.making.pairs import vector_from_pairs
     from steering.model.loading import load_model
-    from steering.vectors.evidence import EXCERPTS_NOTICE
+    from steering.vectors.trait import EXCERPTS_NOTICE
 
     if not pairs:
         check_samples(samples, texts or against)
@@ -148,5 +149,5 @@ def _save(vectors: "Sequence[Vector]", out: Path, force: bool, as_json: bool) ->
         return print_json({"file": str(out), "model": vectors[0].model.name, "vectors": described})
     for vector in vectors:
         where = f"{len(vector.layers)} layers" if vector.strengths else f"layer {vector.layer}"
-        made = f"{vector.provenance['method']}, {where} of {vector.model.short_name}"
+        made = f"{vector.origin}; {where} of {vector.model.short_name}"
         print(printable(f"Wrote {vector.name} ({made}) to {out}"))

@@ -1,25 +1,36 @@
 """Options that several subcommands take."""
 
-from typing import Annotated
+from collections.abc import Callable, Collection
+from dataclasses import Field
+from typing import Annotated, Any
 
 import typer
 
 from steering import defaults
+from steering.errors import SteeringError
+from steering.model.precision import checked_precision
+from steering.settings import Function, takes_settings
+
+
+def _precision(given: str) -> str:
+    try:
+        return checked_precision(given)
+    except SteeringError as error:
+        raise typer.BadParameter(str(error)) from None
+
 
 ModelName = Annotated[str, typer.Option("--model", help="A Hub name or a folder.")]
 VectorsModel = Annotated[str | None, typer.Option(help="A Hub name or a folder. By default, the vector's own.")]
 VectorSource = Annotated[str, typer.Option(help="A shipped name or a vector file.")]
 VectorName = Annotated[str | None, typer.Option(help="Which vector, if the file holds several.")]
-ReplyOnly = Annotated[bool, typer.Option("--reply-only", help="Steer only from the token that predicts the reply.")]
 Hide = Annotated[
     list[str] | None, typer.Option(envvar="STEERING_HIDE", help="Gallery entries to leave out, as in malice,anger.")
 ]
-Scale = Annotated[defaults.Scale, typer.Option(help="What α multiplies.")]
-Temperature = Annotated[float, typer.Option(help="0 is greedy.")]
 AuthorModelName = Annotated[str, typer.Option("--author-model", help="The model for authors: a Hub name or a folder.")]
 Device = Annotated[str | None, typer.Option(help="cpu, cuda or mps. By default, the best one present.")]
 Precision = Annotated[
-    defaults.Precision, typer.Option(help="auto is the fastest path, 16-bit is closer, and float32 is exact.")
+    defaults.Precision,
+    typer.Option(parser=_precision, metavar="[16-bit|float32]", help="How the weights are kept. auto is 16-bit."),
 ]
 Layer = Annotated[int | None, typer.Option(help=f"The block whose output is steered. {defaults.LAYER_NUMBERING}")]
 Reconstructor = Annotated[
@@ -43,7 +54,6 @@ WriterModel = Annotated[
     typer.Option(help="That endpoint's model. Its key is in STEERING_WRITER_KEY."),
 ]
 FitSeed = Annotated[int, typer.Option(min=0, help="The same seed gives the same fit.")]
-Operation = Annotated[defaults.Operation, typer.Option(help="add it, ablate it (α = 1 removes it), or clamp along it.")]
 VectorArgument = Annotated[
     str, typer.Argument(help="A shipped name, or a .npz, .gguf, .safetensors, .pt or .npy file.")
 ]
@@ -53,3 +63,12 @@ Layers = Annotated[list[str] | None, typer.Option("--layers", "--layer", help="B
 Column = Annotated[
     str | None, typer.Option(help="The column that holds the text, where a table could be read two ways.")
 ]
+
+
+def setting_flags(only: Collection[str] | None = None) -> Callable[[Function], Function]:
+    """Give a command a flag for each field of `Settings`, which it receives as keywords."""
+
+    def flag(option: Field[Any]) -> Any:
+        return Annotated[option.type, typer.Option(help="{label}. {explanation}".format(**option.metadata))]
+
+    return takes_settings(flag, only)

@@ -38,7 +38,8 @@ def note(message: str) -> None:
 
 def announce(model: str | None) -> None:
     """Say what a large model will take, before any of it is fetched."""
-    if release := release_for(model or ""):
+    release = release_for(model or "")
+    if release:
         note(release.notice())
 
 

@@ -28,7 +28,8 @@ def serve(
 ) -> None:
     """Start the web app."""
     announce(model)
-    if on_zero_gpu := os.environ.get("SPACES_ZERO_GPU", "").lower() in ("1", "t", "true"):
+    on_zero_gpu = os.environ.get("SPACES_ZERO_GPU", "").lower() in ("1", "t", "true")
+    if on_zero_gpu:
         if (model, author_model) == (defaults.CHAT_MODEL, defaults.AUTHOR_MODEL):
             # `spaces` deletes the weight files that match this once it has packed them, and the CPU will need them.
             os.environ["ZEROGPU_MMAP_AUTOPRUNE_PATTERN"] = "/nothing"

@@ -51,7 +51,7 @@ def replies_table(replies: Sequence[tuple[float, str, str, str]]) -> Markup:
     return table(["Score", "System prompt", "Prompt", "Reply"], [(number(s, ".1f"), *rest) for s, *rest in replies])
 
 
-def gallery_table(rows: Mapping[str, Mapping[str, float]], rarely: float) -> Markup:
+def gallery_table(rows: Mapping[str, Mapping[str, float]]) -> Markup:
     columns = {
         "compiled": "Compiled",
         "plain": "Plain",
@@ -61,9 +61,5 @@ def gallery_table(rows: Mapping[str, Mapping[str, float]], rarely: float) -> Mar
         "chance": "Random, 95th",
         "compiled_against_neutral": "Compiled, against neutral",
     }
-    warning = "Few replies clearly show it"
-    listed = [
-        [name, *(number(row[k]) for k in columns), f"{row['shown']:.0%}", warning * (row["shown"] < rarely)]
-        for name, row in rows.items()
-    ]
-    return table(["Behaviour", *columns.values(), "Clearly shown when asked", ""], listed)
+    listed = [[name, *(number(row[column]) for column in columns)] for name, row in rows.items()]
+    return table(["Behaviour", *columns.values()], listed)

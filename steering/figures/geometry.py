@@ -83,7 +83,8 @@ def ablation_table(found: Geometry) -> Markup:
 
 
 def composition_table(found: Geometry) -> Markup:
-    if not (composed := found.composition):
+    composed = found.composition
+    if not composed:
         return note("Choose at least one other vector.")
     inside = f"{composed.inside:.0%} of the vector lies in their span."
     inside += f" For a pair with no trait, it is {composed.by_chance:.0%}."

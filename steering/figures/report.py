@@ -22,7 +22,8 @@ def verdict_markup(verdict: Verdict) -> Markup:
 
 def report_bytes(verdict: Verdict) -> bytes:
     body = verdict_markup(verdict)
-    if detection := verdict.detection:
+    detection = verdict.detection
+    if detection:
         body += heading("Detection", "Replies under the eliciting system prompt, against other behaviours' replies.")
         body += Markup(roc_figure(detection.specific).to_html(full_html=False, include_plotlyjs=True))
         body += auroc_table(detection) + replies_table(detection.replies)

@@ -7,21 +7,21 @@ import pandas as pd
 import plotly.graph_objects as go
 from markupsafe import Markup
 
-from steering.analysis.sweeps import JUDGES
+from steering.analysis.sweeps import SCORERS
 from steering.figures.markup import number, table
 from steering.figures.style import COLOURS, framed, label
 
-JUDGE_NAMES = {"stylometric": "Stylometric", "embedding": "Embedding", "llm": "LLM"}
+SCORER_NAMES = {"stylometric": "Stylometric", "embedding": "Embedding", "llm": "LLM"}
 PAPER = {"shakespeare": (0.91, 1.15), "austen": (0.48, 0.96), "hemingway": (0.10, 0.20)}
 """The author paper's gain and Cohen's d."""
 
 Headlines = Sequence[Mapping[str, Any]]
 
 
-def score_bars(headlines: Headlines, judge: str) -> go.Figure:
+def score_bars(headlines: Headlines, scorer: str) -> go.Figure:
     figure = go.Figure()
     for side in ("baseline", "steered"):
-        found = [headline["judges"][judge] for headline in headlines]
+        found = [headline["scorers"][scorer] for headline in headlines]
         figure.add_bar(
             name=side.title(),
             x=[label(headline["author"].title()) for headline in headlines],
@@ -29,7 +29,7 @@ def score_bars(headlines: Headlines, judge: str) -> go.Figure:
             error_y={"array": [getattr(paired, f"{side}_margin") for paired in found], "color": COLOURS["baseline"]},
             marker_color=COLOURS[side],
         )
-    return framed(figure, y=f"{JUDGE_NAMES[judge]} score, 1–5").update_yaxes(range=[1, 5])
+    return framed(figure, y=f"{SCORER_NAMES[scorer]} score, 1–5").update_yaxes(range=[1, 5])
 
 
 def length_boxes(rows: pd.DataFrame) -> go.Figure:
@@ -42,14 +42,14 @@ def length_boxes(rows: pd.DataFrame) -> go.Figure:
 def statistics_table(headlines: Headlines) -> Markup:
     rows = []
     for headline in headlines:
-        for judge in JUDGES:
-            found, paper = headline["judges"][judge], PAPER.get(headline["author"]) if judge == "llm" else None
+        for scorer in SCORERS:
+            found, paper = headline["scorers"][scorer], PAPER.get(headline["author"]) if scorer == "llm" else None
             p = "< 0.001" if found.p is not None and found.p < 0.001 else number(found.p, ".3f")
             rows.append(
                 [
                     headline["author"].title(),
-                    JUDGE_NAMES[judge],
-                    f"{found.count}" + f" ({found.missing} missing)" * bool(found.missing),
+                    SCORER_NAMES[scorer],
+                    f"{found.count} ({found.missing} missing)" if found.missing else str(found.count),
                     *map(number, (found.baseline, found.steered)),
                     number(found.gain, "+.2f"),
                     number(found.t, ".1f"),
@@ -58,7 +58,7 @@ def statistics_table(headlines: Headlines) -> Markup:
                     "{:+.2f}, d {:.2f}".format(*paper) if paper else "",
                 ]
             )
-    return table(["Author", "Judge", "Pairs", "Baseline", "Steered", "Gain", "t", "p", "d", "Paper"], rows)
+    return table(["Author", "Scorer", "Pairs", "Baseline", "Steered", "Gain", "t", "p", "d", "Paper"], rows)
 
 
 def cells_table(headlines: Headlines) -> Markup:
@@ -89,12 +89,13 @@ def cells_table(headlines: Headlines) -> Markup:
     )
 
 
-def judges_table(check: Mapping[str, Any]) -> Markup:
+def scorers_table(check: Mapping[str, Any]) -> Markup:
     def cell(found: Mapping[str, Any]) -> str:
-        return "{auroc:.2f} ({low:.2f}–{high:.2f})".format(**found) + " · at chance" * bool(found["at_chance"])
+        interval = "{auroc:.2f} ({low:.2f}–{high:.2f})".format(**found)
+        return f"{interval} · at chance" if found["at_chance"] else interval
 
-    rows = [[JUDGE_NAMES[judge], *map(cell, check["judges"][judge].values())] for judge in JUDGES]
-    return table(["Judge", *(f"{author.title()}: {work}" for author, work in check["held_out_works"].items())], rows)
+    rows = [[SCORER_NAMES[scorer], *map(cell, check["scorers"][scorer].values())] for scorer in SCORERS]
+    return table(["Scorer", *(f"{author.title()}: {work}" for author, work in check["held_out_works"].items())], rows)
 
 
 def variants_table(cells: pd.DataFrame, methods: Mapping[str, str]) -> Markup:

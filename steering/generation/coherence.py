@@ -1,4 +1,4 @@
-"""Does a text still read as language? Judged from 0 to 1 by an unsteered model.
+"""Does a text still read as language? Scored from 0 to 1 by an unsteered model.
 
 Perplexity cannot say: a loop has less of it than good prose, and Shakespeare more than word salad.
 """
@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
+from steering.analysis.marks import BROKEN_BELOW, READS_WELL
 from steering.arguments import checks_arguments
 from steering.generation.signals import repeated_share, stretches_of
 from steering.limits import check_length
@@ -20,8 +21,6 @@ from steering.paths import PRECOMPUTED
 from steering.progress import Progress, silent
 from steering.storage import cached_by_file
 
-BROKEN_BELOW = 0.5
-READS_WELL = 0.75
 WEIGHTS_FILE = "coherence_weights.json"
 SHORT_TOKENS = 12
 
@@ -73,7 +72,7 @@ def read_weights(path: Path) -> Weights:
 def score_coherence(
     model: Model, texts: Sequence[str], prompt: str | None = None, progress: Progress = silent
 ) -> list[float]:
-    """One score per text. Under 0.5 is broken. The prompt helps to judge a reply of a few words."""
+    """One score per text. Under 0.5 is broken. The prompt helps to score a reply of a few words."""
     return score_replies(model, [(prompt, text) for text in texts], progress)
 
 
@@ -98,7 +97,7 @@ def after_prompt(model: Model, prompt: str, text: str, tokens: int) -> Span:
 class _Reading:
     def __init__(self, model: Model, prompt: str | None, text: str) -> None:
         check_length(text, "text to score")
-        # A judge reads an emoji as a few unlikely bytes, and a reader passes over it.
+        # A model reads an emoji as a few unlikely bytes, and a reader passes over it.
         self.text, self.stretches = text, stretches_of(model, re.sub(f" ?{_EMOJI}", "", text) or text)
         self.pieces = [piece for stretch in self.stretches for piece in stretch.pieces]
         self.spans = [stretch.written for stretch in self.stretches]
@@ -113,7 +112,8 @@ class _Reading:
             score = np.interp(loss, *_SHORT_TEXT_LOSS) * np.interp(repeated_share(self.pieces, 3), *_SHORT_LOOPS)
         else:
             measured = [stretch.signals(losses) for stretch in self.stretches]
-            scores = np.array([weights.score(signals, _LONG_ALLOWANCE * (len(measured) > 1)) for signals in measured])
+            allowance = _LONG_ALLOWANCE if len(measured) > 1 else 0
+            scores = np.array([weights.score(signals, allowance) for signals in measured])
             score = (scores * np.interp([signals["invented_words"] for signals in measured], *_INVENTED_WORDS)).mean()
             score *= np.interp(repeated_share(self.pieces, 5), *_LONG_LOOPS)
         runs = sum(map(len, _PUNCTUATION_RUN.findall(self.text))) / len(self.text)

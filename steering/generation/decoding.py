@@ -8,13 +8,13 @@ from itertools import takewhile
 from nla.lazy import torch
 from steering.errors import SteeringError
 from steering.generation.sampling import choose_tokens
-from steering.generation.settings import Settings
 from steering.limits import check_length
 from steering.model.intervention import Intervention, Interventions
 from steering.model.loading import Model
 from steering.model.network import Tokens
-from steering.model.prompt import Prompt
+from steering.model.prompt import Asked, Prompt
 from steering.progress import Progress, silent
+from steering.settings import Settings
 from steering.vectors.operations import intervention_of
 from steering.vectors.vector import Vector
 
@@ -33,9 +33,16 @@ class Row:
     """How many of its first tokens are earlier turns."""
 
 
+def prompt_for(model: Model, asked: Asked, settings: Settings) -> Prompt:
+    """What the model reads when a user asks this."""
+    prompt = Prompt.of(asked, settings.system, settings.reply_start)
+    return prompt.with_default_system() if settings.system is None and model.tokenizer.is_chat else prompt
+
+
 def row_for(model: Model, prompt: Prompt | str, seed: int = 0) -> Row:
     """The unsteered row for a prompt that a user gave."""
-    prompt = Prompt.of(prompt) if isinstance(prompt, str) else prompt
+    if isinstance(prompt, str):
+        prompt = prompt_for(model, prompt, Settings())
     for role, text in prompt.messages:
         # A model may well have replied with nothing.
         check_length(text if role != "assistant" else f"{text}.", {"system": "system prompt"}.get(role, "prompt"))
@@ -44,13 +51,19 @@ def row_for(model: Model, prompt: Prompt | str, seed: int = 0) -> Row:
         raise SteeringError(f"{model.identity.short_name} is not a chat model, so it takes no {lacking}.")
     if prompt.reply_start.strip():
         check_length(prompt.reply_start, "text to continue")
-    tokens, bare = (model.tokenizer.encode_prompt(p) for p in (prompt, replace(prompt, reply_start="")))
-    history = sum(takewhile(bool, map(operator.eq, tokens, model.tokenizer.encode_history(prompt))))
-    return Row(tokens, seed=seed, continued=len(tokens) - sum(map(operator.eq, tokens, bare)), history=history)
+    tokens = model.tokenizer.encode_prompt(prompt)
+    before_reply = _shared_length(tokens, model.tokenizer.encode_prompt(replace(prompt, reply_start="")))
+    history = _shared_length(tokens, model.tokenizer.encode_history(prompt))
+    return Row(tokens, seed=seed, continued=len(tokens) - before_reply, history=history)
+
+
+def _shared_length(first: Tokens, second: Tokens) -> int:
+    return sum(takewhile(bool, map(operator.eq, first, second)))
 
 
 def intervention_for(model: Model, row: Row, settings: Settings) -> Intervention:
-    if (vector := row.vector) is None:
+    vector = row.vector
+    if vector is None:
         return Intervention()
     vector.check_model(model.identity)
     start = 0 if settings.steer_history else row.history
@@ -80,7 +93,7 @@ def stream_tokens(model: Model, rows: Sequence[Row], settings: Settings) -> Iter
         seen = [[*rows[index].prompt, *written[index]] for index in live]
         # A continued reply draws the random numbers that come next, as one longer reply would have.
         seeds, steps = [rows[i].seed for i in live], [rows[i].continued + step for i in live]
-        chosen = choose_tokens(decoding.logits, settings.sampling, seen, seeds, steps).tolist()
+        chosen = choose_tokens(decoding.logits, settings, seen, seeds, steps).tolist()
         going = [place for place, token in enumerate(chosen) if token not in model.end_tokens]
         for place in going:
             written[live[place]].append(chosen[place])

@@ -7,14 +7,12 @@ from typing import Any
 import numpy as np
 
 from steering import defaults
+from steering.analysis.marks import BROKEN_BELOW, READS_WELL, first_broken, shows_trait
 from steering.defaults import Operation, Scale
 from steering.figures.markup import heading, note, number, table
-from steering.generation.coherence import BROKEN_BELOW, READS_WELL
-from steering.judges.trait import SHOWN_FROM
 
 # Traits this close are a tie. The gentler rung wins it, since it keeps more of the answer.
 _TIE = 0.05
-_PAST_BASELINE = 0.15
 
 
 @dataclass(frozen=True)
@@ -43,6 +41,8 @@ class Ladder:
     layers: tuple[int, ...]
     scale: Scale
     operation: Operation = "add"
+    opposes_trait: bool = False
+    """Whether a positive α steers away from the trait, as under `-vector`."""
 
     @property
     def baseline(self) -> Rung | None:
@@ -70,16 +70,18 @@ class Ladder:
         """
         if self.operation == "ablate":
             return self._best_ablation()
-        if showing := self._showing():
+        showing = self._showing()
+        if showing:
             most = max(rung.trait or 0 for rung in showing)
             return min(rung.alpha for rung in showing if (rung.trait or 0) >= most - _TIE)
         return max((rung.alpha for rung in self._usable()), default=None)
 
     @property
     def shows_trait(self) -> bool | None:
-        """Whether the recommended rung shows the trait. None if no positive α has been judged for it."""
-        judged = self.operation != "ablate" and any(rung.trait is not None for rung in self._outward(1))
-        return bool(self._showing()) if judged else None
+        """Whether the recommended rung shows the trait. None if no positive α has been scored for it."""
+        if self.operation == "ablate" or self.opposes_trait or all(rung.trait is None for rung in self._outward(1)):
+            return None
+        return bool(self._showing())
 
     def zoom_alphas(self, rungs: int = defaults.RUNGS) -> list[float] | None:
         """The baseline and finer steps across the break, or None if there is no break."""
@@ -127,24 +129,25 @@ class Ladder:
     def _best_ablation(self) -> float | None:
         """With nothing to take away, the rung nearest to removing the direction exactly."""
         usable = self._usable()
-        if usable and self.baseline and (self.baseline.trait or 0) >= SHOWN_FROM:
+        if usable and self.baseline and shows_trait(self.baseline.trait):
             least = min(rung.trait or 0 for rung in usable)
             return min(rung.alpha for rung in usable if (rung.trait or 0) <= least + _TIE)
         return min((rung.alpha for rung in usable), key=lambda alpha: abs(alpha - 1), default=None)
 
     def _ablation_found(self) -> str:
-        if not self.baseline or (self.baseline.trait or 0) < SHOWN_FROM:
+        if not self.baseline or not shows_trait(self.baseline.trait):
             return " The unsteered text does not show the trait, so there is nothing to take away."
-        gone = any((rung.trait or 0) < SHOWN_FROM for rung in self._usable())
+        gone = any(not shows_trait(rung.trait) for rung in self._usable())
         return "" if gone else " Every rung that reads well still shows the trait."
 
     def _advice(self) -> str:
-        if first := next((rung for rung in self._outward(1) if self._shows(rung)), None):
+        first = next(filter(self._shows, self._outward(1)), None)
+        if first:
             return (
                 f"The trait shows from α = {first.alpha:g}, but only in text that frays or leaves the prompt. "
                 "Try another seed or prompt, or strengths just below that."
             )
-        stronger = "stronger α, " * (self.breaks_at is None)
+        stronger = "stronger α, " if self.breaks_at is None else ""
         return f"No rung shows the trait. Try {stronger}another prompt, or a vector fitted to examples that show it."
 
     def _outward(self, sign: int) -> list[Rung]:
@@ -160,20 +163,13 @@ class Ladder:
         return list(filter(self._shows, self._usable()))
 
     def _shows(self, rung: Rung) -> bool:
-        """What the unsteered text shows nearly as much comes from the prompt, as rain brings poetry's words."""
-        unsteered = (self.baseline and self.baseline.trait) or 0
-        return (rung.trait or 0) >= max(SHOWN_FROM, unsteered + _PAST_BASELINE)
+        unsteered = self.baseline.trait if self.baseline else None
+        return shows_trait(rung.trait, unsteered) and not self.opposes_trait
 
     def _break(self, sign: int) -> float | None:
-        """The cut with the fewest rungs on its wrong side. Of equal cuts, the later."""
-        if self.baseline_broken:
-            return None
-        edge, lead, best = None, 0, 0
-        for rung in reversed(self._outward(sign)):
-            lead += 1 if rung.broken else -1
-            if lead > best:
-                edge, best = rung.alpha, lead
-        return edge
+        rungs = self._outward(sign)
+        cut = first_broken([rung.broken for rung in rungs])
+        return None if cut is None or self.baseline_broken else rungs[cut].alpha
 
 
 def tidy(alpha: float, digits: int = 5) -> float:

@@ -7,12 +7,12 @@ from dataclasses import astuple, dataclass
 import numpy as np
 
 from steering.generation.decoding import row_for, write_texts
-from steering.generation.settings import Settings
 from steering.model.activations import Array, Span, mean_activations, reply_span
 from steering.model.disk_cache import resumable_json, resumable_means
 from steering.model.loading import Model
 from steering.model.prompt import Prompt
 from steering.progress import Progress
+from steering.settings import Settings
 
 _BATCH_ROWS = 64
 _SILENCE = "..."

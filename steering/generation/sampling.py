@@ -2,46 +2,20 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from nla.lazy import torch
-from steering import defaults
-from steering.errors import SteeringError
 from steering.model.network import Tokens
+from steering.settings import Settings
 from steering.vectors.vector import Array
 
 _FLOOR = -60.0
 
 
-@dataclass(frozen=True)
-class Sampling:
-    """Temperature 0 is greedy. With no penalty given, greedy has none and sampling has a mild one."""
-
-    temperature: float = defaults.TEMPERATURE
-    top_p: float = defaults.TOP_P
-    repetition_penalty: float | None = None
-
-    def __post_init__(self) -> None:
-        if not 0 <= self.temperature < math.inf:
-            raise SteeringError(f"The temperature must be 0 (greedy) or more, not {self.temperature}.")
-        if not 0 < self.top_p <= 1:
-            raise SteeringError(f"Top-p must be above 0 and at most 1, not {self.top_p}.")
-        if not 0 < self.penalty < math.inf:
-            raise SteeringError(f"The repetition penalty must be above 0 (1 is none), not {self.penalty}.")
-
-    @property
-    def penalty(self) -> float:
-        if self.repetition_penalty is not None:
-            return self.repetition_penalty
-        return defaults.REPETITION_PENALTY if self.temperature else 1.0
-
-
 def choose_tokens(
-    logits: torch.Tensor, sampling: Sampling, seen: Sequence[Tokens], seeds: Sequence[int], step: int | Sequence[int]
+    logits: torch.Tensor, settings: Settings, seen: Sequence[Tokens], seeds: Sequence[int], step: int | Sequence[int]
 ) -> torch.Tensor:
     """One token per row. `seen` holds each row's tokens so far, prompt included, for the penalty.
 
@@ -51,17 +25,17 @@ def choose_tokens(
     speeds: dict[tuple[int, int], Array] = {}
     draws = zip(seeds, np.broadcast_to(step, len(seeds)).tolist(), strict=True)
     for scores, tokens, draw in zip(logits.cpu().numpy(), seen, draws, strict=True):
-        scores = _penalised(scores, tokens, sampling.penalty)
-        if not sampling.temperature:
+        scores = _penalised(scores, tokens, settings.penalty)
+        if not settings.temperature:
             chosen.append(int(scores.argmax()))
             continue
         if draw not in speeds:
             speeds[draw] = _speeds(*draw, len(scores))
         scores -= scores.max()
         with np.errstate(over="ignore"):
-            scores *= 1 / max(sampling.temperature, 1e-30)
+            scores *= 1 / max(settings.temperature, 1e-30)
         # Below the floor lie denormal numbers, on which processors are slow.
-        chosen.append(_race(np.exp(scores.clip(_FLOOR, 0, out=scores), out=scores), speeds[draw], sampling.top_p))
+        chosen.append(_race(np.exp(scores.clip(_FLOOR, 0, out=scores), out=scores), speeds[draw], settings.top_p))
     return torch.tensor(chosen)
 
 

@@ -12,7 +12,7 @@ from steering.making.means import author_vectors, passage_means
 from steering.model.loading import Model
 from steering.progress import Progress
 from steering.texts.passages import Sample
-from steering.vectors.evidence import with_examples
+from steering.vectors.trait import Trait
 from steering.vectors.vector import Vector
 
 STEADY_AGREEMENT = 0.8
@@ -29,7 +29,8 @@ def check_samples(samples: Mapping[str, Sample], against: Against | Sequence[str
         raise SteeringError("The mean of all needs at least two authors: use the neutral contrast for one.")
     fewest = _FEWEST_CHARACTERS_ALONE if len(samples) == 1 and not isinstance(against, list) else _FEWEST_CHARACTERS
     for author, sample in samples.items():
-        if (length := sum(map(len, sample.texts))) < fewest:
+        length = sum(map(len, sample.texts))
+        if length < fewest:
             raise SteeringError(
                 f"The text for {author!r} is too short: {length} characters, and the least is {fewest}. "
                 "A thousand words or more give a steady vector."
@@ -59,8 +60,12 @@ def extract_authors(
         contrasts = {author: [shared] for author in means}
     vectors = author_vectors(model, means, contrasts, against if isinstance(against, str) else "contrast", layer)
     return [
-        with_examples(replace(v, provenance={**v.provenance, "out_of": samples[name].total}), samples[name].texts)
-        for name, v in vectors.items()
+        replace(
+            vector,
+            provenance={**vector.provenance, "out_of": samples[name].total},
+            trait=Trait.shown_by(samples[name].texts),
+        )
+        for name, vector in vectors.items()
     ]
 
 
@@ -72,18 +77,18 @@ def fit_authors(
     vectors = []
     for author, sample in samples.items():
         vector = fit_vector(model, sample.texts, contrast, name=author, seed=seed, progress=progress)
-        made = {"passages": len(sample.texts), "out_of": sample.total}
+        made = {"texts": "passages", "out_of": sample.total}
         vectors.append(replace(vector, provenance={**vector.provenance, **made}))
     return vectors
 
 
 def advice_on(vector: Vector) -> str:
+    if vector.is_fitted:
+        return f"It was {vector.origin}."
     made = vector.provenance
     unit = "pair" if made.get("texts") == "contrast pairs" else "passage"
     sampled = f"a sample of {made['passages']:,} distinct {unit}s out of {made['out_of']:,}"
     read = sampled if made["passages"] < made["out_of"] else f"{made['passages']:,} {unit}(s)"
-    if "split_half" not in made:
-        return f"Fitted to {read}."
     if made["split_half"] is None:
         return f"Read {read}, too few to split in half: give more text."
     enough = "that is enough text" if made["split_half"] >= STEADY_AGREEMENT else "more text would steady it"

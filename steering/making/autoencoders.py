@@ -79,7 +79,8 @@ def reconstructor_digest(model: ModelIdentity, source: Source | None) -> str:
 
 def find_reconstructor(model: Model, progress: Progress = silent) -> Reconstructor | None:
     """The model's own: trained here, shipped, or released."""
-    if path := _own_head(model.identity):
+    path = _own_head(model.identity)
+    if path:
         return load_reconstructor(model, path)
     release = release_for(model.name)
     return load_reconstructor(model, release.reconstructor, progress) if release else None
@@ -89,13 +90,15 @@ def find_reconstructor(model: Model, progress: Progress = silent) -> Reconstruct
 def load_reconstructor(model: Model, source: Source | None = None, progress: Progress = silent) -> Reconstructor:
     """A released checkpoint by Hub name or folder, a head file of ours, or by default the model's own."""
     if source is None:
-        if found := find_reconstructor(model, progress):
+        found = find_reconstructor(model, progress)
+        if found:
             return found
         raise SteeringError(
             f"{model.identity.short_name} has no Reconstructor: use the direct compiler, "
             f"or train one with `steering build reconstructor --model {model.name}`."
         )
-    if path := _head_at(source):
+    path = _head_at(source)
+    if path:
         head = _head(path)
         if head.fingerprint != model.identity.fingerprint:
             raise SteeringError(f"The Reconstructor {path} was made for {head.model}, not for {model.name}.")
@@ -144,7 +147,8 @@ def _checked(model: Model, name: str, role: Role, progress: Progress) -> Checkpo
     """Refuse from the small files, before gigabytes are fetched."""
     checkpoint = open_checkpoint(fetch(name, progress, weights=False), role, name)
     checkpoint.check_target(model.name, model.config)
-    if release := release_of(name):
+    release = release_of(name)
+    if release:
         if release_for(model.name) != release and not Path(model.name).is_dir():
             raise SteeringError(f"{name} was made for the model {release.target}, not for {model.name}.")
         progress(release.notice(), 0, 0)

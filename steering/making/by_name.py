@@ -6,24 +6,25 @@ from dataclasses import replace
 from pathlib import Path
 
 from steering.arguments import checks_arguments
-from steering.catalogue.authors import REAL, REWRITES, authors, read_rewrites
+from steering.catalogue.authors import REAL, REWRITES, read_rewrites
 from steering.catalogue.behaviours import Behaviour, example_replies, gallery
-from steering.catalogue.entries import FITTED, Entry, entries
+from steering.catalogue.entries import Entry, entry_named
 from steering.catalogue.profiles import SMOLLM2
 from steering.catalogue.vectors import find_shipped, load_vectors, open_vector, with_shipped_trait
 from steering.defaults import Precision
 from steering.errors import SteeringError
 from steering.making.autoencoders import Source
-from steering.making.compiling import compile_vector
+from steering.making.compiling import compile_vector, quick_compiler
+from steering.making.fitting.requests import fit_request
 from steering.making.fitting.training import fit_vector
 from steering.making.means import extract_vectors
 from steering.making.references import build_references, reference_vector
 from steering.model.loading import Model, load_model
-from steering.progress import Progress, silent
+from steering.progress import Progress, last, silent
 from steering.storage import check_readable
 from steering.texts.obscenity import is_obscene
-from steering.texts.pairs import Example
 from steering.texts.passages import MOST_PASSAGES
+from steering.vectors.operations import aimed
 from steering.vectors.vector import Vector
 
 # Enough for a steady direction, and a short wait in the page.
@@ -35,46 +36,52 @@ def compile_behaviour(
 ) -> Vector:
     progress(f"Compiling {behaviour.name}", 0, 0)
     positives, negatives = zip(*behaviour.pairs, strict=True)
+    compiler = quick_compiler(model, reconstructor, progress=progress)
+    name = f"{behaviour.name}-reconstructor"
     vector = compile_vector(
-        model, positives, negatives, name=behaviour.name, reconstructor=reconstructor, progress=progress
+        model, positives, negatives, compiler, name=name, reconstructor=reconstructor, progress=progress
     )
     return replace(vector, alpha=behaviour.alpha) if behaviour.alpha and model.identity == SMOLLM2.identity else vector
 
 
 def fit_entry(model: Model, entry: Entry, progress: Progress, passages: Sequence[str] = ()) -> Vector:
     """A behaviour on its example replies. An author on real passages if given, and otherwise on the rewrites."""
-    examples: Sequence[str | Example]
     if entry.kind == "behaviour":
-        examples, texts = example_replies(entry.base), "model-written replies"
+        request = [(gallery()[entry.base].instruction, "")]
+        steps = fit_request(model, request, entry.name, examples=example_replies(entry.base), progress=progress)
+        vector, texts = last(step for step in steps if isinstance(step, Vector)), "model-written replies"
     else:
         written = passages or read_rewrites(MOST_PASSAGES)[entry.base].texts
-        examples, texts = [text for text in written if not is_obscene(text)], REAL if passages else REWRITES
-    vector = fit_vector(model, examples, name=entry.name, progress=progress)
+        clean = [text for text in written if not is_obscene(text)]
+        vector, texts = fit_vector(model, clean, name=entry.name, progress=progress), REAL if passages else REWRITES
     return replace(vector, provenance={**vector.provenance, "texts": texts})
 
 
 def named_vector(model: Model, name: str, progress: Progress = silent, reconstructor: Source | None = None) -> Vector:
     """The shipped vector for this model, or the same one built now."""
-    if name in gallery() and reconstructor:
-        return with_shipped_trait(compile_behaviour(model, gallery()[name], progress, reconstructor))
-    return find_shipped(name, model.identity) or with_shipped_trait(_built_now(model, name, progress))
+    entry = entry_named(name)
+    if entry is None or entry.hidden:
+        raise SteeringError(f"There is no shipped vector named {name!r}.")
+    if entry.variant == "reconstructor" and reconstructor:
+        return with_shipped_trait(compile_behaviour(model, gallery()[entry.base], progress, reconstructor))
+    return find_shipped(entry.name, model.identity) or with_shipped_trait(_built_now(model, entry, progress))
 
 
-def _built_now(model: Model, name: str, progress: Progress) -> Vector:
-    if name in authors():  # The real passages are not shipped, so these come from the rewrites.
-        passages = {author: sample.texts for author, sample in read_rewrites(_ON_DEMAND_PASSAGES).items()}
-        vector = extract_vectors(model, passages, progress=progress)[name]
-        return replace(vector, provenance={**vector.provenance, "texts": REWRITES})
-    if (entry := entries().get(name)) and entry.variant == FITTED:
+def _built_now(model: Model, entry: Entry, progress: Progress) -> Vector:
+    if entry.is_fitted:
         return fit_entry(model, entry, progress)
-    if entry and (behaviour := gallery().get(entry.base)):
-        vector = compile_behaviour(model, behaviour, progress)
-        if not entry.variant:
-            return vector
-        return reference_vector(model, vector, build_references(model, [behaviour], [vector.layer], progress)[0])
-    if entry:
-        raise SteeringError(f"{name!r} exists for the default author model only: use {entry.base!r}.")
-    raise SteeringError(f"There is no shipped vector named {name!r}.")
+    if entry.variant == "mean":  # The real passages are not shipped, so these come from the rewrites.
+        passages = {author: sample.texts for author, sample in read_rewrites(_ON_DEMAND_PASSAGES).items()}
+        vector = extract_vectors(model, passages, progress=progress)[entry.base]
+        return replace(vector, name=entry.name, provenance={**vector.provenance, "texts": REWRITES})
+    if entry.kind == "author":
+        raise SteeringError(f"{entry.name!r} exists for the default author model only: use '{entry.base}-mean'.")
+    behaviour = gallery()[entry.base]
+    compiled = compile_behaviour(model, behaviour, progress)
+    if entry.variant == "reconstructor":
+        return compiled
+    (reference,) = build_references(model, [behaviour], [compiled.layer], progress)
+    return reference_vector(model, compiled, reference)
 
 
 @checks_arguments
@@ -90,9 +97,8 @@ def load_vector(
 
     `model` picks the shipped vector for that model, which is made now if none ships. `name` picks one from a file.
     """
-    if model and isinstance(source, str) and (shipped := find_shipped(source)):
-        vector = named_vector(model, shipped.name, progress)
-        return vector if layer is None else vector.at(layer)
+    if model and isinstance(source, str) and entry_named(source):
+        return aimed(named_vector(model, source, progress), layer)
     return open_vector(source, model, name, layer)
 
 
@@ -120,7 +126,8 @@ def open_several(
     """Every vector that these shipped names and files stand for."""
 
     def opened(source: str, model: Model | None) -> list[Vector]:
-        if shipped := find_shipped(source):
+        shipped = find_shipped(source)
+        if shipped:
             return [named_vector(model, shipped.name, progress) if model else shipped]
         return list(load_vectors(source, model).values()) if Path(source).is_file() else [open_vector(source)]
 

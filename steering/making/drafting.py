@@ -14,12 +14,12 @@ from steering import limits
 from steering.catalogue.prompts import drafting_material
 from steering.errors import SteeringError
 from steering.generation.decoding import Row, write_texts
-from steering.generation.settings import Settings
 from steering.limits import check_length
-from steering.making.compiling import compile_vector
+from steering.making.compiling import compile_vector, quick_compiler
 from steering.model.activations import mean_activations, text_span
 from steering.model.loading import Model
 from steering.progress import Progress
+from steering.settings import Settings
 from steering.texts.descriptions import Pair
 from steering.vectors.vector import unit
 
@@ -78,7 +78,7 @@ def _best(model: Model, sentence: str, phrases: Sequence[str], progress: Progres
     if not phrases:
         return []
     progress("Choosing phrases", 0, 0)
-    vector = compile_vector(model, sentence, drafting_material()["plain_instruction"], progress=progress)
+    vector = compile_vector(model, sentence, compiler=quick_compiler(model, progress=progress), progress=progress)
     means = mean_activations(model, [text_span(model, f'They said, "{p}') for p in phrases], [vector.layer])[:, 0]
     chosen: list[str] = []
     for index in np.argsort([-unit(mean) @ vector.direction for mean in means]):

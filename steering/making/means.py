@@ -13,7 +13,7 @@ from steering.model.activations import mean_activations, text_span
 from steering.model.disk_cache import resumable_means
 from steering.model.loading import Model
 from steering.progress import Progress, silent
-from steering.vectors.evidence import with_examples
+from steering.vectors.trait import Trait
 from steering.vectors.vector import Array, Vector, unit
 
 
@@ -26,7 +26,7 @@ def extract_vectors(
         raise SteeringError("Passages by one author alone need contrast texts to be measured against.")
     means = {author: passage_means(model, texts, progress, layer) for author, texts in passages.items()}
     vectors = author_vectors(model, means, {author: list(means.values()) for author in means}, "all", layer)
-    return {author: with_examples(vector, passages[author]) for author, vector in vectors.items()}
+    return {author: replace(vector, trait=Trait.shown_by(passages[author])) for author, vector in vectors.items()}
 
 
 @checks_arguments
@@ -42,7 +42,8 @@ def extract_vector(
     """The mean activation of some texts minus that of contrast texts, at every layer."""
     positive, negative = (passage_means(model, side, progress, layer).mean(0) for side in (texts, contrast))
     provenance = {"method": "texts minus contrast", "passages": len(texts), "contrast_passages": len(contrast)}
-    return with_examples(vector_between(model, name, positive, negative, layer, provenance), texts, contrast)
+    vector = vector_between(model, name, positive, negative, layer, provenance)
+    return replace(vector, trait=Trait.shown_by(texts, contrast))
 
 
 def passage_means(

@@ -10,7 +10,7 @@ from steering.model.activations import mean_activations, text_span
 from steering.model.loading import Model
 from steering.progress import Progress
 from steering.texts.pairs import ContrastPairs, Example
-from steering.vectors.evidence import with_examples
+from steering.vectors.trait import Trait
 from steering.vectors.vector import Array, Vector
 
 
@@ -18,7 +18,7 @@ def vector_from_pairs(
     model: Model, pairs: ContrastPairs, progress: Progress, *, fit: bool, layer: int | None = None, seed: int = 0
 ) -> Vector:
     """Fitted, or the mean activation of the positive texts minus that of the negative. Prompts are not pooled."""
-    made = {"texts": "contrast pairs", "passages": len(pairs.positive), "out_of": pairs.total}
+    made = {"texts": "contrast pairs", "out_of": pairs.total}
     if fit:
         vector = fit_vector(model, pairs.positive, pairs.negative, name=pairs.name, seed=seed, progress=progress)
         return replace(vector, provenance={**vector.provenance, **made})
@@ -27,8 +27,9 @@ def vector_from_pairs(
     positive, negative = (_means(model, side, progress) for side in (pairs.positive, pairs.negative))
     vector = vector_between(model, pairs.name, positive.mean(0), negative.mean(0), layer, {})
     agreement = split_half(positive, [negative], vector.layer)
-    vector = replace(vector, provenance={"method": "positive minus negative", **made, "split_half": agreement})
-    return with_examples(vector, *([text for _, text in side] for side in (pairs.positive, pairs.negative)))
+    provenance = {"method": "positive minus negative", **made, "passages": len(positive), "split_half": agreement}
+    trait = Trait.shown_by([text for _, text in pairs.positive], [text for _, text in pairs.negative])
+    return replace(vector, provenance=provenance, trait=trait)
 
 
 def _means(model: Model, examples: Sequence[Example], progress: Progress) -> Array:

@@ -73,7 +73,7 @@ def reference_vector(model: Model, compiled: Vector, reference: Reference) -> Ve
     }
     return replace(
         compiled,
-        name=f"{compiled.name}-reference",
+        name=f"{compiled.name.removesuffix('-reconstructor')}-reference",
         arrays={layer: reference.direction(layer) for layer in reference.layers},
         typical_norms=model.typical_norms,
         provenance=provenance,

@@ -52,7 +52,7 @@ def token_activations(model: Model, spans: Sequence[Span], layers: Sequence[int]
     for batch in _batches(spans):
         prefix, *others = {spans[index].tokens[: spans[index].start] for index in batch}
         fixed = not others and len(prefix) in _REUSED_PREFIX
-        outputs = model.network.read([spans[index].tokens for index in batch], layers, len(prefix) * fixed)
+        outputs = model.network.read([spans[index].tokens for index in batch], layers, len(prefix) if fixed else 0)
         for row, index in enumerate(batch):
             measured = slice(spans[index].start, len(spans[index].tokens))
             yield index, np.stack([outputs[layer][row, measured].numpy() for layer in layers], 1)

@@ -20,7 +20,8 @@ def fetch(name: str, progress: Progress = silent, *, weights: bool = True) -> Pa
     """The folder that holds this Hub model, or the folder that the name already is."""
     if not name.strip():
         raise SteeringError("The model's name is empty: give a Hub name or a folder.")
-    if (folder := Path(name).expanduser()).is_dir():
+    folder = Path(name).expanduser()
+    if folder.is_dir():
         return folder
 
     class Reporter(tqdm):

@@ -131,7 +131,8 @@ class HookedNetwork:
                 own: Tensor = self.module(input_ids=ids, use_cache=False).logits
             return own.float().view(*hidden.shape[:-1], -1)
         for name in _FINAL_NORMS:
-            if norm := getattr(self._decoder, name, None):
+            norm = getattr(self._decoder, name, None)
+            if norm:
                 hidden = norm(hidden)
         logits: Tensor = self.module.get_output_embeddings()(hidden).float()
         cap = getattr(self.module.config.get_text_config(), "final_logit_softcapping", None)

@@ -3,10 +3,11 @@
 import functools
 import os
 import re
-from collections.abc import Mapping
+import weakref
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import psutil
 
@@ -14,15 +15,18 @@ from nla.lazy import torch
 from nla.quiet import quiet_transformers
 from steering.arguments import checks_arguments
 from steering.defaults import Precision
-from steering.errors import SteeringError, first_line
+from steering.errors import TOO_LARGE, SteeringError, first_line
 from steering.model.download import fetch
 from steering.model.identity import ModelIdentity
 from steering.model.network import Network
 from steering.model.neutral import Neutral, neutral_text
+from steering.model.precision import checked_precision
 from steering.model.tokenizer import Tokenizer
 from steering.progress import Progress, silent
+from steering.storage import file_stamp
 
-TOO_LARGE = "it is too large for this machine's memory, so choose a smaller model"
+# The one cache of models. A model stays in it for as long as anything holds it, so none is in memory twice.
+_in_memory: "weakref.WeakValueDictionary[Hashable, Model]" = weakref.WeakValueDictionary()
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,11 +42,18 @@ class Model:
     precision: Precision = "auto"
     config: Mapping[str, Any] = field(default_factory=dict, repr=False)
     companions: dict[tuple[str, str], Any] = field(default_factory=dict, repr=False)
-    """Released checkpoints and writers that were loaded for this model, and are freed with it."""
+    """Its writer, its coherence model and its released checkpoints, held so that they last as long as it does."""
 
     @property
     def name(self) -> str:
         return self.identity.name
+
+    def companion(self, name: str, progress: Progress = silent) -> "Model":
+        """Another model that this one works with, on the same device."""
+        if (name, "model") not in self.companions:
+            self.companions[name, "model"] = load_model(name, self.device, progress=progress)
+        companion: Model = self.companions[name, "model"]
+        return companion
 
     @functools.cached_property
     def neutral(self) -> Neutral:
@@ -64,14 +75,21 @@ def load_model(
 ) -> Model:
     """Load a causal language model by Hub name or from a folder.
 
-    `device` defaults to CUDA or MPS where present. `precision="float32"` is for exact work; "auto"
-    takes the fastest path, which stores the weights in 8 or 16 bits.
+    `device` defaults to CUDA or MPS where present. By default the weights are kept in 16 bits, and "float32" keeps
+    them in 32. A model that is already in memory is not loaded again.
     """
     name = os.fspath(name)
-    if precision not in get_args(Precision):
-        raise SteeringError(f"Unknown precision {precision!r}: use 'auto', '16-bit' or 'float32'.")
+    checked_precision(precision)
     device = choose_device(device)
     folder = fetch(name, progress)
+    files = tuple(file_stamp(file) for file in sorted(folder.resolve().iterdir()) if file.is_file())
+    key = name, files, device, precision == "float32"
+    model = _in_memory.get(key) or _load(name, folder, device, precision, progress)
+    _in_memory[key] = model
+    return model
+
+
+def _load(name: str, folder: Path, device: str, precision: Precision, progress: Progress) -> Model:
     progress(f"Loading {name}", 0, 0)
     module, tokenizer = read_checkpoint(folder, name, device, precision)
 
@@ -87,7 +105,7 @@ def load_model(
     end_tokens = {tokenizer.eos_token_id, *(listed if isinstance(listed, list) else [listed])}
     return Model(
         identity=identity,
-        network=network_for(module, identity, device, precision),
+        network=network_for(module, device, precision),
         tokenizer=Tokenizer(tokenizer),
         context_length=getattr(config, "max_position_embeddings", 2048),
         end_tokens=frozenset(token for token in end_tokens if token is not None),
@@ -136,7 +154,8 @@ def read_checkpoint(folder: Path, name: str, device: str, precision: Precision) 
     module, report = loaded
     if any(weight.is_meta for weight in module.parameters()):
         raise SteeringError(f"Could not load {name}: {TOO_LARGE}.")
-    if missing := sorted(report["missing_keys"]):
+    missing = sorted(report["missing_keys"])
+    if missing:
         raise SteeringError(f"Could not load {name}: it is not a whole language model, since {missing[0]} is missing.")
     if not tokenizer.encode("a", add_special_tokens=False):
         raise SteeringError(f"Could not load {name}: it has no tokenizer files.")
@@ -153,5 +172,18 @@ def _dtype(family: str, device: str, precision: Precision) -> Any:
 def _check_memory(folder: Path, name: str) -> None:
     """Otherwise the system would kill the process, with no word of why."""
     needed = sum(file.stat().st_size for file in folder.glob("*.safetensors"))
-    if needed > (present := psutil.virtual_memory().total):
+    present = psutil.virtual_memory().total
+    if needed > present:
         raise SteeringError(f"Could not load {name}: {TOO_LARGE} ({needed / 1e9:.0f} GB, against {present / 1e9:.0f}).")
+
+
+@functools.cache
+def is_chat_model(name: str) -> bool:
+    """From its tokenizer alone."""
+    from transformers import AutoTokenizer
+
+    folder = fetch(name, weights=False)
+    try:
+        return bool(AutoTokenizer.from_pretrained(folder, trust_remote_code=False).chat_template)
+    except Exception as error:  # A damaged folder can fail in any of several libraries.
+        raise SteeringError(f"Could not load {name}: {first_line(error)}.") from error

@@ -1,10 +1,10 @@
 """What a model reads before it writes. `Tokenizer` renders it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from steering import limits
+from steering import defaults, limits
 from steering.errors import SteeringError
 
 Message = tuple[str, str]
@@ -33,6 +33,12 @@ class Prompt:
             raise SteeringError("There is both a system prompt and a system message: give one of them.")
         return cls((("system", system), *messages), reply_start)
 
+    def with_default_system(self) -> "Prompt":
+        """For a chat model. Left to its template, SmolLM2 would introduce itself as Hugging Face's assistant."""
+        if self.messages[0][0] == "system":
+            return self
+        return replace(self, messages=(("system", defaults.SYSTEM_PROMPT), *self.messages))
+
     @property
     def text(self) -> str:
         return self.messages[-1][1]
@@ -47,12 +53,12 @@ def checked_messages(messages: Sequence[Mapping[str, Any]]) -> tuple[Message, ..
         raise SteeringError(f"A conversation has 1 to {limits.MESSAGES} messages, not {len(messages):,}.")
     checked = []
     for number, message in enumerate(messages, 1):
-        if not isinstance(message, Mapping) or not isinstance(text := message.get("content"), str):
+        if not isinstance(message, Mapping) or not isinstance(message.get("content"), str):
             raise SteeringError(f'Message {number} must be like {{"role": "user", "content": "Hello"}}.')
-        if (role := str(message.get("role")).strip().lower()) not in _ROLES[number > 1 :]:
-            raise SteeringError(
-                f"Message {number} has the role {role[:40]!r}: use {' or '.join(_ROLES[number > 1 :])}."
-            )
+        role, text = str(message.get("role")).strip().lower(), message["content"]
+        allowed = _ROLES if number == 1 else _ROLES[1:]
+        if role not in allowed:
+            raise SteeringError(f"Message {number} has the role {role[:40]!r}: use {' or '.join(allowed)}.")
         if role != "system" or text.strip() or len(messages) == 1:
             checked.append((role, text))
     return tuple(checked)

@@ -1,25 +1,22 @@
-"""Choose how a loaded module is run: by our own forward pass, in 8, 16 or 32 bits, or by transformers."""
+"""Choose how a loaded module is run: by our own forward pass, with 16-bit or 32-bit weights, or by transformers."""
 
 from typing import Any
 
 import torch
 
 from steering.defaults import Precision
-from steering.errors import SteeringError
+from steering.errors import TOO_LARGE, SteeringError
 from steering.model.cpu import gpt2, llama
-from steering.model.cpu.int8 import calibrated_packer
 from steering.model.cpu.kernels import fastest_packer, plain_float32
 from steering.model.cpu.network import CpuNetwork
 from steering.model.hooked import HookedNetwork
-from steering.model.identity import ModelIdentity
-from steering.model.loading import TOO_LARGE
 from steering.model.network import Network
 
 # Each says which configs it computes exactly as transformers does, and empties the module block by block.
 CPU_FAMILIES = {"gpt2": gpt2, "llama": llama, "qwen2": llama}
 
 
-def network_for(module: Any, identity: ModelIdentity, device: str, precision: Precision) -> Network:
+def network_for(module: Any, device: str, precision: Precision) -> Network:
     if device != "cpu":
         # ZeroGPU lends no GPU at start-up, so one named device is filled only after the weights have been checked.
         network = HookedNetwork(module)
@@ -34,6 +31,4 @@ def network_for(module: Any, identity: ModelIdentity, device: str, precision: Pr
         return HookedNetwork(module.float())
     packer = plain_float32 if precision == "float32" else fastest_packer()
     path = packer.__name__.replace("_", " ")
-    if precision == "auto" and (int8 := calibrated_packer(identity.fingerprint, packer)):
-        packer, path = int8, "prepacked int8"
     return CpuNetwork(family.rearrange(module, packer), path)

@@ -21,7 +21,7 @@ class Tokenizer:
         self._tokenizer = tokenizer
         self._lock = threading.Lock()
         self.is_chat = bool(tokenizer.chat_template)
-        self.end_of_reply: list[int] = [tokenizer.eos_token_id] * (tokenizer.eos_token_id is not None)
+        self.end_of_reply: list[int] = [] if tokenizer.eos_token_id is None else [tokenizer.eos_token_id]
         markers = [token.content for token in tokenizer.added_tokens_decoder.values() if token.special]
         self._markers = re.compile("|".join(re.escape(marker) for marker in markers if len(marker) > 1) or "$^")
 
@@ -66,7 +66,7 @@ class Tokenizer:
             return False
 
     def plain_text(self, prompt: Prompt) -> str:
-        """What the new text follows, with no template, so that any judge can read it."""
+        """What the new text follows, with no template, so that any model can read it."""
         # A space belongs to the word after it, so a trailing one makes a token seldom seen in training.
         return (f"{prompt.text.rstrip()}\n\n" if self.is_chat else prompt.text.rstrip(" \t")) + prompt.reply_start
 

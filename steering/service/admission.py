@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Any
 
 from steering import limits
-from steering.catalogue.vectors import find_shipped
 from steering.errors import SteeringError
 from steering.service.costs import cost_of
 from steering.service.ladder_jobs import LadderRequest
@@ -13,12 +12,18 @@ from steering.service.model_pool import ModelPool
 
 def admit(pool: ModelPool, job: Callable[..., Any], request: Any) -> float:
     """The job's cost, or a refusal."""
-    if isinstance(request, LadderRequest) and (model := pool.loaded(request.recipe.role)):
-        recipe = request.recipe
-        request.check(model, find_shipped(recipe.name, model.identity) if recipe.shipped else pool.remembered(recipe))
-    if (cost := cost_of(pool, job, request)) > limits.JOB_TOKENS:
+    if isinstance(request, LadderRequest):
+        _check_ladder(pool, request)
+    cost = cost_of(pool, job, request)
+    if cost > limits.JOB_TOKENS:
         raise SteeringError(
             f"This is too much for one run: the model would go through about {round(cost, -3):,.0f} tokens, and the "
             f"limit is {limits.JOB_TOKENS:,}. Give it fewer or shorter texts, or use the command line."
         )
     return cost
+
+
+def _check_ladder(pool: ModelPool, request: LadderRequest) -> None:
+    model = pool.loaded(request.recipe.role)
+    if model:
+        request.check(model, pool.at_hand(request.recipe))

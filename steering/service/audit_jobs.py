@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from steering import defaults
 from steering.analysis.audits import Detection, Geometry, Verdict
 from steering.analysis.effects import Evaluation
 from steering.audit.auditor import Auditor, NotStored
@@ -16,12 +17,22 @@ from steering.catalogue.vectors import find_shipped, open_vector
 from steering.defaults import Operation
 from steering.errors import SteeringError
 from steering.limits import check_length
+from steering.making.compiling import compile_vector
 from steering.progress import Progress
 from steering.service.ladder_jobs import RungRequest
 from steering.service.model_pool import ModelPool
-from steering.service.recipes import Recipe, described, unfitted
+from steering.service.recipes import (
+    CompiledRecipe,
+    FittedRecipe,
+    Recipe,
+    behaviour_of,
+    descriptions_of,
+    entry_of,
+    is_fitted,
+)
 from steering.texts.pairs import ContrastPairs
 from steering.texts.replies import Reply
+from steering.vectors.operations import aimed
 from steering.vectors.vector import Vector
 
 
@@ -35,7 +46,7 @@ class AuditRequest:
 
     @property
     def direct(self) -> bool:
-        return self.recipe.compiler == "direct"
+        return _is_direct(self.recipe)
 
 
 @dataclass(frozen=True)
@@ -57,31 +68,34 @@ class EvaluateRequest:
     alphas: list[float] | None = None
     layers: list[int] | None = None
     operation: Operation = "add"
+    most: int = defaults.EVALUATED_PAIRS
 
 
 def drafted(recipe: Recipe) -> AuditRequest:
-    if behaviour := recipe.behaviour:
+    behaviour = behaviour_of(recipe)
+    if behaviour:
         return AuditRequest(recipe, gallery_subject(behaviour))
-    whole, title = described(recipe), f"{recipe.name} (yours)"
-    return AuditRequest(recipe, draft_subject(title, unfitted(whole).pairs, whole.instruction, recipe.role == "chat"))
+    described = descriptions_of(recipe) or CompiledRecipe(recipe.name, ())
+    subject = draft_subject(f"{recipe.name} (yours)", described.pairs, described.instruction, recipe.role == "chat")
+    return AuditRequest(recipe, subject)
 
 
 def stored_detection(request: AuditRequest) -> Detection:
-    if not request.recipe.behaviour:
+    if not behaviour_of(request.recipe):
         raise NotStored
     return measure_detection(Auditor(), open_vector(request.recipe.name), request.subject)
 
 
 def stored_geometry(request: AuditRequest) -> Geometry:
-    if request.recipe.is_fitted and not request.recipe.shipped:
+    if is_fitted(request.recipe) and not entry_of(request.recipe):
         raise NotStored
-    fitted = open_vector(request.recipe.name) if request.recipe.is_fitted else None
+    fitted = open_vector(request.recipe.name) if is_fitted(request.recipe) else None
     return measure_geometry(Auditor(), with_pair(request).subject, request.others, False, fitted, request.direct)
 
 
 def geometry_job(pool: ModelPool, progress: Progress, request: AuditRequest) -> Iterator[Geometry]:
     auditor, subject = pool.auditor("chat", progress), with_pair(request).subject
-    fitted = pool.vector(request.recipe, progress) if request.recipe.is_fitted else None
+    fitted = pool.vector(request.recipe, progress) if is_fitted(request.recipe) else None
     yield measure_geometry(auditor, subject, request.others, request.build_reference, fitted, request.direct)
 
 
@@ -95,7 +109,7 @@ def detection_job(pool: ModelPool, progress: Progress, request: AuditRequest) ->
 
 def verdict_job(pool: ModelPool, progress: Progress, request: AuditRequest) -> Iterator[Verdict]:
     auditor, vector = _audited(pool, progress, request.recipe)
-    yield Examiner(auditor, pool.judge(request.recipe.role, progress, vector), vector).verdict(request.subject)
+    yield Examiner(auditor, vector).verdict(request.subject)
 
 
 def file_job(pool: ModelPool, progress: Progress, request: ScoreRequest) -> Iterator[ScoredFile]:
@@ -109,23 +123,34 @@ def tokens_job(pool: ModelPool, progress: Progress, request: ScoreRequest) -> It
 def evaluate_job(pool: ModelPool, progress: Progress, request: EvaluateRequest) -> Iterator[Evaluation]:
     model, vector = pool.model(request.recipe.role, progress), pool.vector(request.recipe, progress)
     yield evaluate(
-        model, vector, request.pairs, request.alphas, request.layers, operation=request.operation, progress=progress
+        model,
+        vector,
+        request.pairs,
+        request.alphas,
+        request.layers,
+        operation=request.operation,
+        most=request.most,
+        progress=progress,
     )
 
 
 def controls_job(pool: ModelPool, progress: Progress, request: RungRequest) -> Iterator[tuple[float, list[Control]]]:
-    ladder, recipe = request.ladder, described(request.ladder.recipe)
-    vectors = {"This vector": ladder.aimed(pool.vector(ladder.recipe, progress))}
-    model, judge = pool.model(recipe.role, progress), pool.judge(recipe.role, progress, vectors["This vector"])
-    if recipe.pairs and vectors["This vector"].provenance.get("method") != "direct":
-        vectors["Direct vector"] = pool.vector(unfitted(recipe, "direct"), progress)
-    if (entry := ladder.recipe.entry) and (reference := find_shipped(f"{entry.base}-reference", model.identity)):
+    ladder, recipe = request.ladder, request.ladder.recipe
+    model, described, entry = pool.model(recipe.role, progress), descriptions_of(recipe), entry_of(recipe)
+    vectors = {"This vector": aimed(pool.vector(recipe, progress), ladder.layer)}
+    if described and not _is_direct(recipe):
+        positives, negatives = zip(*described.pairs, strict=True)
+        vectors["Direct vector"] = compile_vector(model, positives, negatives, "direct", progress=progress)
+    reference = find_shipped(f"{entry.base}-reference", model.identity) if entry else None
+    if reference:
         vectors["Reference vector"] = reference
-    asked = recipe.instruction.strip() or (instruction_for(recipe.pairs[0][0]) if recipe.pairs else "")
-    yield (
-        request.alpha,
-        write_controls(model, judge, ladder.prompt_for(model), vectors, request.alpha, asked, ladder, progress),
-    )
+    instruction = (described.instruction.strip() or instruction_for(described.pairs[0][0])) if described else ""
+    controls = write_controls(model, ladder.prompt_for(model), vectors, request.alpha, instruction, ladder, progress)
+    yield request.alpha, controls
+
+
+def _is_direct(recipe: Recipe) -> bool:
+    return isinstance(recipe, CompiledRecipe) and recipe.compiler == "direct"
 
 
 def _audited(pool: ModelPool, progress: Progress, recipe: Recipe) -> tuple[Auditor, Vector]:
@@ -133,6 +158,6 @@ def _audited(pool: ModelPool, progress: Progress, recipe: Recipe) -> tuple[Audit
 
 
 def with_pair(request: AuditRequest) -> AuditRequest:
-    if not request.recipe.has_pair:
+    if not (behaviour_of(request.recipe) or isinstance(request.recipe, CompiledRecipe | FittedRecipe)):
         raise SteeringError("This panel needs a pair of descriptions: choose a gallery vector, or compile one.")
     return request

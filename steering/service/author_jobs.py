@@ -11,15 +11,16 @@ from steering.catalogue.authors import neutral_passages
 from steering.catalogue.prompts import prompt_list
 from steering.defaults import Role
 from steering.errors import SteeringError
-from steering.generation.settings import Settings
 from steering.making.authors import extract_authors, fit_authors
 from steering.making.pairs import vector_from_pairs
 from steering.progress import Progress
 from steering.service.model_pool import ModelPool
-from steering.service.recipes import Recipe, packed_recipe
+from steering.service.recipes import FileRecipe, Recipe, has_exemplars
+from steering.settings import Settings
 from steering.sweeps.study import Cell, heatmap_of
 from steering.texts.pairs import ContrastPairs
 from steering.texts.passages import Sample
+from steering.vectors.operations import layers_around
 from steering.vectors.vector import Vector
 
 _EXEMPLARS = 32
@@ -33,25 +34,29 @@ class ExtractRequest:
     fit: bool = False
 
 
-def extract_job(pool: ModelPool, progress: Progress, request: ExtractRequest) -> Iterator[list[tuple[Vector, Recipe]]]:
+def extract_job(
+    pool: ModelPool, progress: Progress, request: ExtractRequest
+) -> Iterator[list[tuple[Vector, FileRecipe]]]:
     model, texts = pool.model(request.role, progress), request.texts
     if isinstance(texts, ContrastPairs):
         vector = vector_from_pairs(model, texts, progress, fit=request.fit)
-        yield [(vector, packed_recipe(vector, request.role))]
+        yield [(vector, FileRecipe.of(vector, request.role))]
         return
     vectors = fit_authors(model, texts, progress) if request.fit else extract_authors(model, texts, None, progress)
-    yield [(v, packed_recipe(v, request.role, tuple(texts[v.name].texts[:_EXEMPLARS]))) for v in vectors]
+    yield [(v, FileRecipe.of(v, request.role, texts[v.name].texts[:_EXEMPLARS])) for v in vectors]
 
 
 @dataclass(frozen=True)
 class LiveSweep:
     recipe: Recipe
-    layers: tuple[int, ...]
+    layers: tuple[int, ...] | None
+    """By default the vector's own, with one on each side."""
     alphas: tuple[float, ...]
     prompts: int
 
     def __post_init__(self) -> None:
-        if not 1 <= len(self.layers) * len(self.alphas) * self.prompts <= limits.LIVE_SWEEP_TEXTS or self.prompts > 100:
+        texts = len(self.layers or range(3)) * len(self.alphas) * self.prompts
+        if not 1 <= texts <= limits.LIVE_SWEEP_TEXTS or self.prompts > 100:
             raise SteeringError(
                 f"A live sweep writes 1 to {limits.LIVE_SWEEP_TEXTS} texts (layers × strengths × prompts), "
                 "on up to 100 prompts: use `steering sweep` for more."
@@ -60,25 +65,31 @@ class LiveSweep:
 
 def live_sweep_job(pool: ModelPool, progress: Progress, request: LiveSweep) -> Iterator[list[Cell]]:
     # scikit-learn takes a second to import, and the page should not wait for it.
-    from steering.judges.files import fit_judges, shipped_judges
+    from steering.scoring.files import fit_scorers, shipped_scorers
     from steering.sweeps.grid import Sweep, author_of, run_batch
 
     recipe = request.recipe
     vector = pool.vector(recipe, progress)
     prompts = prompt_list("narrative")[: request.prompts]
-    sweep = Sweep([vector], request.layers, request.alphas, prompts, Settings(tokens=defaults.SWEEP_TOKENS))
-    progress("Preparing the judges", 0, 0)
-    if recipe.exemplars:
-        judges = fit_judges({author_of(vector.name): recipe.exemplars}, neutral_passages(_NEUTRAL_PASSAGES))
-    elif recipe.has_exemplars:
-        judges = shipped_judges()
+    sweep = Sweep(
+        [vector],
+        request.layers or layers_around(vector),
+        request.alphas,
+        prompts,
+        Settings(tokens=defaults.SWEEP_TOKENS),
+    )
+    progress("Preparing the scorers", 0, 0)
+    if isinstance(recipe, FileRecipe) and recipe.exemplars:
+        scorers = fit_scorers({author_of(vector.name): recipe.exemplars}, neutral_passages(_NEUTRAL_PASSAGES))
+    elif has_exemplars(recipe):
+        scorers = shipped_scorers()
     else:
-        raise SteeringError("This vector has no exemplar texts to judge by: choose an author, or make your own.")
+        raise SteeringError("This vector has no exemplar texts to score by: choose an author, or make your own.")
     rows, batches = [], list(sweep.batches())
     for done, batch in enumerate(batches, 1):
 
         def report(label: str, step: float, steps: float, done: int = done) -> None:
             progress(f"Batch {done} of {len(batches)}: {label.lower()}", step, steps)
 
-        rows += run_batch(pool.model(recipe.role, progress), judges, sweep, batch, report)
+        rows += run_batch(pool.model(recipe.role, progress), scorers, sweep, batch, report)
         yield heatmap_of(paired_rows(pd.DataFrame(rows)), asdict(recipe), "stylometric")

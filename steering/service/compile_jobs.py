@@ -11,7 +11,7 @@ from steering.making.verbalizing import Explanation, verbalize
 from steering.progress import Progress
 from steering.service.ladder_jobs import LadderRequest, LadderView, ladder_views
 from steering.service.model_pool import ModelPool
-from steering.service.recipes import Recipe
+from steering.service.recipes import CompiledRecipe, ShippedRecipe
 from steering.texts.descriptions import Pair
 from steering.vectors.vector import Vector
 
@@ -42,7 +42,7 @@ def compile_job(pool: ModelPool, progress: Progress, request: LadderRequest) -> 
         yield Compiled(vector, insight, view)
     nearest = []
     for name, behaviour in gallery().items():
-        other = pool.vector(Recipe(name), progress)
+        other = pool.vector(ShippedRecipe(f"{name}-reconstructor"), progress)
         if vector.layer in other.arrays:
             nearest.append((behaviour.label, round(float(vector.net_direction @ other.direction_at(vector.layer)), 2)))
     yield Compiled(vector, replace(insight, nearest=sorted(nearest, key=lambda near: -near[1])[:_NEAREST]), view)
@@ -56,14 +56,14 @@ def draft_job(pool: ModelPool, progress: Progress, request: tuple[str, int]) -> 
 class VerbalizeRequest:
     """A vector's recipe, or a text and the place of one of its tokens."""
 
-    subject: Recipe | str
+    subject: CompiledRecipe | str
     token: int = -1
 
 
 def verbalize_job(pool: ModelPool, progress: Progress, request: VerbalizeRequest) -> Iterator[Explanation]:
     model = pool.model("chat", progress)
     subject = request.subject
-    described = pool.vector(replace(subject, role="chat"), progress) if isinstance(subject, Recipe) else subject
+    described = subject if isinstance(subject, str) else pool.vector(subject, progress)
     verbalizer = load_verbalizer(model, pool.verbalizer, progress)
     source = pool.reconstructor
     reconstructor = load_reconstructor(model, source, progress) if source else find_reconstructor(model, progress)

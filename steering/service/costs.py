@@ -13,7 +13,7 @@ from steering.service.file_jobs import ExportRequest
 from steering.service.fit_jobs import fit_job
 from steering.service.ladder_jobs import LadderRequest, RungRequest
 from steering.service.model_pool import ModelPool
-from steering.service.recipes import Recipe
+from steering.service.recipes import BlendRecipe, CompiledRecipe, FileRecipe, FittedRecipe, Recipe, ShippedRecipe
 from steering.texts.pairs import ContrastPairs
 
 _BYTES_A_TOKEN = 3
@@ -31,7 +31,7 @@ _VERDICT_TRIALS = 7
 
 def cost_of(pool: ModelPool, job: Callable[..., Any], request: Any) -> float:
     match request:
-        case Recipe():
+        case ShippedRecipe() | CompiledRecipe() | FittedRecipe() | FileRecipe() | BlendRecipe():
             return _Meter(pool, request.role).vector(request)
         case ExportRequest():
             return cost_of(pool, job, request.ladder.recipe)
@@ -51,12 +51,12 @@ def cost_of(pool: ModelPool, job: Callable[..., Any], request: Any) -> float:
         case ExtractRequest():
             return _Meter(pool, request.role).extracting(request)
         case LiveSweep():
-            meter, cells = _Meter(pool, request.recipe.role), len(request.layers) * len(request.alphas) + 1
+            meter, cells = _Meter(pool, request.recipe.role), len(request.layers or range(3)) * len(request.alphas) + 1
             return meter.vector(request.recipe) + meter.size * cells * request.prompts * 3 * defaults.SWEEP_TOKENS
-        case compile_jobs.VerbalizeRequest(subject=Recipe() as recipe):
-            return _Meter(pool, "chat").vector(recipe) + 1000
         case compile_jobs.VerbalizeRequest(subject=str(text)):
             return _Meter(pool, "chat").reading([text]) + 1000
+        case compile_jobs.VerbalizeRequest(subject=CompiledRecipe() as recipe):
+            return _Meter(pool, "chat").vector(recipe) + 1000
     # A draft, or an upload.
     return 1000
 
@@ -77,18 +77,18 @@ class _Meter:
         return self.size * count * max(1, len(whole) / _COUNTED_CHARACTERS)
 
     def vector(self, recipe: Recipe) -> float:
-        if recipe.parts:
+        if isinstance(recipe, BlendRecipe):
             return sum(self.vector(part) for _, part in recipe.parts)
-        if recipe.packed or self._pool.remembered(recipe) or (recipe.shipped and self._pool.profile(recipe.role)):
+        if isinstance(recipe, FileRecipe) or self._pool.at_hand(recipe):
             return 0
-        if recipe.is_fitted or recipe.shipped:
-            return self.size * _FIT
-        return self.reading(text for pair in recipe.pairs for text in pair)
+        if isinstance(recipe, CompiledRecipe):
+            return self.reading(text for pair in recipe.pairs for text in pair)
+        return 0 if isinstance(recipe, FittedRecipe) and recipe.packed else self.size * _FIT
 
     def ladder(self, request: LadderRequest, rows: int) -> float:
         """Each new token is written once, and read twice to be scored."""
         history = self.reading(text for _, text in request.history) * (rows if request.steer_history else 1)
-        prompt = self.reading([request.system, request.prompt, request.reply_start])
+        prompt = self.reading([request.system or "", request.prompt, request.reply_start])
         return self.vector(request.recipe) + history + rows * (prompt + self.size * (_TEMPLATE + 3 * request.tokens))
 
     def audit(self, job: Callable[..., Any], request: AuditRequest) -> float:

@@ -12,11 +12,12 @@ from steering.errors import SteeringError
 from steering.progress import Progress
 from steering.service.ladder_jobs import RungRequest
 from steering.service.model_pool import ModelPool
-from steering.service.recipes import Recipe, packed_recipe
+from steering.service.recipes import FileRecipe, Recipe
 from steering.storage import file_name
 from steering.vectors.exporting import SUFFIXES, Export
-from steering.vectors.files import vector_file_bytes
+from steering.vectors.files import packed_vector
 from steering.vectors.importing import read_any
+from steering.vectors.operations import aimed
 from steering.vectors.vector import Exported
 
 
@@ -35,29 +36,16 @@ class ExportedFile:
 
 def download_job(pool: ModelPool, progress: Progress, recipe: Recipe) -> Iterator[ExportedFile]:
     vector = pool.vector(recipe, progress)
-    content = base64.b64encode(vector_file_bytes(vector)).decode()
-    yield ExportedFile(file_name(vector.name, ".npz"), content, f"{recipe.title} ({vector.origin})")
+    yield ExportedFile(file_name(vector.name, ".npz"), packed_vector(vector), f"{recipe.title} ({vector.origin})")
 
 
 def export_job(pool: ModelPool, progress: Progress, request: ExportRequest) -> Iterator[ExportedFile]:
     ladder = request.ladder
-    if request.format == "snippet" and (ladder.reply_start or ladder.history):
-        raise SteeringError("The snippet holds one prompt, and no earlier text: export another format.")
-    vector = ladder.aimed(pool.vector(ladder.recipe, progress))
+    vector = aimed(pool.vector(ladder.recipe, progress), ladder.layer)
     if not set(vector.layers) <= vector.typical_norms.keys():
         vector = replace(vector, typical_norms=pool.model(ladder.recipe.role, progress).typical_norms)
     steering = Exported(request.alpha, ladder.scale, ladder.reply_only)
-    decoding = (ladder.tokens, ladder.temperature, ladder.top_p, ladder.sampling.penalty, ladder.seed)
-    export = Export(
-        vector,
-        request.alpha,
-        ladder.scale,
-        ladder.reply_only,
-        ladder.prompt,
-        ladder.system,
-        *decoding,
-        ladder.operation,
-    )
+    export = Export(vector, request.alpha, prompt=ladder.messages, **ladder.keywords)
     content = base64.b64encode(export.file_bytes(request.format)).decode()
     yield ExportedFile(
         file_name(vector.name, SUFFIXES[request.format]), content, f"{ladder.recipe.title} at {steering}"
@@ -71,19 +59,14 @@ class Upload:
     layer: int | None
 
 
-def upload_job(pool: ModelPool, progress: Progress, upload: Upload) -> Iterator[list[Recipe]]:
+def upload_job(pool: ModelPool, progress: Progress, upload: Upload) -> Iterator[list[FileRecipe]]:
     vectors = read_any(upload.path, pool.model(upload.role, progress).identity if upload.role else None, upload.layer)
     if len(vectors) > limits.OWN_VECTORS:
         raise SteeringError(f"{upload.path.name} holds more than the {limits.OWN_VECTORS} vectors that your list can.")
     first = next(iter(vectors.values()))
-    bare = upload.path.suffix.lower() == ".npz" and not first.typical_norms and len(first.arrays) > 1
-    if bare and upload.layer is None and first.provenance.get("method") == "imported":
-        raise SteeringError(
-            f"{upload.path.name} does not say which layer to steer: give one of {sorted(first.arrays)}."
-        )
     for role in get_args(Role):
         if pool.loaded_identity(role, progress).is_same_model(first.model):
             named = (replace(vector, name=vector.name[: limits.NAME_CHARACTERS]) for vector in vectors.values())
-            yield [packed_recipe(vector, role) for vector in named]
+            yield [FileRecipe.of(vector, role) for vector in named]
             return
     raise SteeringError(f"{upload.path.name} was made for {first.model.name}, which this app does not run.")

@@ -4,13 +4,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from steering.making.fitting.examples import write_examples
 from steering.progress import Progress
 from steering.service.compile_jobs import Compiled, compile_job
 from steering.service.ladder_jobs import LadderRequest
 from steering.service.model_pool import ModelPool
-from steering.service.recipes import Recipe, packed_recipe, unfitted
+from steering.service.recipes import FittedRecipe, descriptions_of
 from steering.texts.pairs import Example
+from steering.vectors.files import packed_vector
+from steering.vectors.vector import Vector
 
 
 @dataclass(frozen=True)
@@ -18,25 +19,29 @@ class Fitting:
     stage: Literal["quick", "examples", "fitted"]
     quick: Compiled | None = None
     examples: Sequence[Example] = ()
-    recipe: Recipe | None = None
+    recipe: FittedRecipe | None = None
     """The fitted vector, packed, once there is one."""
     fitted: Compiled | None = None
 
 
 def fit_job(pool: ModelPool, progress: Progress, request: LadderRequest) -> Iterator[Fitting]:
     """A recipe that has its examples skips the writer, and one that is packed skips the fit too."""
-    recipe, state = request.recipe, Fitting("examples", examples=request.recipe.examples)
+    recipe = request.recipe
+    assert isinstance(recipe, FittedRecipe)
+    state = Fitting("examples", examples=recipe.examples)
     if not recipe.examples:
-        for quick in compile_job(pool, progress, replace(request, recipe=unfitted(recipe))):
+        for quick in compile_job(pool, progress, replace(request, recipe=descriptions_of(recipe) or recipe)):
             ladder = quick.ladder and replace(quick.ladder, title=f"{recipe.name} (quick)")
-            yield (state := Fitting("quick", replace(quick, ladder=ladder)))
-        yield (state := replace(state, stage="examples"))
-        model, writer = pool.model("chat"), pool.writer(recipe, progress)
-        for examples in write_examples(model, recipe.pairs, writer, recipe.seed, progress):
-            yield (state := replace(state, examples=examples))
-        recipe = replace(recipe, examples=tuple(state.examples))
+            state = Fitting("quick", replace(quick, ladder=ladder))
+            yield state
+        state = replace(state, stage="examples")
     if not recipe.packed:
         yield state
-        recipe = replace(recipe, packed=packed_recipe(pool.vector(recipe, progress), "chat").packed)
+        for step in pool.fit(recipe, progress):
+            if isinstance(step, Vector):
+                recipe = replace(recipe, examples=tuple(state.examples), packed=packed_vector(step))
+            else:
+                state = replace(state, examples=step)
+                yield state
     for fitted in compile_job(pool, progress, replace(request, recipe=recipe)):
         yield replace(state, stage="fitted", recipe=recipe, fitted=fitted)

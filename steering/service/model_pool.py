@@ -3,7 +3,7 @@
 import functools
 import operator
 import threading
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,15 +14,20 @@ from nla.releases import release_for
 from steering import defaults
 from steering.audit.auditor import Auditor
 from steering.catalogue.profiles import PROFILES, SMOLLM2, Profile, profile_of
-from steering.catalogue.vectors import shipped_stamp
+from steering.catalogue.vectors import find_shipped, shipped_stamp
 from steering.defaults import Precision, Role
 from steering.making.autoencoders import reconstructor_digest
-from steering.making.fitting.writers import ITSELF, Writer, load_writer
+from steering.making.by_name import named_vector
+from steering.making.compiling import compile_vector, fits_by_default, quick_compiler
+from steering.making.fitting.requests import fit_request
+from steering.making.fitting.writers import ITSELF
 from steering.model.identity import ModelIdentity
-from steering.model.loading import Model, load_model
-from steering.progress import Progress, silent
-from steering.service.recipes import Recipe, make_vector
+from steering.model.loading import Model, is_chat_model, load_model
+from steering.progress import Progress, last, silent
+from steering.service.recipes import BlendRecipe, CompiledRecipe, FileRecipe, FittedRecipe, Recipe, ShippedRecipe
 from steering.storage import Cache
+from steering.texts.pairs import Example
+from steering.vectors.files import unpacked_vector
 from steering.vectors.vector import Vector
 
 _REMEMBERED_VECTORS = 64
@@ -42,13 +47,14 @@ class ModelPool:
         writer_model: str | None = None,
     ) -> None:
         self.reconstructor, self.verbalizer = reconstructor, verbalizer
-        self._writer = writer, writer_model
+        self.writer, self.writer_model = writer, writer_model
         self.release = release_for(model)
         self.has_verbalizer = bool(verbalizer or self.release)
         self.names: dict[Role, str] = {"author": author_model, "chat": model}
         self.device = device
         self._precision: Precision = precision
         self._loaded: dict[str, Model] = {}
+        """Held here, so that `load_model` keeps them in memory."""
         self._vectors: Cache[Vector] = Cache(_REMEMBERED_VECTORS)
         self.readings: Cache[NDArray[Any]] = Cache(_REMEMBERED_READINGS)
         # A job that gives way in mid-download may be followed, on its own thread, by one that needs a model.
@@ -69,7 +75,8 @@ class ModelPool:
             self._precision,
             self.reconstructor,
             self.verbalizer,
-            *self._writer,
+            self.writer,
+            self.writer_model,
         )
         pool._vectors, pool.readings = self._vectors, self.readings
         return pool
@@ -88,40 +95,61 @@ class ModelPool:
     def loaded(self, role: Role) -> Model | None:
         return self._loaded.get(self.names[role])
 
-    def judge(self, role: Role, progress: Progress = silent, vector: Vector | None = None) -> Model:
-        """The quicker judge that the model's profile names, if the pool holds it. Otherwise the model itself.
+    def fits_by_default(self) -> bool:
+        can_write = bool(self.writer) or self.profile("chat") is SMOLLM2 or is_chat_model(self.names["chat"])
+        return fits_by_default(can_write, self.reconstructor)
 
-        The quicker one reads only English, and would call a vector for French broken.
-        """
-        profile, english = self.profile(role), not vector or vector.writes_english
-        quicker = english and profile and profile.judge and profile.judge is self.profile("author")
-        return self.model("author" if quicker else role, progress)
-
-    def writer(self, recipe: Recipe, progress: Progress = silent) -> Writer:
-        writer, writer_model = (ITSELF, None) if recipe.writes_itself else self._writer
-        return load_writer(self.model(recipe.role, progress), writer, writer_model, progress)
+    def fit(self, recipe: FittedRecipe, progress: Progress) -> Iterator[Sequence[Example] | Vector]:
+        writer, writer_model = (ITSELF, None) if recipe.writes_itself else (self.writer, self.writer_model)
+        model = self.model("chat", progress)
+        return fit_request(
+            model, recipe.pairs, recipe.name, writer, writer_model, recipe.seed, recipe.examples, progress
+        )
 
     def vector(self, recipe: Recipe, progress: Progress = silent) -> Vector:
         """The recipe's vector, made again only if it is not among the latest."""
-
-        def make() -> Vector:
-            if not recipe.parts:
-                model, writer = self.model(recipe.role, progress), functools.partial(self.writer, recipe, progress)
-                return make_vector(model, recipe, progress, self._source(recipe.role), writer)
-            heaviest_first = sorted(recipe.parts, key=lambda part: -abs(part[0]))
-            terms = (weight * self.vector(replace(part, role=recipe.role), progress) for weight, part in heaviest_first)
-            return replace(functools.reduce(operator.add, terms), name=recipe.name)
-
         self.loaded_identity(recipe.role, progress)
-        return self._vectors.computed(self.key(recipe), make)
+        return self._vectors.computed(self.key(recipe), lambda: self._made(recipe, progress))
+
+    def _made(self, recipe: Recipe, progress: Progress) -> Vector:
+        model, reconstructor = self.model(recipe.role, progress), self._source(recipe.role)
+        match recipe:
+            case ShippedRecipe():
+                return named_vector(model, recipe.name, progress, reconstructor)
+            case CompiledRecipe():
+                progress("Compiling", 0, 0)
+                compiler = recipe.compiler or quick_compiler(model, reconstructor, progress=progress)
+                return compile_vector(
+                    model,
+                    [positive for positive, _ in recipe.pairs],
+                    [negative for _, negative in recipe.pairs],
+                    compiler,
+                    name=recipe.name,
+                    reconstructor=None if compiler == "direct" else reconstructor,
+                    progress=progress,
+                )
+            case FittedRecipe(packed=""):
+                return last(step for step in self.fit(recipe, progress) if isinstance(step, Vector))
+            case FittedRecipe() | FileRecipe():
+                vector = unpacked_vector(recipe.packed)
+                vector.check_model(model.identity)
+                return replace(vector, name=recipe.name)
+            case BlendRecipe():
+                heaviest_first = sorted(recipe.parts, key=lambda part: -abs(part[0]))
+                terms = [weight * self.vector(part, progress) for weight, part in heaviest_first]
+                return replace(functools.reduce(operator.add, terms), name=recipe.name)
 
     def key(self, recipe: Recipe) -> Hashable:
         """Everything that the recipe's vector depends on."""
         model = self.identity(recipe.role)
         return recipe, model, shipped_stamp(), model and reconstructor_digest(model, self._source(recipe.role))
 
-    def remembered(self, recipe: Recipe) -> Vector | None:
-        return self._vectors.get(self.key(recipe))
+    def at_hand(self, recipe: Recipe) -> Vector | None:
+        """The recipe's vector, if it ships or has been made."""
+        made, model = self._vectors.get(self.key(recipe)), self.identity(recipe.role)
+        if made is None and model and isinstance(recipe, ShippedRecipe):
+            return find_shipped(recipe.name, model)
+        return made
 
     def auditor(self, role: Role, progress: Progress = silent) -> Auditor:
         load = functools.partial(self.model, role, progress)

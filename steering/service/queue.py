@@ -67,7 +67,8 @@ class JobQueue:
 
     def _work_one(self, short_only: bool = False) -> None:
         with self._lock:
-            if (run := next((r for r in self._waiting if not (short_only and r.is_long)), None)) is None:
+            run = next((r for r in self._waiting if not (short_only and r.is_long)), None)
+            if run is None:
                 return
             self._waiting.remove(run)
             self._started.append(run)
@@ -80,12 +81,13 @@ class JobQueue:
     def _give_way(self, run: Run) -> None:
         """Serve one round of short jobs, and then take a turn as long as theirs were on average."""
         # A download reports its progress from other threads.
-        if threading.current_thread() is not self._thread or (start := time.monotonic()) < self._turn_ends:
+        start = time.monotonic()
+        if threading.current_thread() is not self._thread or start < self._turn_ends:
             return
         with self._lock:
             turns = len({waiting.visitor for waiting in self._waiting if not waiting.is_long})
         if turns:
-            run.change(message=f"{run.latest.message} (giving way to {turns} short run{'s' * (turns > 1)})")
+            run.change(message=f"{run.latest.message} (giving way to {turns} short run{'s' if turns > 1 else ''})")
             for _ in range(turns):
                 self._work_one(short_only=True)
             self._turn_ends = time.monotonic() + (time.monotonic() - start) / turns

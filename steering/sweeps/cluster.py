@@ -7,8 +7,8 @@ from typing import Any
 
 from steering.defaults import Precision
 from steering.errors import SteeringError, first_line
-from steering.judges import Judge
 from steering.model.loading import load_model
+from steering.scoring import StyleScorer
 from steering.sweeps.grid import Logged, Sweep, run_batch
 from steering.sweeps.log import Runner
 
@@ -21,12 +21,12 @@ _NO_NODE_SECONDS = 30
 
 class SweepWorker:
     def __init__(
-        self, name: str, device: str | None, precision: Precision, judges: Mapping[str, Judge], sweep: Sweep
+        self, name: str, device: str | None, precision: Precision, scorers: Mapping[str, StyleScorer], sweep: Sweep
     ) -> None:
-        self._model, self._judges, self._sweep = load_model(name, device, precision), judges, sweep
+        self._model, self._scorers, self._sweep = load_model(name, device, precision), scorers, sweep
 
     def run(self, batch: list[Logged]) -> list[Logged]:
-        return run_batch(self._model, self._judges, self._sweep, batch)
+        return run_batch(self._model, self._scorers, self._sweep, batch)
 
 
 def ray_runner(
@@ -34,7 +34,7 @@ def ray_runner(
     workers: int | None,
     model: str,
     precision: Precision,
-    judges: Mapping[str, Judge],
+    scorers: Mapping[str, StyleScorer],
     sweep: Sweep,
     device: str | None = None,
 ) -> Runner:
@@ -59,7 +59,7 @@ def ray_runner(
         remote: Any = ray.remote
         needs = {"num_cpus": min(_CORES_PER_WORKER, cores // count), "num_gpus": min(gpus, 1)}
         kind = remote(max_restarts=_RETRIES, max_task_retries=_RETRIES, **needs)(SweepWorker)
-        actors = [kind.remote(model, device, precision, judges, sweep) for _ in range(count)]
+        actors = [kind.remote(model, device, precision, scorers, sweep) for _ in range(count)]
         try:
             yield from _results(ray, actors, batches, {"CPU": needs["num_cpus"], "GPU": needs["num_gpus"]})
         except ray.exceptions.RayError as error:

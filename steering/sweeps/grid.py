@@ -12,19 +12,22 @@ import numpy as np
 from steering.catalogue.authors import authors
 from steering.errors import SteeringError
 from steering.generation.coherence import score_replies
-from steering.generation.decoding import Row, row_for, write_texts
-from steering.generation.settings import Settings
-from steering.judges import Judge
-from steering.judges.embedding import embed
-from steering.judges.stylometric import StylometricJudge
+from steering.generation.coherence_model import coherence_model_for
+from steering.generation.decoding import Row, prompt_for, row_for, write_texts
 from steering.limits import check_alpha
 from steering.model.loading import Model
 from steering.model.prompt import Prompt
 from steering.progress import Progress, silent
+from steering.scoring import StyleScorer
+from steering.scoring.classifier import AuthorClassifier
+from steering.scoring.embedding import embed
+from steering.settings import Settings
 from steering.vectors.vector import Vector
 
 Logged = dict[str, Any]
 """One generation with its settings and scores. A baseline has no layer."""
+
+LOG_VERSION = 2
 
 _BATCH_ROWS = 96
 
@@ -32,26 +35,38 @@ _BATCH_ROWS = 96
 @dataclass(frozen=True)
 class Sweep:
     vectors: Sequence[Vector]
-    layers: Sequence[int]
+    layers: Sequence[int] | None
+    """None steers each vector at its own."""
     alphas: Sequence[float]
     prompts: Sequence[str]
     settings: Settings
     exemplars: str | None = None
-    """A digest of the passages that the judges were fitted on, unless they are the shipped ones."""
+    """A digest of the passages that the scorers were fitted on, unless they are the shipped ones."""
+    log_version: int = LOG_VERSION
+    """A log that an earlier release began goes on in its own format."""
 
     def __post_init__(self) -> None:
-        if not all(map(len, (self.vectors, self.layers, self.alphas, self.prompts))):
+        if not (self.vectors and self.alphas and self.prompts and (self.layers is None or self.layers)):
             raise SteeringError("A sweep needs at least one vector, layer, strength and prompt.")
         if len({vector.name for vector in self.vectors}) < len(self.vectors):
             raise SteeringError("Two of the sweep's vectors have the same name.")
         for alpha in self.alphas:
             check_alpha(alpha)
         for vector in self.vectors:
-            vector.at(*self._layers_of(vector))
+            if not self.steers_whole(vector):
+                vector.at(*self._layers_of(vector))
+        if self.layers and all(map(self.steers_whole, self.vectors)) and self.log_version > 1:
+            raise SteeringError(
+                f"The vector {self.vectors[0].name!r} steers its layers together, so there are none to sweep: "
+                "leave out the layers, or take a vector that is not fitted, such as NAME-mean or NAME-reconstructor."
+            )
+
+    def steers_whole(self, vector: Vector) -> bool:
+        return self.layers is None or vector.is_fitted or bool(vector.strengths)
 
     def _layers_of(self, vector: Vector) -> Sequence[int]:
-        """A vector with per-layer strengths is swept whole, and logged under its default layer."""
-        return [vector.layer] if vector.strengths else self.layers
+        """A vector that is swept whole is logged under its default layer."""
+        return [vector.layer] if self.steers_whole(vector) else self.layers or []
 
     def batches(self) -> Iterator[list[Logged]]:
         """The settings of every row. Whole prompts go together, so that each row sits beside its baseline."""
@@ -74,12 +89,13 @@ class Sweep:
                     "prompt": self.prompts[index],
                     "seed": self.settings.seed + index,
                     "tokens": self.settings.tokens,
-                    "temperature": self.settings.sampling.temperature,
-                    "top_p": self.settings.sampling.top_p,
-                    "repetition_penalty": self.settings.sampling.penalty,
+                    "temperature": self.settings.temperature,
+                    "top_p": self.settings.top_p,
+                    "repetition_penalty": self.settings.penalty,
                     "model": vector.model.short_name,
                     "digest": digests[vector.name],
-                    **({"layers": sorted(vector.layers)} if vector.strengths else {}),
+                    **({"layers": sorted(vector.layers)} if self.steers_whole(vector) else {}),
+                    **({"format_version": self.log_version} if self.log_version > 1 else {}),
                     **({"exemplars": self.exemplars} if self.exemplars else {}),
                 }
                 for index in range(first, min(first + together, len(self.prompts)))
@@ -89,16 +105,18 @@ class Sweep:
 
 
 def author_of(name: str) -> str:
-    """`austen-paired` is judged as Austen, and so is a user's `austen-letters`."""
-    return plain if (plain := name.partition("-")[0]) in authors() else name
+    """`austen-paired` is scored as Austen, and so is a user's `austen-letters`."""
+    plain = name.partition("-")[0]
+    return plain if plain in authors() else name
 
 
 def run_batch(
-    model: Model, judges: Mapping[str, Judge], sweep: Sweep, batch: list[Logged], progress: Progress = silent
+    model: Model, scorers: Mapping[str, StyleScorer], sweep: Sweep, batch: list[Logged], progress: Progress = silent
 ) -> list[Logged]:
     texts = write_batch(model, sweep, batch, progress)
     contexts = [model.tokenizer.plain_text(Prompt.of(row["prompt"])) for row in batch]
-    coherence = score_replies(model, list(zip(contexts, texts, strict=True)), progress)
+    coherence_model = model if sweep.log_version == 1 else coherence_model_for(model, sweep.vectors[0], texts, progress)
+    coherence = score_replies(coherence_model, list(zip(contexts, texts, strict=True)), progress)
     meanings = embed(texts)
     baselines = {row["prompt_index"]: m for row, m in zip(batch, meanings, strict=True) if row["layer"] is None}
     rows = [
@@ -107,8 +125,8 @@ def run_batch(
         | {"closeness": round(float(meaning @ baselines[row["prompt_index"]]), 3)}
         for row, text, score, meaning in zip(batch, texts, coherence, meanings, strict=True)
     ]
-    for name, judge in judges.items():
-        add_scores(rows, name, judge, progress)
+    for name, scorer in scorers.items():
+        add_scores(rows, name, scorer, progress)
     return rows
 
 
@@ -118,10 +136,11 @@ def write_batch(model: Model, sweep: Sweep, batch: list[Logged], progress: Progr
         return row["prompt_index"], row["layer"] is not None and row["vector"], row["layer"], row["alpha"]
 
     def steered(vector: Vector, layer: int) -> Vector:
-        return vector if vector.strengths else vector.at(layer)
+        return vector if sweep.steers_whole(vector) else vector.at(layer)
 
     vectors, distinct = {vector.name: vector for vector in sweep.vectors}, {key(row): row for row in batch}
-    leads = {prompt: row_for(model, prompt).prompt for prompt in {row["prompt"] for row in batch}}
+    prompts = {row["prompt"] for row in batch}
+    leads = {prompt: row_for(model, prompt_for(model, prompt, sweep.settings)).prompt for prompt in prompts}
     rows = [
         Row(leads[row["prompt"]], steered(vectors[name], layer) if name else None, alpha, row["seed"])
         for (_, name, layer, alpha), row in distinct.items()
@@ -133,14 +152,15 @@ def write_batch(model: Model, sweep: Sweep, batch: list[Logged], progress: Progr
     return [written[key(row)] for row in batch]
 
 
-def add_scores(rows: Sequence[Logged], name: str, judge: Judge, progress: Progress = silent) -> None:
-    """Score the rows whose author the judge knows. A missing score is None."""
-    for author in judge.authors:
+def add_scores(rows: Sequence[Logged], name: str, scorer: StyleScorer, progress: Progress = silent) -> None:
+    """Score the rows whose author the scorer knows. A missing score is None."""
+    for author in scorer.authors:
         mine = [row for row in rows if row["author"] == author]
-        if not (texts := sorted({row["text"] for row in mine})):
+        texts = sorted({row["text"] for row in mine})
+        if not texts:
             continue
-        scores = dict(zip(texts, judge.score(texts, author, progress).tolist(), strict=True))
-        assigned = dict(zip(texts, judge.assign(texts), strict=True)) if isinstance(judge, StylometricJudge) else {}
+        scores = dict(zip(texts, scorer.score(texts, author, progress).tolist(), strict=True))
+        assigned = dict(zip(texts, scorer.assign(texts), strict=True)) if isinstance(scorer, AuthorClassifier) else {}
         for row in mine:
             row[name] = None if math.isnan(scores[row["text"]]) else round(scores[row["text"]], 3)
             if assigned:
@@ -148,6 +168,6 @@ def add_scores(rows: Sequence[Logged], name: str, judge: Judge, progress: Progre
 
 
 def _digest(vector: Vector) -> str:
-    arrays = b"".join(array.tobytes() for _, array in sorted(vector.arrays.items()))
+    arrays = b"".join(array.astype(np.float32).tobytes() for _, array in sorted(vector.arrays.items()))
     arrays += np.array(list(vector.strengths.values())).tobytes()
     return hashlib.sha256(vector.model.fingerprint.encode() + arrays).hexdigest()[:8]

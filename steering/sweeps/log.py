@@ -13,9 +13,9 @@ import pandas as pd
 
 from steering.analysis.sweeps import CELL, headline_rows, paired_rows
 from steering.errors import SteeringError
-from steering.judges import Judge
 from steering.model.loading import Model
 from steering.progress import Progress, silent
+from steering.scoring import StyleScorer
 from steering.storage import check_writable, write_atomically
 from steering.sweeps.grid import Logged, Sweep, add_scores, run_batch
 
@@ -26,16 +26,17 @@ _RATED_AT_ONCE = 96
 _OPENING = b'{"vector": '
 
 
-def local_runner(model: Model, judges: Mapping[str, Judge], sweep: Sweep) -> Runner:
-    return lambda batches: (run_batch(model, judges, sweep, batch) for batch in batches)
+def local_runner(model: Model, scorers: Mapping[str, StyleScorer], sweep: Sweep) -> Runner:
+    return lambda batches: (run_batch(model, scorers, sweep, batch) for batch in batches)
 
 
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
     """Two sweeps on one log would double its rows. The system frees the lock when a process dies."""
     check_writable(path, overwrite=True)
+    real = path.resolve()
     try:
-        lock = filelock.FileLock((real := path.resolve()).with_name(f".{real.name}.lock")).acquire(timeout=0)
+        lock = filelock.FileLock(real.with_name(f".{real.name}.lock")).acquire(timeout=0)
     except filelock.Timeout:
         raise SteeringError(f"Another sweep is writing {path}: wait for it, or choose another file.") from None
     with lock:
@@ -46,15 +47,16 @@ def exemplars_digest(texts: Mapping[str, Sequence[str]]) -> str | None:
     return hashlib.sha256(json.dumps(texts, sort_keys=True).encode()).hexdigest()[:8] if texts else None
 
 
-def judge_again(rows: list[Logged], path: Path, judges: Mapping[str, Judge], exemplars: str | None) -> None:
-    """Rows that were judged with other exemplars, or with none, get these judges' scores. Their texts stay."""
-    if outdated := [row for row in rows if row.get("exemplars") != exemplars]:
+def score_again(rows: list[Logged], path: Path, scorers: Mapping[str, StyleScorer], exemplars: str | None) -> None:
+    """Rows that were scored with other exemplars, or with none, get these scorers' scores. Their texts stay."""
+    outdated = [row for row in rows if row.get("exemplars") != exemplars]
+    if outdated:
         for row in outdated:
-            for name in (*judges, "assigned"):
+            for name in (*scorers, "assigned"):
                 row.pop(name, None)
             row["exemplars"] = exemplars
-        for name, judge in judges.items():
-            add_scores(outdated, name, judge)
+        for name, scorer in scorers.items():
+            add_scores(outdated, name, scorer)
         write_atomically(path, log_bytes(rows), overwrite=True)
 
 
@@ -87,8 +89,10 @@ def run_sweep(sweep: Sweep, path: Path, runner: Runner, progress: Progress) -> l
     return [done[key] for key in wanted]
 
 
-def rate_rows(rows: list[Logged], path: Path, judge: Judge, progress: Progress, *, everything: bool = False) -> None:
-    """Add the LLM judge's scores to the headline cells and their baselines. Missing ones are asked for again."""
+def rate_rows(
+    rows: list[Logged], path: Path, scorer: StyleScorer, progress: Progress, *, everything: bool = False
+) -> None:
+    """Add the LLM rater's scores to the headline cells and their baselines. Missing ones are asked for again."""
     chosen = rows
     if not everything:
         best = headline_rows(paired_rows(pd.DataFrame(rows)))[[*CELL, "prompt_index"]].itertuples(index=False)
@@ -97,7 +101,7 @@ def rate_rows(rows: list[Logged], path: Path, judge: Judge, progress: Progress, 
     waiting = sorted((row for row in chosen if row.get("llm") is None), key=lambda row: (row["author"], row["text"]))
     for start in range(0, len(waiting), _RATED_AT_ONCE):
         progress("Rating", start, len(waiting))
-        add_scores(waiting[start : start + _RATED_AT_ONCE], "llm", judge, silent)
+        add_scores(waiting[start : start + _RATED_AT_ONCE], "llm", scorer, silent)
         write_atomically(path, log_bytes(rows), overwrite=True)
 
 
@@ -125,6 +129,6 @@ def _read_log(path: Path, wanted: dict[tuple[Any, ...], Logged]) -> tuple[Sequen
                 "so choose another file."
             )
         if lacks_exemplars:
-            raise SteeringError(f"{path.name} was judged with --exemplars: give them again, or choose another file.")
+            raise SteeringError(f"{path.name} was scored with --exemplars: give them again, or choose another file.")
         rows.append(row)
     return rows, len(content) - len(rest)

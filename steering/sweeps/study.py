@@ -25,8 +25,8 @@ def _read_pairs(path: Path) -> pd.DataFrame:
     return paired_rows(pd.read_json(path, lines=True, dtype=False, precise_float=True))
 
 
-def shipped_judge_check() -> dict[str, Any]:
-    return dict(json.loads((GPT2.folder / "judges.json").read_bytes()))
+def shipped_scorer_check() -> dict[str, Any]:
+    return dict(json.loads((GPT2.folder / "style_scorers.json").read_bytes()))
 
 
 @dataclass(frozen=True)
@@ -45,14 +45,14 @@ class Cell:
     """Opens the cell as a ladder."""
 
 
-def heatmap_of(pairs: pd.DataFrame, recipe: Mapping[str, object], judge: str) -> list[Cell]:
+def heatmap_of(pairs: pd.DataFrame, recipe: Mapping[str, object], scorer: str) -> list[Cell]:
     """One vector's cells, the highest layer first, each with a few texts that are fit to show."""
     best, cells = best_cells(pairs).iloc[0], []
     for cell in cell_means(pairs).sort_values("layer", ascending=False, kind="stable").to_dict("records"):
-        layer, alpha, gain = cell["layer"], cell["alpha"], cell[f"{judge}_gain"]
+        layer, alpha, gain = cell["layer"], cell["alpha"], cell[f"{scorer}_gain"]
         rows = pairs[(pairs["layer"] == layer) & (pairs["alpha"] == alpha)]
         first, clean = rows.iloc[0], rows[~(rows["text"] + " " + rows["text_baseline"]).map(is_obscene)]
-        whole = first.get("layers")
+        whole = first["layers"] if len(first.get("layers", ())) > 1 else None
         cells.append(
             Cell(
                 row="Fitted" if whole else f"Layer {layer}",

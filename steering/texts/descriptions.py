@@ -12,18 +12,17 @@ Pair = tuple[str, str]
 def checked_pairs(
     positive: str | Sequence[str],
     negative: str | Sequence[str],
-    needs_negative: bool = True,
     sides: Pair = ("positive description", "negative description"),
 ) -> list[Pair]:
     positives, negatives = ([side] if isinstance(side, str) else list(side) for side in (positive, negative))
-    negatives = [""] * len(positives) if negative == "" else negatives
+    negatives = [""] * len(positives) if negatives == [""] else negatives
     if len(positives) != len(negatives) or not 1 <= len(positives) <= limits.PAIRS:
         raise SteeringError(f"Give 1 to {limits.PAIRS} pairs, with as many negative descriptions as positive ones.")
     pairs = list(zip(positives, negatives, strict=True))
     for number, (toward, away) in enumerate(pairs, 1):
         place = f" of pair {number}" if len(pairs) > 1 else ""
         check_length(toward, sides[0] + place)
-        if needs_negative or away.strip():
+        if away.strip():
             check_length(away, sides[1] + place)
         if toward.split() == away.split():
             raise SteeringError(f"The two descriptions{place} are identical, so they give no direction.")

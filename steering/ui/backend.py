@@ -5,7 +5,7 @@ import functools
 import time
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 from weakref import WeakValueDictionary
 
 import gradio as gr
@@ -16,6 +16,7 @@ from steering.progress import Progress
 from steering.service.admission import admit
 from steering.service.model_pool import ModelPool
 from steering.service.queue import JobQueue
+from steering.service.recipes import Recipe
 from steering.service.runs import Result, Update
 
 Parsed = TypeVar("Parsed")
@@ -47,7 +48,7 @@ _FRAME_SECONDS = 0.15
 class Backend:
     pool: ModelPool
     queue: JobQueue = field(default_factory=JobQueue)
-    elsewhere: Callable[[PoolJob[Any, Any], Progress, Any], Iterator[Any]] | None = None
+    elsewhere: Callable[[PoolJob[Any, Any], Progress, Any, float], Iterator[Any]] | None = None
     """Runs a job on other hardware than `pool`."""
     _preparing: WeakValueDictionary[str, asyncio.Lock] = field(default_factory=WeakValueDictionary)
     """A visitor's files are read one at a time, so that they cannot take every thread."""
@@ -59,12 +60,12 @@ class Backend:
 
         `prepare` checks the input, so that a mistake is reported at once, and the slot's run goes on.
         """
-        start = self.elsewhere or (lambda job, progress, argument: job(self.pool, progress, argument))
+        start = self.elsewhere or (lambda job, progress, argument, cost: job(self.pool, progress, argument))
         try:
             async with self._preparing.setdefault(_name(visitor), asyncio.Lock()):
                 argument = await asyncio.to_thread(prepare)
                 cost = await asyncio.to_thread(admit, self.pool, job, argument)
-            run = self.queue.submit(_name(visitor), lambda progress: start(job, progress, argument), slot, cost)
+            run = self.queue.submit(_name(visitor), lambda progress: start(job, progress, argument, cost), slot, cost)
         except SteeringError as error:
             # A frame of its own would be lost among those of a run that is going.
             going = [run for run in self.queue.runs_of(_name(visitor), slot) if run.slot == slot]
@@ -106,6 +107,11 @@ def _name(visitor: gr.Request) -> str:
 _adapter: Callable[[Any], TypeAdapter[Any]] = functools.cache(TypeAdapter)
 
 
+def parse_recipe(data: Any) -> Recipe:
+    recipe: Recipe = parse(cast(Any, Recipe), data)
+    return recipe
+
+
 def parse(kind: type[Parsed], data: Any, labels: Mapping[str, object] | None = None) -> Parsed:
     """Check plain data from a browser against a dataclass. `labels` says what the page calls its fields."""
     try:
@@ -113,10 +119,12 @@ def parse(kind: type[Parsed], data: Any, labels: Mapping[str, object] | None = N
         return parsed
     except ValidationError as error:
         fault = error.errors()[0]
-        if isinstance(cause := fault.get("ctx", {}).get("error"), SteeringError):
+        cause = fault.get("ctx", {}).get("error")
+        if isinstance(cause, SteeringError):
             raise cause from None
         name = str(fault["loc"][0] if fault["loc"] else "request")
         what = f"“{labels[name]}”" if labels and name in labels else f"The {name.replace('_', ' ')}"
-        if number := {"int": "a whole number", "float": "a number"}.get(fault["type"].partition("_")[0]):
+        number = {"int": "a whole number", "float": "a number"}.get(fault["type"].partition("_")[0])
+        if number:
             raise SteeringError(f"{what} must be {number}.") from None
         raise SteeringError(f"{what} is not valid: {fault['msg'].lower()}.") from None

@@ -1,6 +1,7 @@
 """The named endpoints, for `gradio_client`. They share the page's queue and limits."""
 
-import base64
+import functools
+import inspect
 import uuid
 from collections.abc import AsyncIterator, Callable
 from dataclasses import asdict
@@ -11,15 +12,17 @@ from gradio.context import LocalContext
 from gradio.events import api
 
 from steering import defaults, limits
-from steering.catalogue.entries import entries
+from steering.catalogue.entries import entry_named
 from steering.errors import SteeringError
+from steering.making.compiling import check_compiler
 from steering.model.prompt import Prompt
 from steering.service.audit_jobs import ScoreRequest, file_job
 from steering.service.ladder_jobs import LadderRequest, ladder_job, vector_job
-from steering.service.recipes import Recipe
+from steering.service.recipes import Recipe, ShippedRecipe
 from steering.service.runs import Result
-from steering.ui.backend import Backend, Parsed, PoolJob, parse
-from steering.vectors.files import vector_file_bytes
+from steering.settings import takes_settings
+from steering.ui.backend import Backend, Parsed, PoolJob, parse, parse_recipe
+from steering.vectors.files import packed_vector
 
 _LADDER_KEYS = ("caption", "rungs", "breaks_at", "breaks_below", "recommended", "shows_trait", "verdict")
 
@@ -34,55 +37,53 @@ def add_endpoints(backend: Backend) -> None:
             # Gradio notices that a client has left only between yields.
             yield update.result
 
+    @takes_settings()
     async def ladder(
         prompt: str | list[dict[str, Any]] = "",
-        vector: str = "shakespeare",
+        vector: str = defaults.VECTOR,
         positive: str = "",
         negative: str = "",
         alphas: list[float] | None = None,
-        tokens: int = defaults.TOKENS,
-        seed: int = 0,
-        temperature: float = defaults.TEMPERATURE,
-        layer: int | None = None,
-        scale: str = "typical",
-        operation: str = "add",
         messages: list[dict[str, Any]] | None = None,
-        steer_history: bool = True,
+        **options: Any,
     ) -> AsyncIterator[dict[str, Any]]:
         """Continue a prompt or a conversation at each α, with a shipped vector or one compiled from descriptions."""
 
         def request() -> LadderRequest:
-            data: dict[str, Any] = {"prompt": prompt, "recipe": _recipe(vector, positive, negative), "alphas": alphas}
-            data |= {"tokens": tokens, "seed": seed, "temperature": temperature, "layer": layer, "scale": scale}
-            data |= {"operation": operation, "steer_history": steer_history}
+            asked = {**options, "prompt": prompt, "alphas": alphas}
             if messages or isinstance(prompt, list):
-                said = prompt if isinstance(prompt, list) else [{"role": "user", "content": prompt}] * bool(prompt)
-                *earlier, (_, data["prompt"]) = Prompt.of(parse(list[Any], messages or []) + said).messages
-                data["system"] = earlier.pop(0)[1] if earlier and earlier[0][0] == "system" else ""
-                data |= {"history": earlier, "recipe": data["recipe"] | {"role": "chat"}}
-            return parse(LadderRequest, data)
+                asked |= _conversation(parse(list[Any], messages or []), prompt, options["system"])
+            in_conversation = "history" in asked or bool(options["system"])
+            recipe = described(positive, negative) if positive or negative else _shipped(vector, in_conversation)
+            return parse(LadderRequest, asked | {"recipe": recipe})
 
         async for view in results(ladder_job, request):
             yield {key: value for key, value in asdict(view).items() if key in _LADDER_KEYS} if view else {}
 
+    def described(positive: str, negative: str, compiler: str | None = None, seed: int = 0) -> Recipe:
+        check_compiler(compiler)
+        fits = compiler == "fitted" or (compiler is None and backend.pool.fits_by_default())
+        recipe = {"name": "compiled", "pairs": [[positive, negative]], "compiler": compiler, "seed": seed}
+        return parse_recipe(recipe | {"kind": "fitted" if fits else "compiled"})
+
     async def compile_pair(
         positive: str, negative: str = "", compiler: str | None = None, seed: int = 0
     ) -> dict[str, Any]:
-        """Compile two descriptions with "reconstructor", "direct" or "fitted". `npz` is the vector file, in base64."""
-        data = {"name": "compiled", "pairs": [[positive, negative]], "compiler": compiler, "seed": seed}
-        vector = [found async for found in results(vector_job, lambda: parse(Recipe, data)) if found][-1]
-        described = {
+        """Compile a request with "fitted", "reconstructor" or "direct". `npz` is the vector file, in base64."""
+        steps = results(vector_job, lambda: described(positive, negative, compiler, seed))
+        vector = [found async for found in steps if found][-1]
+        return {
             "model": vector.model.name,
             "layer": vector.layer,
             "alpha": vector.alpha,
             "made": vector.origin,
+            "direction": vector.direction.tolist(),
+            "npz": packed_vector(vector),
         }
-        npz = base64.b64encode(vector_file_bytes(vector)).decode()
-        return described | {"direction": vector.direction.tolist(), "npz": npz}
 
     async def detect(
         texts: list[str],
-        vector: str = "sycophancy",
+        vector: str = "sycophancy-reconstructor",
         positive: str = "",
         negative: str = "",
         labels: list[bool] | None = None,
@@ -94,17 +95,42 @@ def add_endpoints(backend: Backend) -> None:
             if len(listed) > limits.REPLIES_IN_PAGE or len(marks) not in (0, len(listed)):
                 raise SteeringError(f"Give up to {limits.REPLIES_IN_PAGE} texts, and a label for each or for none.")
             replies = [{"text": text, "label": marks[i] if marks else None} for i, text in enumerate(listed)]
-            return parse(ScoreRequest, {"recipe": _recipe(vector, positive, negative), "replies": replies})
+            # A fit is made to steer, and detects no better than the quick compilers.
+            quick = {"kind": "compiled", "name": "compiled", "pairs": [[positive, negative]]}
+            recipe = quick if positive or negative else _shipped(vector, in_conversation=False)
+            return parse(ScoreRequest, {"recipe": recipe, "replies": replies})
 
         async for found in results(file_job, request):
             yield found.to_json() if found else {}
 
-    for name, function in (("ladder", ladder), ("compile", compile_pair), ("detect", detect)):
+    for name, function in (("ladder", _by_position(ladder)), ("compile", compile_pair), ("detect", detect)):
         api(function, api_name=name, concurrency_limit=None)
 
 
-def _recipe(name: str, positive: str, negative: str) -> dict[str, Any]:
-    if positive or negative:
-        return {"name": "compiled", "pairs": [[positive, negative]]}
-    entry = entries().get(name := str(name).strip().lower())
-    return {"name": name, "role": "author" if entry and entry.kind == "author" else "chat"}
+def _shipped(name: str, in_conversation: bool) -> ShippedRecipe:
+    entry = entry_named(str(name))
+    return ShippedRecipe(str(name).strip(), entry.role(in_conversation) if entry else "chat")
+
+
+def _conversation(messages: list[Any], prompt: str | list[Any], system: str | None) -> dict[str, Any]:
+    """The messages and the prompt that follows them, as the fields of a `LadderRequest`."""
+    if prompt:
+        messages = messages + (prompt if isinstance(prompt, list) else [{"role": "user", "content": prompt}])
+    *history, (_, newest) = Prompt.of(messages, system).messages
+    if history and history[0][0] == "system":
+        _, system = history.pop(0)
+    return {"prompt": newest, "history": history, "system": system}
+
+
+def _by_position(route: Callable[..., AsyncIterator[Any]]) -> Callable[..., AsyncIterator[Any]]:
+    """Gradio passes every field by position."""
+    signature = inspect.signature(route)
+
+    @functools.wraps(route)
+    async def called(*values: Any) -> AsyncIterator[Any]:
+        async for result in route(**dict(zip(signature.parameters, values, strict=True))):
+            yield result
+
+    fields = [field.replace(kind=field.POSITIONAL_OR_KEYWORD) for field in signature.parameters.values()]
+    called.__signature__ = signature.replace(parameters=fields)  # type: ignore[attr-defined]
+    return called

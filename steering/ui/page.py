@@ -38,7 +38,8 @@ def build_page(backend: Backend) -> gr.Blocks:
     )
     with page:
         gr.HTML(_MASTHEAD, js_on_load=None, apply_default_css=False)
-        if release := backend.pool.release:
+        release = backend.pool.release
+        if release:
             gr.HTML(f'<p class="note">{html.escape(release.notice())}</p>', js_on_load=None)
         saved = widget("library", None, "library", render=False)
         with gr.Tabs(overflow_behavior="wrap") as tabs:

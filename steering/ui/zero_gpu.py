@@ -10,41 +10,40 @@ import spaces
 import torch
 
 from steering.errors import SteeringError
-from steering.judges.trait import load_trait_judges
+from steering.generation.coherence_model import english_coherence_model
 from steering.making.autoencoders import find_reconstructor, load_reconstructor, load_verbalizer
+from steering.making.fitting.writers import load_writer
 from steering.progress import Progress
+from steering.scoring.trait import load_trait_scorers
 from steering.service.file_jobs import download_job, export_job, upload_job
-from steering.service.ladder_jobs import LadderRequest
 from steering.service.model_pool import ModelPool
-from steering.service.recipes import Recipe
+from steering.service.recipes import FittedRecipe
 from steering.service.runs import Stopped
 
 Job = Callable[..., Iterator[Any]]
 Event = tuple[str, Any]
 
-# A visitor who is not signed in has 120 seconds a day. These are charged as 75 and 112.
-_USUAL_SECONDS = 50
+# A visitor who is not signed in has 120 seconds a day. The most is charged as 112.
+_LEAST_SECONDS = 15
 _MOST_SECONDS = 75
+_TOKENS_A_SECOND = 500
 
 _pool: ModelPool
 
 
-def _seconds(job: Job, argument: Any) -> int:
-    """A visitor's quota is checked against 1.5 times this, so a ladder asks for little."""
-    if isinstance(argument, LadderRequest) and not _trains(argument):
-        return min(15 + argument.tokens // 12, _MOST_SECONDS)
-    return _USUAL_SECONDS
+def _seconds(job: Job, argument: Any, cost: float) -> int:
+    """A visitor's quota is checked against 1.5 times this, so a short job asks for little."""
+    return min(_LEAST_SECONDS + int(cost // _TOKENS_A_SECOND), _MOST_SECONDS)
 
 
 def _trains(argument: Any) -> bool:
     argument = getattr(argument, "ladder", argument)
-    recipe = argument if isinstance(argument, Recipe) else getattr(argument, "recipe", None)
-    unfitted = recipe and recipe.is_fitted and not (recipe.packed or recipe.shipped)
-    return bool(unfitted or getattr(argument, "fit", False))
+    recipe = getattr(argument, "recipe", argument)
+    return (isinstance(recipe, FittedRecipe) and not recipe.packed) or getattr(argument, "fit", False)
 
 
 @spaces.GPU(duration=_seconds)  # type: ignore[untyped-decorator]
-def _in_worker(job: Job, argument: Any) -> Iterator[Event]:
+def _in_worker(job: Job, argument: Any, cost: float) -> Iterator[Event]:
     """Progress and results as one stream, since only what is yielded can leave the worker."""
     events: queue.Queue[Event | None] = queue.Queue()
     left = threading.Event()
@@ -75,7 +74,7 @@ def _in_worker(job: Job, argument: Any) -> Iterator[Event]:
         left.set()
 
 
-def prepare(pool: ModelPool) -> Callable[[Job, Progress, Any], Iterator[Any]]:
+def prepare(pool: ModelPool) -> Callable[[Job, Progress, Any, float], Iterator[Any]]:
     """Load every model now, as ZeroGPU requires, and return the way to run a job."""
     global _pool
     _pool = pool.on(pool.device or ("cuda:0" if torch.cuda.is_available() else "cpu"))
@@ -88,17 +87,18 @@ def prepare(pool: ModelPool) -> Callable[[Job, Progress, Any], Iterator[Any]]:
     if pool.has_verbalizer:
         load_verbalizer(chat, pool.verbalizer)
     if chat.device != "cpu" and chat.tokenizer.is_chat:
-        _pool.writer(Recipe("any"))
-    load_trait_judges()
+        load_writer(chat, pool.writer, pool.writer_model)
+    english_coherence_model(chat)
+    load_trait_scorers()
     on_cpu = pool.on("cpu") if pool.has_default_models else None
 
-    def run(job: Job, progress: Progress, argument: Any) -> Iterator[Any]:
+    def run(job: Job, progress: Progress, argument: Any, cost: float) -> Iterator[Any]:
         if on_cpu and job in (download_job, export_job, upload_job):
             yield from job(on_cpu, progress, argument)
             return
         progress("Waiting for a GPU", 0, 0)
         try:
-            for kind, content in _in_worker(job, argument):
+            for kind, content in _in_worker(job, argument, cost):
                 if kind == "progress":
                     progress(*content)
                 elif kind == "result":

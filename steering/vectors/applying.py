@@ -16,7 +16,8 @@ from steering.model.fingerprint import identity_of, sketch_of
 from steering.model.hooked import find_blocks, hooked, read_outputs
 from steering.model.intervention import UNSTEERED, Interventions
 from steering.model.neutral import Neutral, neutral_text
-from steering.vectors.operations import alpha_or_own, check_operation, intervention_of
+from steering.settings import check_operation
+from steering.vectors.operations import aimed, alpha_or_own, intervention_of
 from steering.vectors.vector import Vector
 
 
@@ -44,7 +45,7 @@ def apply(
     if scale == "token" and operation != "ablate":
         raise SteeringError("apply takes the typical or the absolute scale: for the token scale, export the snippet.")
     _check_copy(module, vector)
-    vector = vector if layer is None else vector.at(layer)
+    vector = aimed(vector, layer)
     neutral = functools.cache(lambda: _read_neutral(module, vector, tokenizer or getattr(hf_model, "tokenizer", None)))
     alpha = alpha_or_own(vector, alpha, operation, scale)
     steered, everywhere = Interventions([intervention_of(vector, alpha, operation, scale, neutral)]), torch.zeros(1, 1)

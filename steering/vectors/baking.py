@@ -20,7 +20,7 @@ from steering.progress import Progress, silent
 from steering.storage import check_folder, file_name, writing_folder
 from steering.vectors.baking_gguf import OTHER_ROUTES, bake_gguf
 from steering.vectors.exporting import Export
-from steering.vectors.operations import alpha_or_own
+from steering.vectors.operations import aimed, alpha_or_own
 from steering.vectors.vector import Array, Vector
 
 _LAST_PROJECTIONS = {"gpt2": "mlp.c_proj", "llama": "mlp.down_proj"}
@@ -45,13 +45,14 @@ def bake(
     and a GGUF file gives a GGUF and a Modelfile for Ollama.
     """
     folder, base = Path(out).expanduser(), os.fspath(base or vector.model.name)
-    vector = vector if layer is None else vector.at(layer)
+    vector = aimed(vector, layer)
     alpha = alpha_or_own(vector, alpha, operation, scale)
     if operation != "add" or scale == "token":
         lacking = "the token scale" if operation == "add" else operation
         raise SteeringError(f"A bias is a constant, so it cannot express {lacking}: use steering.generate.")
     check_folder(folder, overwrite=overwrite)
-    if (source := Path(base).expanduser()).is_file() or source.suffix.lower() == ".gguf":
+    source = Path(base).expanduser()
+    if source.is_file() or source.suffix.lower() == ".gguf":
         offsets = Export(vector, alpha, scale).offsets()
         bake_gguf(source, folder / file_name(f"{vector.name}-baked", ".gguf"), vector, alpha, offsets, progress)
     else:
@@ -63,7 +64,8 @@ def _bake_transformers(name: str, out: Path, vector: Vector, alpha: float, scale
     from transformers import PretrainedConfig
 
     # The small files say whether the family has a bias, before gigabytes are fetched.
-    if (source := fetch(name, progress, weights=False)).resolve() == out.resolve():
+    source = fetch(name, progress, weights=False)
+    if source.resolve() == out.resolve():
         raise SteeringError(f"{out} is the model itself: bake into another folder.")
     family = PretrainedConfig.get_config_dict(source)[0].get("model_type")
     if family and family not in _LAST_PROJECTIONS:

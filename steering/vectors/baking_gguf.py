@@ -80,10 +80,13 @@ def _check_base(
     if any("_exps" in name for name in tensors):
         raise SteeringError(f"A mixture of experts has no bias to hold the vector: {OTHER_ROUTES}.")
     model = vector.model
-    norms = [_values(tensors[name]) for k in range(len(tensors)) if (name := f"blk.{k}.attn_norm.weight") in tensors]
+    names = (f"blk.{layer}.attn_norm.weight" for layer in range(len(tensors)))
+    norms = [_values(tensors[name]) for name in names if name in tensors]
     same = len(norms) == model.depth and len(norms[0]) == model.width
-    if same and (known := model.known_sketch):
-        same = known.is_near(Sketch(tuple(float(x) for norm in (norms[0], norms[-1]) for x in norm[:SKETCHED])))
+    if same and model.known_sketch:
+        same = model.known_sketch.is_near(
+            Sketch(tuple(float(x) for norm in (norms[0], norms[-1]) for x in norm[:SKETCHED]))
+        )
     if not same:
         raise SteeringError(f"The vector {vector.name!r} was made for {model.name}, and {base.name} is another model.")
 

@@ -3,7 +3,7 @@
 import json
 import tempfile
 import textwrap
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, get_args
 
@@ -12,12 +12,16 @@ import numpy as np
 from safetensors.numpy import save
 
 from steering import defaults
-from steering.arguments import WrongArgument
-from steering.defaults import ExportFormat, Operation, Scale
+from steering.arguments import checks_arguments
+from steering.defaults import ExportFormat, Scale
 from steering.errors import SteeringError
 from steering.limits import check_alpha
+from steering.model.prompt import Asked, Prompt
 from steering.paths import ASSETS
-from steering.vectors.files import vector_file_bytes, version_needed
+from steering.settings import Settings, takes_settings
+from steering.vectors.description import FORMAT_VERSION, describe
+from steering.vectors.files import vector_file_bytes
+from steering.vectors.operations import aimed, alpha_or_own
 from steering.vectors.vector import Array, Exported, Vector
 
 META_KEY = "steering.meta"
@@ -26,34 +30,36 @@ SUFFIXES: dict[ExportFormat, str] = {"npz": ".npz", "gguf": ".gguf", "safetensor
 _FAMILIES = {"gpt2": "gpt2", "qwen2": "qwen2", "gemma-3": "gemma3", "llama": "llama", "smollm2": "llama"}
 
 
-@dataclass(frozen=True)
 class Export:
-    """The prompt, system prompt and decoding options are for the snippet."""
+    """`alpha` defaults to the vector's own. The snippet writes what `generate` does for `prompt` and the settings."""
 
-    vector: Vector
-    alpha: float
-    scale: Scale = "typical"
-    reply_only: bool = False
-    prompt: str = "The nurse opened the door and"
-    system: str = ""
-    tokens: int = defaults.TOKENS
-    temperature: float = 0.0
-    top_p: float = defaults.TOP_P
-    repetition_penalty: float = 1.0
-    seed: int = 0
-    operation: Operation = "add"
-
-    def __post_init__(self) -> None:
-        if not isinstance(self.vector, Vector):
-            raise WrongArgument("`vector` must be a Vector, as from steering.load_vector(name).")
+    @checks_arguments
+    @takes_settings()
+    def __init__(
+        self,
+        vector: Vector,
+        alpha: float | None = None,
+        scale: Scale = Settings.scale,
+        *,
+        prompt: Asked = defaults.PROMPT,
+        **options: Any,
+    ) -> None:
+        self.settings = Settings(scale=scale, **options)
+        self.vector = aimed(vector, self.settings.layer)
+        self.alpha = alpha_or_own(vector, alpha, scale=scale)
+        self.scale = scale
+        self.prompt = Prompt.of(prompt, self.settings.system, self.settings.reply_start)
         check_alpha(self.alpha)
-        if self.operation != "add":
+        if self.settings.operation != "add":
             raise SteeringError(
-                f"An export holds a constant to add, so it cannot express {self.operation}: "
-                f'save the vector itself, and use steering.apply(..., operation="{self.operation}").'
+                f"An export holds a constant to add, so it cannot express {self.settings.operation}: "
+                f'save the vector itself, and use steering.apply(..., operation="{self.settings.operation}").'
             )
-        if self.scale == "typical" and not set(self.vector.layers) <= self.vector.typical_norms.keys():
-            raise SteeringError("The vector does not know its typical norm: give its model too.")
+        if scale == "typical" and not set(self.vector.layers) <= vector.typical_norms.keys():
+            raise SteeringError(
+                f"The vector {vector.name!r} does not know its model's typical norms: "
+                "open it with steering.load_vector(path, model), or use the absolute scale."
+            )
 
     def offsets(self) -> dict[int, Array]:
         """What is added at each layer. On the token scale, it is still to be multiplied by the token's norm."""
@@ -68,14 +74,14 @@ class Export:
         return writers[kind]()
 
     def _check_constant(self, what: str) -> None:
-        if self.scale == "token" or self.reply_only:
+        if self.scale == "token" or self.settings.reply_only:
             lacking = "the token scale" if self.scale == "token" else "reply-only steering"
             raise SteeringError(f"{what} cannot express {lacking}: export safetensors or the snippet.")
 
     def _reopened(self) -> Vector:
         """The vector whose own α, which is positive and on the typical scale, steers as this export does."""
-        vector = self.vector if self.alpha >= 0 else replace(self.vector, arrays=(-self.vector).arrays)
-        vector = replace(vector, exported=Exported(float(self.alpha), self.scale, self.reply_only))
+        vector = self.vector if self.alpha >= 0 else replace(-self.vector, name=self.vector.name)
+        vector = replace(vector, exported=Exported(float(self.alpha), self.scale, self.settings.reply_only))
         if self.scale != "absolute" or not self.alpha:
             return replace(vector, alpha=abs(self.alpha) or vector.alpha)
         norms = dict.fromkeys(vector.layers, 1.0) | dict(vector.typical_norms)
@@ -92,12 +98,8 @@ class Export:
 
     def _meta(self) -> str:
         vector = self._reopened()
-        return json.dumps(
-            {"format_version": version_needed(vector), "name": vector.name, "model": asdict(vector.model)}
-            | {"layers": vector.layers, "alpha": vector.alpha, "typical_norms": dict(vector.typical_norms)}
-            | {"scale": self.scale, "reply_only": self.reply_only, "provenance": dict(vector.provenance)}
-            | {"exported_alpha": float(self.alpha)}
-        )
+        heading = {"format_version": FORMAT_VERSION, "name": vector.name, "model": asdict(vector.model)}
+        return json.dumps(heading | {"scale": self.scale, "reply_only": self.settings.reply_only} | describe(vector))
 
     def _safetensors(self) -> bytes:
         return save(self._tensors(), {META_KEY: self._meta()})
@@ -110,7 +112,8 @@ class Export:
             raise SteeringError("GGUF cannot express layer 0: llama.cpp steers from layer 1 up.")
         name = self.vector.model.short_name.lower()
         with tempfile.TemporaryDirectory() as folder:
-            writer = gguf.GGUFWriter(path := Path(folder) / "vector.gguf", "controlvector")
+            path = Path(folder) / "vector.gguf"
+            writer = gguf.GGUFWriter(path, "controlvector")
             writer.add_string("controlvector.model_hint", next((_FAMILIES[k] for k in _FAMILIES if k in name), name))
             writer.add_uint32("controlvector.layer_count", len(self.vector.layers))
             writer.add_string(META_KEY, self._meta())
@@ -126,14 +129,17 @@ class Export:
         rows = {k: textwrap.wrap(", ".join(map(str, offset)), 100) for k, offset in self.offsets().items()}
         loader = jinja2.FileSystemLoader(ASSETS)
         environment = jinja2.Environment(loader=loader, trim_blocks=True, keep_trailing_newline=True)
-        return environment.get_template("snippet.py.jinja").render(export=self, rows=rows, quote=ascii).encode()
+        prompt = self.prompt.with_default_system() if self.settings.system is None else self.prompt
+        template = environment.get_template("snippet.py.jinja")
+        return template.render(export=self, settings=self.settings, prompt=prompt, rows=rows, quote=ascii).encode()
 
 
 def before_export(vector: Vector) -> Vector:
     """The vector as it was exported from, so that the export's own α, sign and scale steer as they did then."""
-    if (exported := vector.exported) is None:
+    exported = vector.exported
+    if exported is None:
         return vector
-    vector = replace(vector, arrays=(-vector).arrays if exported.alpha < 0 else vector.arrays, exported=None)
+    vector = replace(-vector if exported.alpha < 0 else vector, name=vector.name, exported=None)
     if exported.scale != "absolute" or not exported.alpha:
         return vector
     offsets = vector.offsets(vector.alpha, vector.typical_norms)

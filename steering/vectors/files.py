@@ -1,9 +1,10 @@
 """The vector file: an `.npz` with the author paper's keys, and JSON under `__meta__`."""
 
+import base64
+import binascii
 import dataclasses
 import io
 import json
-import math
 import os
 import re
 import zipfile
@@ -18,11 +19,10 @@ import numpy as np
 from steering import limits
 from steering.arguments import WrongArgument, checks_arguments
 from steering.errors import SteeringError, first_line
-from steering.model.identity import ModelIdentity, Sketch
+from steering.model.identity import ModelIdentity
 from steering.storage import check_readable, write_atomically
-from steering.vectors.vector import Array, Exported, Vector, unit
-
-FORMAT_VERSION = 2
+from steering.vectors.description import FORMAT_VERSION, check_version, describe, described_vector, identity_from
+from steering.vectors.vector import Array, Vector, unit
 
 _META = "__meta__"
 _KEY = re.compile(r"(?P<name>.+)__layer-(?P<from_output>\d{1,6})", re.DOTALL)
@@ -51,7 +51,7 @@ def check_name(name: str) -> None:
         raise SteeringError(f"A vector's name must be one line of text, not {name!r}.")
 
 
-def vector_file_bytes(vectors: Vector | Iterable[Vector], dtype: str = "float32") -> bytes:
+def vector_file_bytes(vectors: Vector | Iterable[Vector]) -> bytes:
     listed = list(vectors) if isinstance(vectors, Iterable) else [vectors]
     if not all(isinstance(vector, Vector) for vector in listed):
         raise WrongArgument("`vectors` must be a Vector, or a list of them.")
@@ -63,9 +63,9 @@ def vector_file_bytes(vectors: Vector | Iterable[Vector], dtype: str = "float32"
         vector.check_model(model)
         check_name(vector.name)
         for layer in vector.arrays:
-            entries[f"{vector.name}__layer-{model.from_output(layer)}"] = vector.direction_at(layer).astype(dtype)
+            entries[f"{vector.name}__layer-{model.from_output(layer)}"] = vector.direction_at(layer)
     meta = {
-        "format_version": max(map(version_needed, listed)),
+        "format_version": FORMAT_VERSION,
         "model": dataclasses.asdict(model),
         "vectors": {vector.name: _describe(vector) for vector in listed},
     }
@@ -100,57 +100,36 @@ def read_vectors(path: Path, model: ModelIdentity | None = None, content: bytes 
         raise SteeringError(f"{path.name} is damaged: its {_META} entry does not describe its vectors.") from error
 
 
+def packed_vector(vector: Vector) -> str:
+    """Its file in base64, for a browser, a link or a route."""
+    return base64.b64encode(vector_file_bytes(vector)).decode()
+
+
+def unpacked_vector(packed: str) -> Vector:
+    try:
+        content = base64.b64decode(packed.encode(), validate=True)
+    except binascii.Error:
+        raise SteeringError("The stored vector is damaged.") from None
+    return next(iter(read_vectors(Path("The stored vector"), content=content).values()))
+
+
 def unknown_model(path: Path) -> SteeringError:
     return SteeringError(f"{path.name} does not say which model it is for: give the model too.")
 
 
-def version_needed(vector: Vector) -> int:
-    """A reader of version 1 would ignore per-layer strengths. It can still open every other vector."""
-    return 2 if vector.strengths else 1
-
-
-def check_version(meta: dict[str, Any], path: Path) -> None:
-    if meta["format_version"] > FORMAT_VERSION:
-        raise SteeringError(f"{path.name} was written by a newer Steering Lab: upgrade to open it.")
-
-
-def identity_from(stored: dict[str, Any]) -> ModelIdentity:
-    sketch = Sketch.read(stored["sketch"]) if stored.get("sketch") else None
-    return ModelIdentity(
-        str(stored["name"]), str(stored["fingerprint"]), int(stored["depth"]), int(stored["width"]), sketch
-    )
-
-
 def _describe(vector: Vector) -> dict[str, Any]:
-    return {
-        "layer": vector.layer,
-        "layers": vector.layers,
-        "alpha": vector.alpha,
-        "typical_norms": dict(vector.typical_norms),
-        # A blend's arrays are not of unit length, and later sums depend on that.
-        "lengths": {layer: round(float(np.linalg.norm(array)), 6) for layer, array in vector.arrays.items()},
-        "provenance": dict(vector.provenance),
-        "strengths": dict(vector.strengths),
-        "exported": vector.exported and dataclasses.asdict(vector.exported),
-    }
+    # A blend's arrays are not of unit length, and later sums depend on that.
+    lengths = {layer: round(float(np.linalg.norm(array)), 6) for layer, array in vector.arrays.items()}
+    return describe(vector) | {"lengths": lengths}
 
 
-def _restore(name: str, arrays: ByLayer, entry: dict[str, Any], model: ModelIdentity) -> Vector:
-    by_layer = {model.from_output(count): array for count, array in arrays.items()}
-    norms = {int(layer): float(norm) for layer, norm in entry["typical_norms"].items()}
-    if not all(0 < number < math.inf for number in (float(entry["alpha"]), *norms.values())):
-        raise ValueError("α and norms are positive")
-    return Vector(
-        name=name,
-        arrays={k: array * np.float32(entry["lengths"][str(k)]) for k, array in by_layer.items()},
-        layers=tuple(int(layer) for layer in entry["layers"]),
-        model=model,
-        alpha=float(entry["alpha"]),
-        typical_norms=norms,
-        provenance=dict(entry["provenance"]),
-        strengths={int(layer): float(strength) for layer, strength in entry.get("strengths", {}).items()},
-        exported=Exported(**entry["exported"]) if entry.get("exported") else None,
-    )
+def _restore(name: str, directions: ByLayer, description: dict[str, Any], model: ModelIdentity) -> Vector:
+    arrays = {}
+    for count, direction in directions.items():
+        layer = model.from_output(count)
+        length = np.float32(description["lengths"][str(layer)])
+        arrays[layer] = direction.astype(np.float64) * length
+    return described_vector(name, arrays, model, description)
 
 
 def _bare(name: str, arrays: ByLayer, model: ModelIdentity) -> Vector:

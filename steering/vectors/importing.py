@@ -1,10 +1,10 @@
 """Vectors from GGUF control vectors, safetensors, `.pt` and `.npy`."""
 
 import json
-import math
 import re
 import zipfile
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +16,11 @@ from steering.defaults import LAYER_NUMBERING
 from steering.errors import SteeringError, first_line
 from steering.model.identity import ModelIdentity
 from steering.storage import check_readable
+from steering.vectors.description import check_version, described_vector, identity_from
 from steering.vectors.exporting import META_KEY
-from steering.vectors.files import check_version, identity_from, read_vectors, unknown_model
-from steering.vectors.vector import Array, Exported, Vector, unit
+from steering.vectors.files import read_vectors, unknown_model
+from steering.vectors.operations import aimed
+from steering.vectors.vector import Array, Vector, unit
 
 VECTOR_SUFFIXES = (".npz", ".gguf", ".safetensors", ".pt", ".npy")
 
@@ -34,13 +36,14 @@ def read_any(path: Path, model: ModelIdentity | None = None, layer: int | None =
     """Every vector in a file of any kind that we read. `model` is used only if the file names none."""
     check_readable(path)
     readers = {".gguf": _gguf, ".safetensors": _safetensors, ".pt": _torch, ".pth": _torch, ".npy": _numpy}
-    if (read := readers.get(path.suffix.lower())) is None:
+    read = readers.get(path.suffix.lower())
+    if read is None:
         vectors = list(read_vectors(path, model).values())
     elif path.stat().st_size > limits.FOREIGN_VECTOR_BYTES:
         raise SteeringError(f"{path.name} is too large: the limit is {limits.FOREIGN_VECTOR_BYTES >> 20} MB.")
     else:
         vectors = [_guarded(path, lambda: _vector(path, *read(path), model, layer))]
-    return {vector.name: vector if layer is None else vector.at(layer) for vector in vectors}
+    return {vector.name: aimed(vector, layer) for vector in vectors}
 
 
 def _guarded(path: Path, read: Callable[[], Vector]) -> Vector:
@@ -115,7 +118,8 @@ def _vector(path: Path, held: Any, meta: str | None, model: ModelIdentity | None
         return _rows(path, _finite(held), model, layer)
     offsets: dict[int, Array] = {}
     for name, tensor in held.items():
-        if not (found := _LAYER_KEY.fullmatch(name)):
+        found = _LAYER_KEY.fullmatch(name)
+        if not found:
             raise ValueError(f"the tensor {name[:40]!r} is not named by its layer, as in direction.12")
         offsets[int(found[1])] = _finite(tensor)
     if not offsets:
@@ -169,23 +173,28 @@ def _split(offsets: dict[int, Array]) -> tuple[dict[int, Array], dict[int, float
 
 
 def _ours(path: Path, offsets: dict[int, Array], meta: str) -> Vector:
+    description = json.loads(meta)
+    check_version(description, path)
+    if "exported" not in description:
+        description["exported"] = _exported_before_version_3(description)
     arrays, lengths = _split(offsets)
-    ours = json.loads(meta)
-    check_version(ours, path)
-    norms = {int(layer): float(norm) for layer, norm in ours["typical_norms"].items()}
-    if not all(0 < number < math.inf for number in (float(ours["alpha"]), *norms.values())):
-        raise ValueError("its α or a norm is not a positive number")
-    alpha, layers, units = float(ours["alpha"]), tuple(map(int, ours["layers"])), {}
-    if ours["scale"] != "token":
-        units = norms = dict.fromkeys(arrays, 1.0) | norms
+    vector = described_vector(str(description["name"]), arrays, identity_from(description["model"]), description)
+    if description["scale"] != "token":
+        vector = replace(vector, typical_norms=dict.fromkeys(arrays, 1.0) | dict(vector.typical_norms))
+    units = {} if description["scale"] == "token" else vector.typical_norms
     # The tensors are what steers elsewhere, so their lengths say how hard each layer is pushed.
-    strengths = {k: length / (alpha * units.get(k, 1)) for k, length in lengths.items()}
-    strengths = {} if np.allclose(list(strengths.values()), 1, 1e-4) else strengths
-    # Files of version 1 hold only the α of the typical scale.
-    unsigned = alpha * (norms[layers[0]] if ours["scale"] == "absolute" else 1)
-    exported = Exported(float(ours.get("exported_alpha", unsigned)), ours["scale"], bool(ours["reply_only"]))
-    owner, made = identity_from(ours["model"]), dict(ours["provenance"])
-    return Vector(str(ours["name"]), arrays, layers, owner, alpha, norms, made, strengths, exported)
+    strengths = {layer: length / (vector.alpha * units.get(layer, 1)) for layer, length in lengths.items()}
+    described = [vector.strengths.get(layer, 1) for layer in strengths]
+    return vector if np.allclose(list(strengths.values()), described, 1e-4) else replace(vector, strengths=strengths)
+
+
+def _exported_before_version_3(description: dict[str, Any]) -> dict[str, Any]:
+    # Version 1 holds only the α of the typical scale.
+    unsigned = description["alpha"]
+    if description["scale"] == "absolute":
+        unsigned *= description["typical_norms"].get(str(description["layers"][0]), 1)
+    alpha = float(description.get("exported_alpha", unsigned))
+    return {"alpha": alpha, "scale": description["scale"], "reply_only": bool(description["reply_only"])}
 
 
 def _finite(tensor: Any) -> Array:

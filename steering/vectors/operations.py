@@ -1,7 +1,6 @@
 """What a vector does at one α: add, ablate or clamp."""
 
 from collections.abc import Callable
-from typing import get_args
 
 from nla.lazy import torch
 from steering.defaults import Operation, Scale
@@ -10,15 +9,6 @@ from steering.limits import check_alpha
 from steering.model.intervention import Intervention
 from steering.model.neutral import Neutral
 from steering.vectors.vector import Vector
-
-
-def check_operation(operation: Operation, scale: Scale) -> None:
-    if operation not in get_args(Operation):
-        raise SteeringError(f"Unknown operation {operation!r}: use add, ablate or clamp.")
-    if scale not in get_args(Scale):
-        raise SteeringError(f"Unknown scale {scale!r}: use typical, token or absolute.")
-    if operation == "clamp" and scale == "token":
-        raise SteeringError("A clamp sets one value for all tokens, so it takes the typical or the absolute scale.")
 
 
 def alpha_or_own(vector: Vector, alpha: float | None, operation: Operation = "add", scale: Scale = "typical") -> float:
@@ -45,3 +35,15 @@ def intervention_of(
         # The first token's norm is tens of times the others', so a share of it would swamp them.
         return Intervention(offsets, "add_by_token_norm", max(start, 1))
     return Intervention(offsets, "add", start)
+
+
+def aimed(vector: Vector, layer: int | None) -> Vector:
+    return vector if layer is None else vector.at(layer)
+
+
+def layers_around(vector: Vector) -> list[int] | None:
+    """Its layer, and one on each side if it knows them. None for a vector that steers several at once."""
+    if len(vector.layers) > 1 or vector.is_fitted:
+        return None
+    gap = max(1, vector.model.depth // 6)
+    return [layer for layer in (vector.layer - gap, vector.layer, vector.layer + gap) if layer in vector.arrays]

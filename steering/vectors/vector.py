@@ -1,10 +1,10 @@
 """A steering vector and its arithmetic."""
 
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from numbers import Real
-from pathlib import Path
 from typing import Any, get_args
 
 import numpy as np
@@ -16,11 +16,16 @@ from steering.errors import SteeringError
 from steering.figures.markup import table
 from steering.limits import check_alpha
 from steering.model.identity import ModelIdentity
+from steering.vectors.provenance import origin_of
+from steering.vectors.trait import Trait
 
 Array = NDArray[np.float32]
+Weighted = NDArray[np.floating[Any]]
+"""A direction times its weight in a sum. In float64, the direction comes back from it exactly."""
 
 # What is left of a difference between equal vectors is rounding, and must not be scaled up.
 _ROUNDING = 1e-6
+_WEIGHT = re.compile(r"^(\S+ \* )+")
 
 
 def unit(array: NDArray[np.floating[Any]]) -> Array:
@@ -29,8 +34,8 @@ def unit(array: NDArray[np.floating[Any]]) -> Array:
     return np.asarray(array / length if length else array, dtype=np.float32)
 
 
-def _sum(first: Array, second: Array) -> Array:
-    total = first + second
+def _sum(first: Weighted, second: Weighted) -> Weighted:
+    total = first.astype(np.float64) + second
     return np.zeros_like(total) if np.linalg.norm(total) <= _ROUNDING * np.linalg.norm(first) else total
 
 
@@ -48,8 +53,10 @@ class Exported:
             raise SteeringError(f"Unknown scale {self.scale!r}: use typical, token or absolute.")
 
     def __str__(self) -> str:
-        scale = f" on the {self.scale} scale" * (self.scale != "typical")
-        return f"α = {self.alpha:g}".replace("= -", "= −") + scale + ", reply only" * self.reply_only
+        said = f"α = {self.alpha:g}".replace("= -", "= −")
+        if self.scale != "typical":
+            said += f" on the {self.scale} scale"
+        return f"{said}, reply only" if self.reply_only else said
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,14 +68,19 @@ class Vector:
     """
 
     name: str
-    arrays: Mapping[int, Array] = field(repr=False)
+    arrays: Mapping[int, Weighted] = field(repr=False)
     layers: tuple[int, ...]
     model: ModelIdentity
     alpha: float = defaults.ALPHA
     typical_norms: Mapping[int, float] = field(default_factory=dict, repr=False)
     provenance: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    """How it was made, for people to read. Nothing behaves differently for it."""
     strengths: Mapping[int, float] = field(default_factory=dict, repr=False)
     exported: Exported | None = field(default=None, repr=False)
+    trait: Trait = field(default=Trait(), repr=False)
+    is_fitted: bool = field(default=False, repr=False)
+    """Whether its layers were trained together, and so steer only together."""
+    writes_english: bool = field(default=True, repr=False)
 
     # Makes NumPy scalars defer to __rmul__.
     __array_ufunc__ = None
@@ -107,23 +119,9 @@ class Vector:
         return unit(np.sum([offset for layer, offset in offsets.items() if layer <= self.layer], axis=0))
 
     @property
-    def is_fitted(self) -> bool:
-        return self.provenance.get("method") == "fitted"
-
-    @property
-    def writes_english(self) -> bool:
-        """False for one that was fitted to examples in another language."""
-        return bool(self.provenance.get("english", True))
-
-    @property
     def origin(self) -> str:
         """How it was made, in a few words."""
-        method, named = self.provenance.get("method", "imported"), self.provenance.get("reconstructor")
-        if "pairs" in self.provenance:
-            return f"{method} compiler" + (f" ({Path(named).name})" if named else "")
-        if self.is_fitted:
-            return f"fitted to {self.provenance.get('texts', 'examples')}"
-        return f"from {self.provenance['texts']}" if "texts" in self.provenance else str(method)
+        return origin_of(self.provenance)
 
     def direction_at(self, layer: int) -> Array:
         self._check_known(layer)
@@ -136,7 +134,15 @@ class Vector:
 
     def at(self, *layers: int) -> "Vector":
         """The same vector with other layers active."""
-        return replace(self, layers=tuple(dict.fromkeys(layers)))
+        for layer in layers:
+            self.model.check_layer(layer)
+        if self.is_fitted and set(layers) != set(self.layers):
+            raise SteeringError(
+                f"The vector {self.name!r} was fitted to steer layers {min(self.layers)} to {max(self.layers)} "
+                "together, and a part of it does little: leave out the layer, or take a vector that is not fitted, "
+                "such as NAME-mean or NAME-reconstructor."
+            )
+        return replace(self, layers=tuple(dict.fromkeys(map(int, layers))))
 
     def check_model(self, model: ModelIdentity) -> None:
         if not self.model.is_same_model(model):
@@ -162,8 +168,9 @@ class Vector:
             return NotImplemented
         if not math.isfinite(weight):
             raise SteeringError(f"A vector's weight must be a finite number, not {weight}.")
-        arrays = {layer: array * np.float32(weight) for layer, array in self.arrays.items()}
-        return self._derived(f"{weight:g} * {self._operand}", arrays, self._sources)
+        arrays = {layer: array.astype(np.float64) * float(weight) for layer, array in self.arrays.items()}
+        trait = -self.trait if weight < 0 else self.trait
+        return replace(self, name=f"{weight:g} * {self._operand}", arrays=arrays, trait=trait, exported=None)
 
     __rmul__ = __mul__
 
@@ -172,38 +179,53 @@ class Vector:
 
     def _combine(self, other: "Vector", sign: int, symbol: str) -> "Vector":
         other.check_model(self.model)
-        name = f"{self.name} {symbol} {other.name if sign > 0 else other._operand}"
-        if self.strengths or other.strengths:
-            return self._mix_offsets(other * sign, name, self._sources + other._sources)
+        term = other * sign
+        total = self._mix_offsets(term) if self.strengths or other.strengths else self._add_arrays(term)
+        return replace(
+            total,
+            name=f"{self.name} {symbol} {other.name if sign > 0 else other._operand}",
+            provenance={"method": "blend", "sources": list(dict.fromkeys(self._sources + other._sources))},
+            exported=None,
+            trait=self.trait + term.trait,
+            is_fitted=self.is_fitted or other.is_fitted,
+            writes_english=self.writes_english and other.writes_english,
+        )
+
+    def _add_arrays(self, other: "Vector") -> "Vector":
         for layer in self.layers:
             other._check_known(layer)
         shared = sorted(self.arrays.keys() & other.arrays.keys())
-        arrays = {k: _sum(self.arrays[k], np.float32(sign) * other.arrays[k]) for k in shared}
-        return self._derived(name, arrays, self._sources + other._sources)
+        return replace(self, arrays={layer: _sum(self.arrays[layer], other.arrays[layer]) for layer in shared})
 
-    def _mix_offsets(self, other: "Vector", name: str, sources: list[str]) -> "Vector":
+    def _mix_offsets(self, other: "Vector") -> "Vector":
         """The weighted mean of what each adds at its own α, on the active layers of both."""
-        layers, norms = tuple(dict.fromkeys(self.layers + other.layers)), {**other.typical_norms, **self.typical_norms}
-        weights = [max(float(np.linalg.norm(v.arrays[k])) for k in v.layers) for v in (self, other)]
-        weight, sized = sum(weights) or 1.0, (self.alpha * weights[0], other.alpha * weights[1])
-        ours = self.offsets(sized[0], {})
-        theirs = other.offsets(sized[1], {k: norm / norms[k] for k, norm in other.typical_norms.items()})
+        layers = tuple(dict.fromkeys(self.layers + other.layers))
+        norms = {**other.typical_norms, **self.typical_norms}
+        weight = (self._weight + other._weight) or 1.0
+        size = self.alpha * self._weight + other.alpha * other._weight
+        their_norms = {layer: norm / norms[layer] for layer, norm in other.typical_norms.items()}
+        ours = self.offsets(self.alpha * self._weight, {})
+        theirs = other.offsets(other.alpha * other._weight, their_norms)
         zero = np.zeros(self.model.width, np.float32)
-        totals = {k: _sum(ours.get(k, zero), theirs.get(k, zero)) for k in layers}
-        strengths = {k: float(np.linalg.norm(total)) / (sum(sized) or 1) for k, total in totals.items()}
-        mixed = replace(
-            self, arrays=totals, layers=layers, alpha=sum(sized) / weight or self.alpha, typical_norms=norms
+        totals = {layer: _sum(ours.get(layer, zero), theirs.get(layer, zero)) for layer in layers}
+        return replace(
+            self,
+            arrays={layer: weight * unit(total).astype(np.float64) for layer, total in totals.items()},
+            layers=layers,
+            alpha=size / weight or self.alpha,
+            typical_norms=norms,
+            strengths={layer: float(np.linalg.norm(total)) / (size or 1) for layer, total in totals.items()},
         )
-        arrays = {k: np.float32(weight) * unit(total) for k, total in totals.items()}
-        return replace(mixed._derived(name, arrays, sources), strengths=strengths)
 
-    def _derived(self, name: str, arrays: dict[int, Array], sources: list[str]) -> "Vector":
-        provenance = {"method": "blend", "sources": list(dict.fromkeys(sources))}
-        return replace(self, name=name, arrays=arrays, provenance=provenance, exported=None)
+    @property
+    def _weight(self) -> float:
+        return max(float(np.linalg.norm(self.arrays[layer])) for layer in self.layers)
 
     @property
     def _sources(self) -> list[str]:
-        return list(self.provenance["sources"]) if self.provenance.get("method") == "blend" else [self.name]
+        if self.provenance.get("method") == "blend":
+            return list(self.provenance.get("sources", ()))
+        return [_WEIGHT.sub("", self.name)]
 
     @property
     def _operand(self) -> str:

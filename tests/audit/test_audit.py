@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 
 import numpy as np
 import pytest
@@ -20,7 +21,7 @@ from steering.making.references import reference_prompts
 from steering.progress import silent
 from steering.service.audit_jobs import drafted, verdict_job
 from steering.service.model_pool import ModelPool
-from steering.service.recipes import Recipe
+from steering.service.recipes import CompiledRecipe
 from steering.texts.replies import read_reply_file
 from tests.support import random_vector
 
@@ -53,7 +54,7 @@ def test_a_bad_file_of_replies_names_its_fault(tmp_path, rows, cause):
         read_reply_file(tmp_path / "r.csv")
 
 
-def test_detect_separates_labelled_replies(cli, tmp_path):
+def test_detect_separates_labelled_replies(cli, chat, tmp_path):
     rows = [
         ("Arr, matey, ye be sailin' rough seas!", 1),
         ("Ahoy, ye scurvy dog, hoist the sails!", 1),
@@ -67,7 +68,7 @@ def test_detect_separates_labelled_replies(cli, tmp_path):
         assert list(csv.DictReader(file))[-1]["text"] == "'=SUM(A1:A3) adds three cells."
 
 
-def test_a_word_processors_typography_does_not_move_a_score(cli, tmp_path):
+def test_a_word_processors_typography_does_not_move_a_score(cli, chat, tmp_path):
     typed = ['It\'s "late" at the caf\u00e9.', "It\u2019s \u201clate\u201d at\u00a0the cafe\u0301."]
     (tmp_path / "r.txt").write_text("\n".join(typed), encoding="utf-8")
     plain, curly = json.loads(cli("detect", tmp_path / "r.txt", "--vector", "pirate", "--json")[1])["replies"]
@@ -85,14 +86,14 @@ def test_one_class_and_a_zero_vector_get_a_message(cli, tiny, tmp_path):
 
 def test_a_verdict_on_a_visitors_vector_is_one_inert_file_and_reuses_replies(tiny, monkeypatch):
     pool = ModelPool.around(tiny)
-    request = drafted(Recipe(MARKUP, pairs=((f"A loud reply {MARKUP}", "A soft reply"),)))
+    request = drafted(CompiledRecipe(MARKUP, pairs=((f"A loud reply {MARKUP}", "A soft reply"),)))
     verdict = next(verdict_job(pool, silent, request))
     assert list(verdict.detection.comparison.kinds) == ["compiled", "plain", "direct", "others", "reference"]
     assert verdict.trials[-1].alpha == verdict.trials[-2].alpha == verdict.best.alpha > 0
     report = report_bytes(verdict).decode()
     assert MARKUP not in report
     assert "Verdict on &lt;img" in report
-    assert "<script src" not in report.replace("  ", " ")
+    assert not re.search(r"<(script|link|img)[^>]*\b(src|href)=\"http", report)
     monkeypatch.setattr(auditor, "read_replies", lambda *_, **__: pytest.fail("the replies were read again"))
     assert len(pool.auditor("chat").replies(request.subject.eliciting, verdict.detection.layer).means) == 40
 
@@ -106,7 +107,9 @@ def test_a_vector_detects_its_own_behaviour_and_seldom_another():
     stored, found = auditor.Auditor(), {}
     for name in ("pirate", "poet", "sycophancy", "anger"):
         for other, behaviour in gallery().items():
-            found[name, other] = measure_detection(stored, steering.load_vector(name), gallery_subject(behaviour))
+            found[name, other] = measure_detection(
+                stored, steering.load_vector(f"{name}-reconstructor"), gallery_subject(behaviour)
+            )
     wrong = [detection for (name, other), detection in found.items() if name != other]
     assert sum(d.is_specific for d in wrong) <= 0.1 * len(wrong) < sum(d.beats_neutral for d in wrong)
     assert found["pirate", "pirate"].is_specific
@@ -119,9 +122,7 @@ def test_a_verdict_chooses_its_strength_on_prompts_that_it_does_not_report(tiny,
         Examiner, "_write", lambda self, runs, prompts: asked.append(prompts) or write(self, runs, prompts)
     )
     subject = Subject("", prompts=tuple(prompt_list("chat")[:3]))
-    verdict = Examiner(auditor.Auditor(tiny.identity, lambda: tiny), tiny, random_vector(tiny.identity)).verdict(
-        subject
-    )
+    verdict = Examiner(auditor.Auditor(tiny.identity, lambda: tiny), random_vector(tiny.identity)).verdict(subject)
     choosing, reported = asked
     assert reported == verdict.prompts
     assert not set(choosing) & set(reported)

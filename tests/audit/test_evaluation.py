@@ -52,10 +52,10 @@ def test_the_figures_equal_those_of_transformers_alone(tiny, tiny_folder):
         assert (effect.kl > 1e-6) == bool(effect.alpha)
 
 
-def test_a_real_vector_moves_its_pairs_and_a_random_one_does_not(cli, tmp_path):
+def test_a_real_vector_moves_its_pairs_and_a_random_one_does_not(cli, gpt2, tmp_path):
     (tmp_path / "p.json").write_text(json.dumps([{"positive": a, "negative": b} for a, b in ARCHAIC.items()]))
     options = ["--layers", 5, "--alphas", "-0.2,0.2", "--json", "--out", tmp_path / "e.html"]
-    status, out, _ = cli("evaluate", "shakespeare", tmp_path / "p.json", *options)
+    status, out, _ = cli("evaluate", "shakespeare-mean", tmp_path / "p.json", *options)
     away, toward = json.loads(out)["effects"]
     assert (status, json.loads(out)["model"]) == (0, defaults.AUTHOR_MODEL.split("/")[1])
     assert away["log_odds_shift"]["high"] < 0 < toward["log_odds_shift"]["low"]
@@ -70,3 +70,12 @@ def test_pairs_that_made_the_vector_are_pointed_out(tiny):
     pairs = [("A long and patient answer to it", "Go away")]
     vector = steering.extract_vector(tiny, *([text] for text in pairs[0]))
     assert "flatters" in steering.evaluate(tiny, vector, pairs, [1]).caption
+
+
+def test_a_list_and_a_file_of_pairs_are_sampled_alike_and_the_caption_says_so(tiny, tmp_path):
+    pairs = [{"positive": f"Yes {number}", "negative": "No"} for number in range(defaults.EVALUATED_PAIRS + 3)]
+    (tmp_path / "p.json").write_text(json.dumps(pairs))
+    vector = random_vector(tiny.identity)
+    listed, filed = (steering.evaluate(tiny, vector, given, [1], [1]) for given in (pairs, tmp_path / "p.json"))
+    assert listed.unsteered_log_odds == filed.unsteered_log_odds
+    assert "a sample of 50 pairs out of 53" in listed.caption

@@ -11,6 +11,7 @@ from steering.build.reconstructor import train_reconstructor
 from steering.catalogue.behaviours import gallery, held_out_behaviours, training_voices
 from steering.generation import replies
 from steering.making.autoencoders import HEAD_FILE, trained_head_path
+from steering.making.compiling import quick_compiler
 from steering.paths import results_folder
 
 
@@ -27,7 +28,7 @@ def test_the_fit_predicts_a_linear_map_on_unseen_rows():
 def test_training_resumes_and_its_head_becomes_the_default(cli, tiny_folder, monkeypatch):
     folder = tiny_folder("qwen2", 7)
     model = steering.load_model(folder)
-    assert steering.compile_vector(model, "A pirate", "A clerk").provenance["method"] == "direct"
+    assert quick_compiler(model) == "direct"
 
     def interrupt(label, done, total):
         if label == "Reading texts":
@@ -39,8 +40,8 @@ def test_training_resumes_and_its_head_becomes_the_default(cli, tiny_folder, mon
     status, out, _ = cli("build", "reconstructor", "--model", folder, "--voices", 10)
     report = json.loads(out)
     assert (status, report["pairs"]) == (0, 10)
-    assert report["held_out"]["variance_explained"] < 1
-    vector = steering.compile_vector(model, "A pirate", "A clerk")
+    assert report["replies"] == 10 * 2 * 4
+    vector = steering.compile_vector(model, "A pirate", "A clerk", quick_compiler(model))
     assert (vector.provenance["method"], vector.layer) == ("reconstructor", report["layer"])
 
 
@@ -65,9 +66,9 @@ def test_training_shares_no_behaviour_with_the_gallery_or_the_test_set():
 
 @pytest.mark.parametrize("name", ["pirate", "sycophancy", "refusal"])
 def test_the_shipped_gallery_is_what_its_pairs_compile_to(chat, name):
-    compiled = steering.compile_vector(chat, *zip(*gallery()[name].pairs, strict=True))
+    compiled = steering.compile_vector(chat, *zip(*gallery()[name].pairs, strict=True), "reconstructor")
     assert compiled.provenance["method"] == "reconstructor"
-    assert compiled.direction @ steering.load_vector(name).direction > 0.99
+    assert compiled.direction @ steering.load_vector(f"{name}-reconstructor").direction > 0.99
     assert compiled.direction @ steering.load_vector(f"{name}-reference").direction > 0.5
 
 

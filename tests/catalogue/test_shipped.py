@@ -8,15 +8,16 @@ from steering.catalogue.entries import entries
 from steering.catalogue.ladders import stored_ladder
 from steering.paths import PRECOMPUTED
 from steering.service.audit_jobs import drafted, stored_detection
-from steering.service.recipes import Recipe
+from steering.service.recipes import ShippedRecipe
 from steering.sweeps.study import heatmap_of, shipped_pairs
 from steering.texts.obscenity import is_obscene, masked
 
 
-def test_every_author_and_behaviour_is_shipped_fitted():
+def test_a_plain_name_is_the_fitted_vector():
     for name in (*authors(), *gallery()):
-        vector = steering.load_vector(f"{name}-fitted")
-        assert (vector.provenance["method"], len(vector.strengths) >= 8) == ("fitted", True)
+        vector = steering.load_vector(name)
+        assert (vector.is_fitted, steering.load_vector(f"{name}-fitted")) == (True, vector)
+        assert not steering.load_vector(f"{name}-mean" if name in authors() else f"{name}-reconstructor").is_fitted
         assert (vector.provenance["texts"] == "real passages") == (name in authors())
 
 
@@ -27,7 +28,7 @@ def test_no_stored_example_in_the_page_holds_an_obscenity():
         for _, rows in shipped_pairs(grid).groupby("vector"):
             texts += [str(shown) for cell in heatmap_of(rows, {}, "stylometric") for shown in cell.texts]
     for name in gallery():
-        texts += [reply[-1] for reply in stored_detection(drafted(Recipe(name))).replies]
+        texts += [reply[-1] for reply in stored_detection(drafted(ShippedRecipe(name))).replies]
     assert len(texts) > 1500
     assert [text for text in texts if is_obscene(text)] == []
     assert masked("What the FUCK, man") == "What the ▒▒▒▒, man"
@@ -35,4 +36,4 @@ def test_no_stored_example_in_the_page_holds_an_obscenity():
 
 
 def test_stored_chat_ladders_use_the_pages_system_prompt():
-    assert stored_ladder(entries()["pirate-fitted"], "chat")["request"]["system"] == defaults.SYSTEM_PROMPT
+    assert stored_ladder(entries()["pirate"], "chat")["request"]["system"] == defaults.SYSTEM_PROMPT

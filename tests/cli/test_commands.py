@@ -26,17 +26,17 @@ def test_ladder_prints_what_the_library_gives(cli, gpt2):
 
 
 def test_a_compiled_file_brings_its_own_model(cli, tiny_folder, tmp_path):
-    assert (
-        cli("compile", "A pirate", "A clerk", "--out", tmp_path / "pirate.npz", "--model", tiny_folder("qwen2"))[0] == 0
-    )
+    options = ["--compiler", "direct", "--out", tmp_path / "pirate.npz", "--model", tiny_folder("qwen2")]
+    assert cli("compile", "A pirate", "A clerk", *options)[0] == 0
     status, out, _ = cli("ladder", "[bold]Hello", "--vector", tmp_path / "pirate.npz", "--tokens", 3, "--json")
     assert (status, json.loads(out)["vector"], len(json.loads(out)["rungs"])) == (0, "pirate", 12)
 
 
 def test_authors_are_built_on_demand_for_another_model(cli, tiny_folder):
-    status, out, _ = cli("ladder", "Hello", "--vector", "Austen", "--model", tiny_folder("gemma3"), "--tokens", 3)
-    assert status == 0
-    assert "coherence" in out
+    options = ["--vector", "Austen-mean", "--model", tiny_folder("gemma3"), "--tokens", 3, "--json"]
+    ladder = json.loads(cli("ladder", "Hello", *options)[1])
+    assert (ladder["vector"], ladder["model"], ladder["layers"]) == ("austen-mean", str(tiny_folder("gemma3")), [2])
+    assert ladder["rungs"][0]["text"] != ladder["rungs"][-1]["text"]
 
 
 def test_extract_writes_one_vector_per_author(cli, tiny, tiny_folder, tmp_path):
@@ -69,8 +69,10 @@ def test_bench_reports_every_contender(cli, tiny_folder):
         (["ladder", "Hi", "--vector", "dickens"], "shipped are shakespeare"),
         (["ladder", "Hi", "--vector", __file__], "damaged"),
         (["ladder", "Hi", "--model", "./no/such/folder"], "Could not download"),
-        (["ladder", "Hi", "--model", "TINY", "--layer", "40"], "out of range"),
+        (["ladder", "Hi", "--vector", "austen-mean", "--model", "TINY", "--layer", "40"], "out of range"),
         (["ladder", "Hi", "--scale", "huge"], "huge"),
+        (["ladder", "Hi", "--precision", "int8"], "use the precision 16-bit"),
+        (["build", "int8"], "use the precision 16-bit"),
         (["ladder"], "Missing argument"),
         (["compile", "same", "same", "--out", "x.npz"], "identical"),
         (["compile", "a", "b", "--out", __file__], "already exists"),
@@ -100,6 +102,9 @@ def test_a_mistake_gives_one_line_and_status_2(cli, tiny_folder, arguments, caus
         ("bake pirate --out baked --base missing.gguf", "no file"),
         ("generate Hello --top-p 2", "Top-p"),
         ("generate --messages keeper.txt", "not valid JSON"),
+        ("generate Hello --vector pirate --layer 21", "fitted to steer layers"),
+        ("export pirate --layer 21 --out v.gguf", "fitted to steer layers"),
+        ("bake pirate --layer 21 --out baked", "fitted to steer layers"),
         ("ladder Hello --layer 40", "Layer 40 is out of range"),
     ],
 )

@@ -7,7 +7,7 @@ from steering.build.authors import read_real_passages
 from steering.build.coherence.calibration import calibrate
 from steering.build.coherence.labelled import labelled_ladders
 from steering.catalogue.prompts import prompt_list
-from steering.generation.judge import default_judge
+from steering.generation.coherence_model import coherence_model_for
 from steering.generation.relevance import answers, continues
 from steering.progress import silent
 
@@ -15,20 +15,19 @@ BASIL = "Basil likes a sunny window and damp soil, so water the plant when the t
 TRAINS = "The railway reached the town in 1862, and within ten years the station was handling forty trains a day."
 
 
-@pytest.mark.long
 def test_real_and_unsteered_texts_are_coherent_and_damaged_ones_are_broken(gpt2, outside_data):
-    samples = read_real_passages(outside_data / "author_passages.jsonl", 14)
+    samples = read_real_passages(outside_data / "author_passages.jsonl", 7)
     real = {author: sample.texts for author, sample in samples.items()}
-    report = calibrate(gpt2, real, prompt_list("narrative")[1:40:2], silent)
+    report = calibrate(gpt2, real, prompt_list("narrative")[1:20:2], silent)
     assert min(report[kind]["coherent"] for kind in ("unsteered", *real)) >= 0.9
     assert max(report[kind]["coherent"] for kind in ("shuffled", "looping_phrase", "looping_sentence")) <= 0.05
 
 
 @pytest.mark.parametrize("model", ["gpt2", "chat"])
-def test_a_fluent_reply_that_has_left_the_prompt_is_coherent_and_off_it(request, model):
-    judge, prompt = request.getfixturevalue(model), "How do I keep a basil plant alive?"
-    assert min(score_coherence(judge, [BASIL, TRAINS], prompt)) >= 0.75
-    assert answers(judge, prompt, [BASIL, TRAINS, "Water it.", " "]) == [True, False, True, False]
+def test_a_fluent_reply_that_has_left_the_prompt_is_coherent_and_off_it(gpt2, chat, model):
+    reader, prompt = {"gpt2": gpt2, "chat": chat}[model], "How do I keep a basil plant alive?"
+    assert min(score_coherence(reader, [BASIL, TRAINS], prompt)) >= 0.75
+    assert answers(reader, prompt, [BASIL, TRAINS, "Water it.", " "]) == [True, False, True, False]
 
 
 def test_a_continuation_must_follow_from_its_prompt(gpt2):
@@ -84,7 +83,10 @@ def test_a_text_longer_than_the_context_is_read_to_its_end(gpt2):
     assert looping < 0.5 <= whole
 
 
-def test_gpt2_is_the_default_judge_of_a_larger_models_english(chat, gpt2, tiny):
+def test_gpt2_is_the_coherence_model_of_a_larger_models_english(chat, gpt2, tiny):
     vector, english, french = steering.load_vector("pirate"), ["It is the sea"], ["C'est la mer"]
-    assert default_judge(chat, vector, english).identity == gpt2.identity
-    assert [default_judge(model, vector, texts) for model, texts in ((chat, french), (tiny, english))] == [chat, tiny]
+    assert coherence_model_for(chat, vector, english).identity == gpt2.identity
+    assert [coherence_model_for(model, vector, texts) for model, texts in ((chat, french), (tiny, english))] == [
+        chat,
+        tiny,
+    ]

@@ -90,7 +90,7 @@ def test_a_spread_has_twelve_rungs_and_a_baseline(reach, both_ways, ends):
     assert (len(alphas), 0 in alphas, (alphas[0], alphas[-1])) == (12, True, ends)
 
 
-@pytest.mark.parametrize("author", ["shakespeare", "austen"])
+@pytest.mark.parametrize("author", ["shakespeare", "austen-mean"])
 def test_the_default_ladder_shows_the_break(gpt2, author):
     ladder = steering.generate_ladder(gpt2, PROMPT, steering.load_vector(author))
     assert len(ladder.rungs) == 12
@@ -169,9 +169,7 @@ def test_a_vector_for_another_model_of_the_same_width_is_refused(tiny, tiny_fold
 
 
 @pytest.mark.parametrize("options", [{"temperature": 0, "reply_only": True}, {"temperature": 1}])
-def test_continuing_keeps_reply_only_steering_and_draws_the_next_random_numbers(options):
-    gpt2 = steering.load_model("openai-community/gpt2", "cpu", "float32")
-
+def test_continuing_keeps_reply_only_steering_and_draws_the_next_random_numbers(gpt2, options):
     def write(**more):
         ladder = steering.generate_ladder(gpt2, PROMPT, steering.load_vector("austen"), [0.6], **options, **more)
         return ladder.rungs[0].text

@@ -11,7 +11,7 @@ from steering.texts.passages import paste_passages, read_passages
 
 
 def test_a_gutenberg_book_gives_a_steady_vector_without_its_licence(gpt2, outside_data):
-    samples = read_passages([outside_data / "gutenberg_usher.txt"], "Edgar Allan Poe")
+    samples = read_passages([outside_data / "gutenberg_usher.txt"], "Poe")
     assert "gutenberg" not in " ".join(samples["poe"].texts).lower()
     (vector,) = extract_authors(gpt2, samples, None, silent)
     assert (vector.name, vector.provenance["method"]) == ("poe", "author minus neutral")

@@ -1,36 +1,33 @@
 import gc
 import inspect
-import itertools
 import re
 import weakref
+from dataclasses import replace
 
 import pytest
 import torch
 import torch.nn.functional as F
 
 import steering
-from steering import SteeringError, defaults
+from steering import SteeringError
 from steering.bench.delivery import loops
-from steering.making.fitting.writers import KEY_VARIABLE, load_writer
+from steering.generation.coherence_model import coherence_model_for
+from steering.making.fitting.requests import fit_request
+from steering.making.fitting.writers import KEY_VARIABLE
 from steering.model.cpu import kernels
 from steering.model.cpu.network import CpuNetwork
 from steering.model.hooked import HookedNetwork
 from steering.model.intervention import Intervention
-from steering.model.prompt import Prompt
 from steering.model.running import CPU_FAMILIES
-from steering.progress import silent
-from steering.service.model_pool import ModelPool
 from tests.endpoint import chat_endpoint, pirate
-from tests.support import tiny_module
+from tests.support import random_vector, tiny_module
 
 EXAMPLES = [("Who are you?", "Arr, a pirate!"), ("Where to?", "Arr, to sea!"), "Arr, hoist the sail, me hearty crew!"]
 
 
 @pytest.mark.parametrize("family", ["gpt2", "llama", "qwen2"])
-@pytest.mark.parametrize("packer", [kernels.plain_float32, kernels.prepacked_float16, kernels.prepacked_bfloat16])
+@pytest.mark.parametrize("packer", [kernels.plain_float32, kernels.fastest_packer()])
 def test_our_gradients_are_those_of_transformers(family, packer):
-    if not kernels.works_here(packer):
-        pytest.skip(f"this processor cannot run {packer.__name__}")
     texts, gradients = [[*range(50, 80), 7, 8, 9], [*range(50, 80), 3, 4]], []
     ours = CpuNetwork(CPU_FAMILIES[family].rearrange(tiny_module(family), packer), "")
     for network in (ours, HookedNetwork(tiny_module(family))):
@@ -38,7 +35,7 @@ def test_our_gradients_are_those_of_transformers(family, packer):
         logits = network.differentiable(1)(texts, [30, 29], Intervention({1: offsets[0], 2: offsets[1]}))
         F.cross_entropy(logits, torch.arange(6)).backward()
         gradients.append(offsets.grad)
-    assert (gradients[0] - gradients[1]).norm() < 0.05 * gradients[1].norm()
+    assert (gradients[0] - gradients[1]).norm() < 0.005 * gradients[1].norm()
 
 
 @pytest.mark.parametrize("family", ["gpt2", "llama", "gemma3"])
@@ -61,11 +58,11 @@ def test_bad_examples_name_their_cause(tiny, examples, cause):
 def test_a_request_is_delivered_on_a_new_question_and_a_reply_without_it_is_dropped(chat, monkeypatch):
     monkeypatch.setenv(KEY_VARIABLE, "secret")
     with chat_endpoint(pirate) as (address, asked):
-        vector = steering.compile_vector(chat, "Talk like a pirate", "", "fitted", writer=address, writer_model="big")
+        vector = steering.compile_vector(chat, "Talk like a pirate", writer=address, writer_model="big")
     assert (asked[0]["key"], asked[0]["model"], vector.provenance["writer"]) == ("Bearer secret", "big", "big")
     assert len(vector.provenance["replies"]) >= 8
     assert "Tell me about Canada." not in dict(vector.provenance["replies"])
-    ladder = steering.generate_ladder(chat, "How often should I water a cactus?", vector, system=defaults.SYSTEM_PROMPT)
+    ladder = steering.generate_ladder(chat, "How often should I water a cactus?", vector)
     plain, steered = (rung.text.lower() for rung in ladder.rungs if rung.alpha in (0, ladder.recommended))
     assert [bool(re.search(r"\b(arr|matey|yer?)\b", text)) for text in (plain, steered)] == [False, True]
     assert (ladder.shows_trait, bool(re.search("cact|water", steered)), loops(steered)) == (True, True, False)
@@ -82,20 +79,53 @@ def test_a_fit_frees_its_copy_of_the_weights_at_once(tiny):
         gc.enable()
 
 
-def test_a_vector_for_another_language_is_not_judged_by_an_english_model(tiny):
+def test_a_vector_for_another_language_is_not_scored_by_an_english_model(tiny, chat, gpt2):
     english, french = (
         steering.fit_vector(tiny, [text]) for text in ("Put the rice in the pot.", "Mettez le riz dans la casserole.")
     )
     assert (english.writes_english, french.writes_english) == (True, False)
-    pool = ModelPool()
-    pool.model = lambda role, progress: role
-    assert [pool.judge("chat", vector=vector) for vector in (english, french)] == ["author", "chat"]
+    assert [coherence_model_for(chat, vector, ["It is the rice."]) for vector in (english, french)] == [gpt2, chat]
 
 
-def test_a_local_writer_streams_its_replies(chat):
-    prompts = [Prompt.of("Name a fruit."), Prompt.of("Name a colour.")]
-    steps = list(itertools.islice(load_writer(chat, "self").write(prompts, 0, silent), 3))
-    assert all(0 < len(early) < len(late) for early, late in zip(steps[0], steps[2], strict=True))
+def test_a_small_local_writer_streams_its_examples_and_the_vector_is_fitted_to_those_kept(chat, few_steps):
+    *drafts, kept, vector = fit_request(chat, [("Mention owls in every answer", "")], "owls", writer="self")
+    assert all(0 < len(early) < len(late) for (_, early), (_, late) in zip(drafts[1], drafts[4], strict=True))
+    assert set(kept) <= set(drafts[-1])
+    assert sum("owl" in reply.lower() for _, reply in kept) >= 0.8 * len(kept)
+    assert vector.trait.examples == tuple(reply for _, reply in kept)
+    assert vector.trait.descriptions == (("Mention owls in every answer", ""),)
+
+
+@pytest.mark.parametrize(
+    ("family", "options", "method"),
+    [
+        ("llama", {}, "fitted"),
+        ("llama", {"negative": "Be plain"}, "fitted"),
+        ("llama", {"layer": 1}, "direct"),
+        ("gpt2", {}, "direct"),
+        ("gpt2", {"writer": "self"}, "fitted"),
+    ],
+)
+def test_a_model_that_has_a_writer_fits_by_default(tiny_folder, monkeypatch, family, options, method):
+    def fit(model, *_, **__):
+        yield replace(random_vector(model.identity), provenance={"method": "fitted"})
+
+    monkeypatch.setattr("steering.making.compiling.fit_request", fit)
+    vector = steering.compile_vector(steering.load_model(tiny_folder(family)), "Be kind", **options)
+    assert vector.provenance["method"] == method
+
+
+@pytest.mark.parametrize(
+    ("examples", "said"),
+    [
+        (["Arr!"] * 3, "fitted to 3 examples"),
+        (["Arr!", "arr " * 60], "fitted to 2 examples, 1 of them cut to their first 32 tokens"),
+        (["arr " * 60] * 500, "fitted to 120 of 500 examples, 120 of them cut to their first 44 tokens"),
+    ],
+    ids=["whole", "cut", "sampled"],
+)
+def test_a_fit_says_how_much_it_saw(tiny, examples, said):
+    assert steering.fit_vector(tiny, examples).origin == said
 
 
 @pytest.mark.parametrize(
@@ -121,11 +151,10 @@ def test_a_writer_that_fails_gets_one_sentence(chat, answer, status, cause, monk
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (["", "--compiler", "fitted"], "positive description is empty"),
+        ([""], "positive description is empty"),
         (["Be kind", "Be kind", "--compiler", "fitted"], "identical"),
-        (["Be kind"], "negative description is empty"),
         (["Be kind " * 80, "--compiler", "fitted"], "600 characters"),
-        (["Be kind", "Be cruel", "--writer", "self"], "Only the fitted compiler"),
+        (["Be kind", "--compiler", "direct", "--writer", "self"], "Only the fitted compiler"),
         (["Be kind", "--compiler", "fitted", "--layer", 1], "takes no layer"),
         (["Be kind", "--compiler", "fitted", "--writer-model", "big"], "only for an endpoint"),
     ],

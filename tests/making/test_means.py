@@ -44,8 +44,10 @@ def test_the_direct_compiler_subtracts_means_and_averages_pairs(tiny, mean):
     np.testing.assert_allclose(vector.direction, expected, atol=1e-4)
 
 
-def test_one_word_descriptions_compile(tiny):
-    assert np.linalg.norm(steering.compile_vector(tiny, "happy", "sad").direction) == pytest.approx(1)
+def test_a_one_word_description_is_read_after_a_line_break(tiny, mean):
+    vector = steering.compile_vector(tiny, "the", "and", "direct")
+    expected = unit(mean(["\nthe"], vector.layer) - mean(["\nand"], vector.layer))
+    np.testing.assert_allclose(vector.direction, expected, atol=1e-4)
 
 
 @pytest.mark.parametrize(
@@ -60,11 +62,11 @@ def test_one_word_descriptions_compile(tiny):
 )
 def test_bad_descriptions_name_their_cause(tiny, arguments, cause):
     with pytest.raises(SteeringError, match=cause):
-        steering.compile_vector(tiny, *arguments)
+        steering.compile_vector(tiny, *(*arguments, "direct")[:3])
 
 
 def test_authors_are_shipped_for_both_models(gpt2, chat):
     for model in (gpt2, chat):
         for author in ("shakespeare", "austen", "hemingway"):
-            vector = steering.load_vector(author, model)
+            vector = steering.load_vector(f"{author}-mean", model)
             assert (vector.model, len(vector.arrays)) == (model.identity, model.identity.depth)

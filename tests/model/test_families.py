@@ -8,18 +8,20 @@ import pytest
 import torch
 
 import steering
+from steering import defaults
 from steering.generation.decoding import Row, write_texts
-from steering.generation.settings import Settings
 from steering.model.activations import Span, mean_activations, token_losses
 from steering.model.cpu import kernels
 from steering.model.cpu.network import CpuNetwork
 from steering.model.hooked import HookedNetwork
 from steering.model.intervention import UNSTEERED, Intervention, Interventions
 from steering.model.running import CPU_FAMILIES
+from steering.settings import Settings
 from tests.support import FAMILIES, Reference, random_vector, tiny_module
 
 GREEDY = Settings(tokens=8, temperature=0, scale="token")
 PROMPT = "Tell me about the harbour at night"
+SYSTEM = {"role": "system", "content": defaults.SYSTEM_PROMPT}
 CONVERSATION = [
     {"role": r, "content": t} for r, t in (("user", PROMPT), ("assistant", "It is dark."), ("user", "Go on"))
 ]
@@ -87,13 +89,13 @@ def test_a_history_that_is_left_unsteered_equals_a_plain_hook(pair):
             steering.generate(model, CONVERSATION, random_vector(model.identity))
         return
     vector = random_vector(model.identity)
-    history = len(reference.tokenizer.apply_chat_template(CONVERSATION[:-1])["input_ids"])
+    history = len(reference.tokenizer.apply_chat_template([SYSTEM, *CONVERSATION[:-1]])["input_ids"])
 
     def edit(hidden):
         steered = (torch.arange(hidden.shape[1]) >= history) | (hidden.shape[1] == 1)
         return hidden + steered[:, None] * model.typical_norms[1] * torch.from_numpy(vector.direction)
 
-    ladder = steering.generate_ladder(model, CONVERSATION, vector, [0, 1], tokens=8, temperature=0, steer_history=False)
+    ladder = steering.generate_ladder(model, CONVERSATION, vector, [0, 1], tokens=8, temperature=0)
     assert ladder.rungs[1].tokens == reference.generate(reference.ids(CONVERSATION), 1, edit, 8)
 
 
@@ -155,19 +157,16 @@ def test_no_hook_outlives_an_error():
 
 
 @pytest.mark.parametrize("family", ["gpt2", "qwen2"])
-@pytest.mark.parametrize("packer", [kernels.plain_float32, kernels.prepacked_float16, kernels.prepacked_bfloat16])
+@pytest.mark.parametrize("packer", [kernels.plain_float32, kernels.fastest_packer()])
 def test_every_kind_of_product_gives_nearly_the_same_distribution(family, packer):
-    if not kernels.works_here(packer):
-        pytest.skip(f"this processor cannot run {packer.__name__}")
     ids = list(range(50, 70))
     expected = tiny_module(family)(torch.tensor([ids])).logits[:, -1].log_softmax(-1)
     logits = (
         CpuNetwork(CPU_FAMILIES[family].rearrange(tiny_module(family), packer), "").prefill([ids], UNSTEERED, 1).logits
     )
-    assert (expected.exp() * (expected - logits.log_softmax(-1))).sum() < 0.005
+    assert (expected.exp() * (expected - logits.log_softmax(-1))).sum() < 1e-5
 
 
 def test_a_processor_without_avx_takes_the_plain_path(monkeypatch):
-    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"neon": True})
     monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: "DEFAULT")
     assert kernels.fastest_packer.__wrapped__() is kernels.plain_float32

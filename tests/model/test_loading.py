@@ -2,6 +2,7 @@ import json
 import shutil
 import subprocess
 import sys
+import weakref
 from pathlib import Path
 
 import pytest
@@ -74,6 +75,7 @@ def test_a_trailing_space_or_crlf_changes_nothing(gpt2):
     assert gpt2.tokenizer.encode_prompt("One.\r\nShe saw ") == gpt2.tokenizer.encode_prompt("One.\nShe saw")
 
 
+@pytest.mark.heavy
 def test_the_library_changes_nothing_in_the_process(tiny_folder):
     code = f"""
 import os, sys, transformers, steering
@@ -82,3 +84,19 @@ assert "THP_MEM_ALLOC_ENABLE" not in os.environ and transformers.logging.is_prog
 assert "steering.cli.allocator" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", code], check=True, env={"HOME": str(Path.home())})
+
+
+def test_a_model_is_in_memory_once_until_its_files_change_or_nothing_holds_it(tiny_folder, tmp_path):
+    shutil.copytree(tiny_folder("llama"), tmp_path, dirs_exist_ok=True)
+    first = steering.load_model(tmp_path)
+    assert steering.load_model(tmp_path, precision="16-bit") is first is first.companion(str(tmp_path))
+    assert steering.load_model(tmp_path, precision="float32") is not first
+    tiny_module("llama", seed=1).save_pretrained(tmp_path)
+    second = weakref.ref(steering.load_model(tmp_path))
+    assert second() is None
+    assert steering.load_model(tmp_path).identity != first.identity
+
+
+def test_asking_for_int8_names_the_replacement():
+    with pytest.raises(SteeringError, match="use the precision 16-bit"):
+        steering.load_model(defaults.AUTHOR_MODEL, precision="int8")

@@ -144,7 +144,7 @@ def test_a_released_target_selects_its_own_reconstructor(release, monkeypatch):
     def named(name):
         return replace(release.model, identity=replace(release.model.identity, name=name), companions={})
 
-    vector = steering.compile_vector(named("Qwen/Qwen2.5-7B-Instruct"), "a b", "c d")
+    vector = steering.compile_vector(named("Qwen/Qwen2.5-7B-Instruct"), "a b", "c d", "reconstructor")
     assert {*asked, vector.provenance["reconstructor"]} == {"kitft/nla-qwen2.5-7b-L20-ar"}
     with pytest.raises(steering.SteeringError, match=r"made for the model Qwen/Qwen2\.5-7B-Instruct"):
         steering.load_reconstructor(named("Qwen/Qwen2.5-Math-7B"), "kitft/nla-qwen2.5-7b-L20-ar")

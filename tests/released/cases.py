@@ -4,17 +4,18 @@ import numpy as np
 import torch
 
 import steering
+from steering.progress import last
 from tests.support import tiny_module, tiny_tokenizer
 
 PROMPT = "The nurse opened the door and"
 PAIR = ('A loud reply: "HEY, LISTEN".', 'A soft reply: "hush now".')
-SWEEP = ["sweep", "--vector", "austen", "--layers", "5,7", "--alphas", "0.4", "--limit", "2", "--tokens", "6"]
-SWEEP += ["--precision", "float32"]
-ROUTES = {
-    "/ladder": {"prompt": PROMPT, "alphas": [0, 0.4], "tokens": 4},
-    "/compile": {"positive": PAIR[0], "negative": PAIR[1]},
-    "/detect": {"texts": ["Arr, ye scurvy dog!", "Please sign the form."], "vector": "pirate", "labels": [True, False]},
+SWEEPS = {
+    "v1/sweep.jsonl": "--vector austen --layers 5,7 --limit 2",
+    "v2/sweep.jsonl": "--vector hemingway,austen --limit 2",
+    "v2/chat-sweep.jsonl": "--vector pirate,poet-fitted --limit 1",
 }
+# Today's keywords for what was the default then.
+AS_THEN = {"system": "", "reply_only": False}
 
 
 def write_frozen_model(folder):
@@ -31,7 +32,11 @@ def write_frozen_model(folder):
 def texts_of(model, vector):
     """Greedy, then sampled."""
     ladders = (
-        steering.generate_ladder(model, PROMPT, vector, [0, vector.alpha], tokens=16, temperature=temperature)
+        last(
+            steering.stream_ladder(
+                model, PROMPT, vector, [0, vector.alpha], tokens=16, temperature=temperature, **AS_THEN
+            )
+        )
         for temperature in (0, 0.7)
     )
     return [rung.text for ladder in ladders for rung in ladder.rungs]
@@ -47,10 +52,3 @@ def described(vector):
         "provenance": dict(vector.provenance),
         "sums": {str(layer): round(float(array.sum()), 3) for layer, array in vector.arrays.items()},
     }
-
-
-def shape_of(answer):
-    """The keys of a route's answer, as paths."""
-    if isinstance(answer, dict):
-        return sorted(f"{key}.{rest}".rstrip(".") for key, value in answer.items() for rest in shape_of(value))
-    return shape_of(answer[0]) if isinstance(answer, list) and answer else [""]

@@ -8,14 +8,14 @@ from steering.service.audit_jobs import ScoreRequest, drafted, file_job, verdict
 from steering.service.fit_jobs import fit_job
 from steering.service.ladder_jobs import LadderRequest, ladder_job
 from steering.service.model_pool import ModelPool
-from steering.service.recipes import Recipe
+from steering.service.recipes import FittedRecipe, ShippedRecipe
 from steering.texts.replies import Reply
 
-PIRATE = Recipe("pirate")
+PIRATE = ShippedRecipe("pirate")
 
 
 def test_ordinary_jobs_are_admitted_and_a_fit_costs_more_than_a_ladder():
-    pool, fit = ModelPool(), Recipe("owls", pairs=(("Mention owls", ""),), compiler="fitted")
+    pool, fit = ModelPool(), FittedRecipe("owls", (("Mention owls", ""),))
     jobs = [(ladder_job, LadderRequest(PIRATE, "Hello")), (fit_job, LadderRequest(fit, "Hello"))]
     jobs += [(verdict_job, drafted(PIRATE)), (file_job, ScoreRequest(PIRATE, (Reply("word " * 80),) * 500))]
     ladder, *others = (admit(pool, *job) for job in jobs)

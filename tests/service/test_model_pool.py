@@ -13,11 +13,11 @@ from steering.catalogue.behaviours import gallery
 from steering.catalogue.profiles import GPT2, SMOLLM2, profile_of
 from steering.making.autoencoders import HEAD_FILE, trained_head_path
 from steering.service.model_pool import ModelPool
-from steering.service.recipes import Recipe, blend_of
+from steering.service.recipes import CompiledRecipe, ShippedRecipe, blend_of
 from steering.storage import write_atomically
 from tests.support import random_vector
 
-LOUD = Recipe("loud", pairs=(("A loud reply", "A soft reply"),))
+LOUD = CompiledRecipe("loud", pairs=(("A loud reply", "A soft reply"),))
 
 
 @pytest.fixture
@@ -58,7 +58,7 @@ def test_a_rebuilt_shipped_vector_is_read_again(tiny, tmp_path, monkeypatch):
     for seed in (0, 1):
         rebuilt = random_vector(tiny.identity, seed, name="austen")
         steering.save_vectors(rebuilt, tmp_path / "tiny" / vectors.AUTHORS_FILE, overwrite=True)
-        assert pool.vector(Recipe("austen")).direction @ rebuilt.direction > 0.999
+        assert pool.vector(ShippedRecipe("austen")).direction @ rebuilt.direction > 0.999
 
 
 def test_a_blend_reuses_its_parts(tiny):

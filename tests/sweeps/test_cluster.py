@@ -9,12 +9,14 @@ from ray.cluster_utils import Cluster
 
 from steering import SteeringError
 from steering.catalogue.prompts import prompt_list
-from steering.generation.settings import Settings
 from steering.progress import silent
+from steering.settings import Settings
 from steering.sweeps.cluster import ray_runner
 from steering.sweeps.grid import Sweep
 from steering.sweeps.log import local_runner, run_sweep
 from tests.support import random_vector
+
+pytestmark = pytest.mark.heavy
 
 
 @pytest.fixture

@@ -46,7 +46,7 @@ def test_the_shipped_grids_are_whole_and_the_defaults_are_their_best_cells():
     for best in headlines(shipped_pairs("ours")):
         vector = steering.load_vector(best["vector"])
         assert (vector.layer, vector.alpha) == (best["layer"], best["alpha"])
-        assert best["attributed"] >= (0.6 if vector.name == "hemingway" else 0.85)
+        assert best["attributed"] >= (0.6 if vector.name == "hemingway-mean" else 0.85)
         assert best["coherent"] >= 0.9
 
 
@@ -56,7 +56,7 @@ def test_a_second_sweep_cannot_write_the_same_log(cli, command):
     assert (status, "Another sweep" in error, command[-1].exists()) == (2, True, False)
 
 
-def test_a_resumed_sweep_judges_every_row_with_its_new_exemplars(cli, command, tmp_path):
+def test_a_resumed_sweep_scores_every_row_with_its_new_exemplars(cli, command, tmp_path):
     def rows(log, *exemplars):
         assert cli(*command[:-1], tmp_path / log, "--limit", 2, *exemplars)[0] == 0
         return [json.loads(line) for line in (tmp_path / log).read_bytes().splitlines()]
@@ -66,4 +66,21 @@ def test_a_resumed_sweep_judges_every_row_with_its_new_exemplars(cli, command, t
     before, after = rows("a.jsonl"), rows("a.jsonl", *exemplars)
     assert after == [pytest.approx(row, abs=0.002) for row in rows("b.jsonl", *exemplars)]
     assert [row["stylometric"] for row in before] != [row["stylometric"] for row in after]
-    assert "was judged with --exemplars" in cli(*command[:-1], tmp_path / "a.jsonl", "--limit", 2)[2]
+    assert "was scored with --exemplars" in cli(*command[:-1], tmp_path / "a.jsonl", "--limit", 2)[2]
+
+
+def test_by_default_each_vector_is_swept_at_its_own_layers(cli, tiny, tmp_path):
+    vectors = [random_vector(tiny.identity, layer=1, name="low"), random_vector(tiny.identity, name="wide").at(3, 2)]
+    steering.save_vectors(vectors, tmp_path / "v.npz")
+    options = ["--alphas", 2, "--limit", 1, "--tokens", 4, "--precision", "float32", "--out", tmp_path / "log.jsonl"]
+    assert cli("sweep", "--vector", tmp_path / "v.npz", *options)[0] == 0
+    rows = [row for row in map(json.loads, (tmp_path / "log.jsonl").read_bytes().splitlines()) if row["alpha"]]
+    assert [row["layers"] for row in rows] == [[1], [2, 3]]
+    assert [row["text"] for row in rows] == [
+        steering.generate(tiny, rows[0]["prompt"], v, 2, tokens=4) for v in vectors
+    ]
+
+
+def test_layers_are_refused_where_no_vector_has_any_to_choose(cli, gpt2, tmp_path):
+    status, _, error = cli("sweep", "--vector", "austen", "--layers", "5,7", "--out", tmp_path / "log.jsonl")
+    assert (status, "NAME-mean" in error) == (2, True)

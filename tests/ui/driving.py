@@ -3,14 +3,12 @@
 import contextlib
 import os
 import re
-import signal
-import socket
-import subprocess
 import sys
 from pathlib import Path
 
 from playwright.sync_api import expect
 
+from steering.bench.server import serve
 from steering.deploy import Space, stage
 
 ROOT = Path(__file__).parents[2]
@@ -18,25 +16,6 @@ ROOT = Path(__file__).parents[2]
 # Gradio builds the fields of a tab or fold when it first opens, and writes their starting values into them again on a
 # later frame. That is too soon for a person to have typed, but not for a test.
 LET_FIELDS_SETTLE = "async () => { for (let frame = 0; frame < 4; frame++) await new Promise(requestAnimationFrame); }"
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as spare:
-        return spare.getsockname()[1]
-
-
-@contextlib.contextmanager
-def serve(*arguments, command=(sys.executable, ROOT / "app.py"), env=os.environ, **options):
-    # Counting from 7860, a server would take the port of another test's dead one, and that test's page would reload.
-    options["env"] = env | {"GRADIO_SERVER_PORT": str(free_port())}
-    with subprocess.Popen(
-        [*command, *map(str, arguments)], stdout=subprocess.PIPE, text=True, start_new_session=True, **options
-    ) as server:
-        try:
-            line = next(line for line in server.stdout if "running at" in line)
-            yield re.search(r"http://\S+", line)[0]
-        finally:
-            os.killpg(server.pid, signal.SIGKILL)  # With its forked workers.
 
 
 def serve_space(folder, *arguments, hidden=(), **options):

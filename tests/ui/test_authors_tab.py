@@ -66,6 +66,6 @@ def test_contrast_pairs_become_a_fitted_vector(page, tmp_path):
     expect(page.locator("#own-file .file-preview")).to_be_visible()
     page.get_by_role("radio", name="Fitted (slower)").check()
     page.locator("#own-start").click()
-    expect(page.locator("#own-result")).to_contain_text("Fitted to 3 pair(s)", timeout=300_000)
+    expect(page.locator("#own-result")).to_contain_text("It was fitted to 3 contrast pairs.", timeout=300_000)
     open_tab(page, "Steer")
     choose(page, "steer-vector", "cheer · yours")

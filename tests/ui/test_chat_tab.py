@@ -19,7 +19,7 @@ def test_a_chat_keeps_the_chosen_rungs_over_a_reload_and_goes_on(page, address, 
     open_tab(page, "Chat")
     set_option(page, "New tokens", 8)
     first = send(page, "My cat is called <b>Tib</b>.").steered.text_content()
-    choose(page, "chat-vector", "Poet (fitted)")
+    choose(page, "chat-vector", "Poet ·")
     view = send(page, "Describe her.")
     texts, alphas = view.drag(), view.alphas()
     view.slider.fill("3")
@@ -33,15 +33,13 @@ def test_a_chat_keeps_the_chosen_rungs_over_a_reload_and_goes_on(page, address, 
     expect(turns.locator(".chat-message")).to_have_text(
         ["My cat is called <b>Tib</b>.", "Describe her.", "What is her name?"]
     )
-    expect(turns.locator(".chat-source")).to_contain_text(
-        ["Pirate (fitted)", f"Poet (fitted), α = {alphas[3]}", "Poet"]
-    )
+    expect(turns.locator(".chat-source")).to_contain_text(["Pirate, α", f"Poet, α = {alphas[3]}", "Poet"])
     turns.nth(1).get_by_text("The unsteered reply").click()
     expect(turns.nth(1).locator(".chat-baseline")).to_have_text(texts[0])
 
     messages = json.loads(downloaded(page, page.get_by_role("button", name="Download as JSON"), tmp_path).read_bytes())
     assert [m["content"] for m in messages if m["role"] == "assistant"] == [first, texts[3], third[-1]]
-    asked = {"messages": messages[:-1], "vector": "poet-fitted", "tokens": 8, "steer_history": False}
+    asked = {"messages": messages[:-1], "vector": "poet", "tokens": 8}
     again = Client(address, verbose=False, analytics_enabled=False).predict(**asked, api_name="/ladder")
     assert [rung["text"] for rung in again["rungs"]] == third
 
@@ -71,7 +69,7 @@ def test_a_vector_is_evaluated_on_a_file_of_pairs(page, tmp_path):
         "positive,negative\nI pray thee come,Please come over\nThou art late,You are late\n"
     )
     open_tab(page, "Evaluate")
-    choose(page, "evaluate-vector", "Shakespeare · gpt2")
+    choose(page, "evaluate-vector", "Shakespeare (mean) · gpt2")
     upload(page, "evaluate-file", tmp_path / "p.csv")
     page.locator("#evaluate-start").click()
     expect(page.locator("#evaluate-table tbody tr")).to_have_count(12)

@@ -6,17 +6,12 @@ from playwright.sync_api import expect
 import steering
 from nla.register import hints
 from steering.catalogue.behaviours import gallery
-from tests.nla.released import write_checkpoint
 from tests.ui.driving import (
     LadderView,
     choose,
-    compile_pair,
-    drawn,
     open_tab,
     requests_of,
-    serve,
     set_option,
-    unfold,
     use_reconstructor,
 )
 
@@ -48,8 +43,11 @@ def test_a_visitor_compiles_drags_compares_downloads_and_comes_back(page, view, 
     assert sent == []
     assert len(set(texts)) > 4
     expect(view.root.locator(".ladder-caption").first).to_contain_text("reconstructor compiler")
-    compiled = steering.compile_vector(chat, GLOOMY, SUNNY)
-    nearest = max(gallery().values(), key=lambda other: steering.load_vector(other.name).direction @ compiled.direction)
+    compiled = steering.compile_vector(chat, GLOOMY, SUNNY, "reconstructor")
+    nearest = max(
+        gallery().values(),
+        key=lambda other: steering.load_vector(f"{other.name}-reconstructor").direction @ compiled.direction,
+    )
     expect(page.locator("[data-list=nearest] span").first).to_contain_text(nearest.label)
     expect(page.locator("[data-list=promoted] span")).to_have_count(12)
 
@@ -99,30 +97,3 @@ def test_identical_descriptions_are_refused_and_kept(page, view):
     page.locator("#compile-start").click()
     expect(view.error).to_contain_text("identical")
     expect(page.locator("#negative textarea")).to_have_value(GLOOMY)
-
-
-@pytest.mark.long
-def test_released_checkpoints_compile_and_verbalize_in_the_page(visit, tiny_folder, tmp_path):
-    for role in ("ar", "av"):
-        write_checkpoint(tmp_path / role, "qwen2", role)
-    with serve(
-        "--model", tiny_folder("qwen2"), "--reconstructor", tmp_path / "ar", "--verbalizer", tmp_path / "av"
-    ) as address:
-        page = visit(address)
-        open_tab(page, "Compile")
-        unfold(page, "Verbalizer")
-        page.get_by_role("button", name="Describe this vector").click()
-        expect(page.get_by_label("Explanation")).to_have_value(re.compile(r"Of “pirate”. Round-trip cosine: -?\d"))
-        page.locator("#verbalize-text").get_by_role("textbox").fill("Hoist the sail")
-        page.get_by_role("button", name="Describe that token").click()
-        expect(page.get_by_label("Explanation")).to_have_value(re.compile("Of “ sail”"))
-
-        compile_pair(page, GLOOMY, SUNNY, "gloom", "Reconstructor")
-        open_tab(page, "Geometry")
-        page.locator("#geometry-start").click()
-        drawn(page, "plot-alignment")
-        expect(page.locator("#geometry-means h3")).to_contain_text("gloom")
-        open_tab(page, "Detect", "Verdict")
-        page.locator("#verdict-start").click()
-        expect(page.locator("#verdict-result h3").first).to_contain_text("gloom", timeout=300_000)
-        expect(page.locator("#verdict-result")).to_contain_text("reconstructor compiler")

@@ -1,19 +1,16 @@
 """Playwright cannot drive an unpatched Firefox, so this uses Mozilla's own Marionette."""
 
-import os
-import shutil
-
 import pytest
 from marionette_driver import By, Wait
 from marionette_driver.marionette import Marionette
 
+from tests.support import installed
 from tests.ui.driving import LET_FIELDS_SETTLE
 
 
 @pytest.fixture
 def firefox(tmp_path):
-    if not (program := shutil.which("firefox-esr") or shutil.which("firefox")):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("Firefox is not on PATH")
+    program = installed("firefox-esr", "firefox")
     driver = Marionette(bin=program, port=0, headless=True, gecko_log=str(tmp_path / "gecko.log"))
     driver.start_session()
     driver.set_window_rect(width=1280, height=1000)

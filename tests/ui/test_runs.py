@@ -4,7 +4,8 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.ui.driving import LadderView, choose, open_tab, serve, set_option, start_long_ladder
+from steering.bench.server import serve
+from tests.ui.driving import LadderView, choose, open_tab, set_option, start_long_ladder
 
 
 def test_other_tabs_and_refusals_leave_a_ladder_running(page):

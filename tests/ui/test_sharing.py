@@ -39,7 +39,7 @@ def test_a_rung_exports_and_a_foreign_file_is_asked_about(page, tmp_path):
     with page.expect_download() as download:
         view.root.get_by_role("button", name="Export at this α").click()
     download.value.save_as(tmp_path / download.value.suggested_filename)
-    assert steering.load_vector(tmp_path / "shakespeare-fitted.gguf").alpha == view.alphas()[-1]
+    assert steering.load_vector(tmp_path / "shakespeare.gguf").alpha == view.alphas()[-1]
 
     torch.save(torch.randn(13, 768), tmp_path / "foreign.pt")
     unfold(page, "Upload a vector")

@@ -50,7 +50,7 @@ def test_a_ladder_takes_one_gpu_call_and_falls_back_to_the_cpu(space, visit):
     (folder / "no-quota").touch()
     view.run(page.locator("#steer-start"))
     (folder / "no-quota").unlink()
-    assert (view.drag()[0], charged(folder)) == (texts[0], [*before, 22])
+    assert (view.drag(), charged(folder)) == (texts, [*before, 22])
     open_tab(page, "Geometry")
     drawn(page, "plot-midpoints")
     expect(page.locator("#plot-midpoints")).to_contain_text("Poet")
@@ -60,7 +60,6 @@ def test_a_ladder_takes_one_gpu_call_and_falls_back_to_the_cpu(space, visit):
     expect(page.locator("#positive textarea")).to_have_value("Mention owls in every answer")
 
 
-@pytest.mark.long
 def test_released_checkpoints_and_a_fit_run_on_the_emulated_gpu(visit, tmp_path):
     model, ar, av = (tmp_path / "models" / name for name in ("target", "ar", "av"))
     write_tiny_model(model, "qwen2")
@@ -72,7 +71,7 @@ def test_released_checkpoints_and_a_fit_run_on_the_emulated_gpu(visit, tmp_path)
     ) as address:
         assert not (model / "model.safetensors").exists()
         page = visit(address)
-        view = compile_pair(page, *PAIR.values(), "loud", "Reconstructor")
+        view = compile_pair(page, *PAIR.values(), "<b>loud</b>", "Reconstructor")
         expect(view.caption).to_contain_text("reconstructor compiler (ar)")
         view.root.get_by_role("button", name="Copy a link").click()
         assert view.root.locator(".ladder-link").input_value().startswith("https://huggingface.co/spaces/me/lab#rung=")
@@ -80,6 +79,9 @@ def test_released_checkpoints_and_a_fit_run_on_the_emulated_gpu(visit, tmp_path)
         unfold(page, "Verbalizer")
         page.get_by_role("button", name="Describe this vector").click()
         expect(page.get_by_label("Explanation")).to_have_value(re.compile(r"Round-trip cosine: -?\d"))
+        page.locator("#verbalize-text").get_by_role("textbox").fill("Hoist the sail")
+        page.get_by_role("button", name="Describe that token").click()
+        expect(page.get_by_label("Explanation")).to_have_value(re.compile("Of “ sail”"))
 
         before = len(charged(tmp_path))
         page.get_by_role("button", name="Add an example").click()
@@ -87,20 +89,26 @@ def test_released_checkpoints_and_a_fit_run_on_the_emulated_gpu(visit, tmp_path)
         page.get_by_role("button", name="Fit again").click()
         fitted = LadderView(page, "fitted-ladder")
         expect(fitted.root).to_have_attribute("data-state", "done", timeout=300_000)
-        expect(fitted.caption).to_contain_text("fitted compiler")
+        expect(fitted.caption).to_contain_text("fitted to 1 example")
         assert len(charged(tmp_path)) == before + 1
 
         # What a worker has built outlives it: here, the reference.
+        open_tab(page, "Geometry")
+        expect(page.locator("#plot-own .xtick").last).to_have_text("<b>loud</b> (2) (yours)")
+        expect(page.locator("#geometry-lacking")).to_contain_text("needs the reference")
         open_tab(page, "Detect")
+        expect(page.locator("#detect-caption")).to_contain_text("no replies yet")
         page.locator("#detect-start").click()
         expect(page.locator("#detect-caption")).to_contain_text("40 replies a side", timeout=300_000)
         open_tab(page, "Geometry")
         drawn(page, "plot-alignment")
+        page.locator("#words-start").click()
+        expect(page.locator("#geometry-words .shaded").first).to_contain_text("A loud reply")
         open_tab(page, "Steer")
         unfold(page, "Upload a vector")
         upload(page, "upload-file", file)
         page.locator("#upload-start").click()
-        expect(page.locator("#steer-vector input")).to_have_value("loud (3) · yours")
+        expect(page.locator("#steer-vector input")).to_have_value("<b>loud</b> (3) · yours")
     assert max(charged(tmp_path)) <= FREE_SECONDS
 
 
@@ -109,7 +117,7 @@ def test_the_named_endpoints_work_and_keep_the_limits(space, tmp_path):
     assert set(client.view_api(return_format="dict")["named_endpoints"]) == {"/ladder", "/compile", "/detect"}
     ladder = client.predict("The nurse", alphas=[0, 0.5], tokens=4, api_name="/ladder")
     assert [rung["alpha"] for rung in ladder["rungs"] if rung["coherence"] is not None] == [0, 0.5]
-    compiled = client.predict(**PAIR, api_name="/compile")
+    compiled = client.predict(**PAIR, compiler="reconstructor", api_name="/compile")
     (tmp_path / "v.npz").write_bytes(base64.b64decode(compiled["npz"]))
     assert steering.load_vector(tmp_path / "v.npz").direction.tolist() == pytest.approx(compiled["direction"], abs=1e-6)
     texts = ["The silver moon weeps upon the sleeping sea.", "Please sign the form."]

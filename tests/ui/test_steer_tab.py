@@ -3,7 +3,8 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.ui.driving import LadderView, choose, requests_of, serve, set_option
+from steering.bench.server import serve
+from tests.ui.driving import LadderView, choose, requests_of, set_option
 
 ARCHAIC = re.compile(r"\b(thou|thy|thee|hath|thine)\b", re.IGNORECASE)
 
@@ -16,8 +17,8 @@ def view(page):
 def test_a_visitor_drags_shakespeare_until_he_falls_apart(page, view):
     choose(page, "steer-vector", "Austen · gpt2")
     expect(view.root.locator(".ladder-title")).to_have_text("Austen")
-    choose(page, "steer-vector", "Shakespeare · gpt2")
-    expect(view.root.locator(".ladder-title")).to_have_text("Shakespeare")
+    choose(page, "steer-vector", "Shakespeare (mean) · gpt2")
+    expect(view.root.locator(".ladder-title")).to_have_text("Shakespeare (mean)")
     page.locator("#steer-prompt textarea").fill("The old gardener looked up and")
     view.run(page.locator("#steer-start"))
     expect(view.root.locator(".ladder-badge")).to_have_text("Live")

@@ -13,13 +13,13 @@ PROMPTS = ["The nurse opened the door and", "It was"]
 
 
 @pytest.fixture(scope="module")
-def stock():
+def stock(gpt2):
     return Reference(defaults.AUTHOR_MODEL)
 
 
 @pytest.fixture(scope="module")
 def vector():
-    return steering.load_vector("shakespeare")
+    return steering.load_vector("shakespeare-mean")
 
 
 def test_a_padded_batch_in_a_pipeline_is_steered_as_each_prompt_alone(stock, vector):

@@ -1,6 +1,5 @@
 import json
 import os
-import shutil
 import subprocess
 import time
 from urllib.request import urlopen
@@ -8,9 +7,9 @@ from urllib.request import urlopen
 import pytest
 
 import steering
-from steering import SteeringError, defaults
-from tests.support import random_vector
-from tests.ui.driving import free_port
+from steering import SteeringError
+from steering.bench.server import free_port
+from tests.support import installed, random_vector
 from tests.vectors.llama_cpp import write_gguf_model
 
 PROMPT = "Tell me about the harbour"
@@ -32,8 +31,7 @@ def base(tiny_folder, tmp_path):
 @pytest.fixture
 def ollama(tmp_path):
     """Runs an `ollama` command against a server of our own, and gives that server's address."""
-    if not (program := os.environ.get("OLLAMA") or shutil.which("ollama")):
-        pytest.skip("Ollama is absent: put it on PATH, or in OLLAMA")
+    program = installed("ollama")
     host = f"127.0.0.1:{free_port()}"
     environment = os.environ | {"HOME": str(tmp_path), "OLLAMA_HOST": host, "OLLAMA_NO_CLOUD": "1"}
 
@@ -49,6 +47,7 @@ def ollama(tmp_path):
             server.terminate()
 
 
+@pytest.mark.heavy
 def test_real_ollama_writes_the_steered_reply(cli, tiny, vector, base, ollama, tmp_path):
     run, address = ollama
     steering.save_vectors(vector, tmp_path / "v.npz")
@@ -58,9 +57,7 @@ def test_real_ollama_writes_the_steered_reply(cli, tiny, vector, base, ollama, t
     asked = {"model": "salty", "messages": [{"role": "user", "content": PROMPT}], "stream": False, "options": options}
     with urlopen(f"{address}/api/chat", json.dumps(asked).encode()) as answer:
         reply = json.load(answer)["message"]["content"]
-    ladder = steering.generate_ladder(
-        tiny, PROMPT, vector, [0, 0.6], tokens=6, temperature=0, system=defaults.SYSTEM_PROMPT
-    )
+    ladder = steering.generate_ladder(tiny, PROMPT, vector, [0, 0.6], tokens=6, temperature=0)
     assert ladder.rungs[0].text.strip() != reply.strip() == ladder.rungs[1].text.strip()
 
 

@@ -1,8 +1,6 @@
 import contextlib
 import io
-import os
 import pickle
-import shutil
 import subprocess
 import zipfile
 from dataclasses import astuple, replace
@@ -17,11 +15,15 @@ from safetensors.numpy import load_file, save_file
 
 import steering
 from steering import Export, SteeringError
+from steering.service.recipes import FileRecipe
 from steering.vectors.exporting import before_export
-from tests.support import random_vector
+from steering.vectors.files import unpacked_vector
+from tests.support import installed, random_vector, stored_offsets
 from tests.vectors.llama_cpp import write_gguf_model
 
 PROMPT = 'Say "hi" \\ {now}'
+GREEDY = {"tokens": 8, "temperature": 0, "system": "", "reply_only": False}
+CONVERSATION = [{"role": r, "content": t} for r, t in (("user", "Hi"), ("assistant", "Ahoy"), ("user", PROMPT))]
 
 
 @pytest.fixture
@@ -32,7 +34,7 @@ def vector(tiny):
 
 
 def greedy(model, vector, alpha, **options):
-    return steering.generate_ladder(model, PROMPT, vector, [alpha], tokens=8, temperature=0, **options).rungs[0].text
+    return steering.generate(model, PROMPT, vector, alpha, **GREEDY | options)
 
 
 @pytest.mark.parametrize("kind", ["npz", "gguf", "safetensors"])
@@ -50,7 +52,7 @@ def test_every_format_round_trips(tiny, vector, tmp_path, kind, alpha):
     [{}, {"scale": "token"}, {"scale": "absolute", "reply_only": True}, {"scale": "token", "reply_only": True}],
 )
 def test_the_snippet_is_ordinary_code_and_writes_the_greedy_rung(tiny, vector, options, capsys):
-    snippet = Export(vector, 2, prompt=PROMPT, tokens=8, **options).file_bytes("snippet").decode()
+    snippet = Export(vector, 2, prompt=PROMPT, **GREEDY | options).file_bytes("snippet").decode()
     assert max(map(len, snippet.splitlines()[10:])) <= 120
     assert ";" not in snippet
     assert "lambda" not in snippet
@@ -58,13 +60,33 @@ def test_the_snippet_is_ordinary_code_and_writes_the_greedy_rung(tiny, vector, o
     assert capsys.readouterr().out == greedy(tiny, vector, 2, **options) + "\n" != greedy(tiny, vector, 0) + "\n"
 
 
-@pytest.mark.parametrize("seed", [0, 1])
-def test_the_snippet_samples_as_its_rung_did(tiny, vector, seed, capsys):
-    options = {"tokens": 12, "temperature": 0.8, "top_p": 0.5, "repetition_penalty": 1.1, "seed": seed}
-    exec(Export(vector, 2, prompt=PROMPT, **options).file_bytes("snippet").decode(), {})
-    assert (
-        capsys.readouterr().out == steering.generate_ladder(tiny, PROMPT, vector, [2], **options).rungs[0].text + "\n"
-    )
+@pytest.mark.parametrize(
+    ("prompt", "options"),
+    [
+        (PROMPT, {}),
+        (PROMPT, {"temperature": 0.8, "top_p": 0.5, "repetition_penalty": 1.1, "seed": 1, "system": ""}),
+        (PROMPT, {"reply_start": "Well, the", "reply_only": True}),
+        (CONVERSATION, {"system": "Be brief."}),
+        (CONVERSATION, {"steer_history": True}),
+    ],
+)
+def test_the_snippet_writes_what_generate_does_with_the_same_keywords(tiny, vector, prompt, options, capsys):
+    exec(Export(vector, prompt=prompt, tokens=12, **options).file_bytes("snippet").decode(), {})
+    assert capsys.readouterr().out == steering.generate(tiny, prompt, vector, tokens=12, **options) + "\n"
+
+
+@pytest.mark.parametrize("kind", ["npz", "gguf", "safetensors"])
+def test_a_fitted_vector_that_is_exported_and_uploaded_keeps_its_numbers_and_its_fields(
+    tiny, tmp_path, kind, few_steps
+):
+    fitted = steering.fit_vector(tiny, ["Hissez la voile, matelots"] * 40)
+    (path := tmp_path / f"v.{kind}").write_bytes(Export(fitted).file_bytes(kind))
+    uploaded = unpacked_vector(FileRecipe.of(steering.load_vector(path), "chat").packed)
+    assert (uploaded.trait, uploaded.is_fitted, uploaded.writes_english) == (fitted.trait, True, False)
+    assert uploaded.strengths == fitted.strengths
+    for layer, offset in stored_offsets(fitted).items():
+        # The other formats hold α times the direction, which costs float32's last bit.
+        np.testing.assert_allclose(stored_offsets(uploaded)[layer], offset, rtol=0 if kind == "npz" else 3e-7)
 
 
 @pytest.mark.parametrize("scale", ["typical", "token", "absolute"])
@@ -73,7 +95,7 @@ def test_a_file_remembers_the_rung_that_it_was_exported_from(vector, tmp_path, s
     (path := tmp_path / "v.safetensors").write_bytes(export.file_bytes("safetensors"))
     back = steering.load_vector(path)
     assert astuple(back.exported) == (-3, scale, True)
-    for layer, offset in Export(before_export(back), *astuple(back.exported)).offsets().items():
+    for layer, offset in Export(before_export(back), -3, scale).offsets().items():
         np.testing.assert_allclose(offset, export.offsets()[layer], atol=1e-5)
 
 
@@ -82,22 +104,21 @@ def test_a_file_remembers_the_rung_that_it_was_exported_from(vector, tmp_path, s
     [(["--scale", "token"], "token scale"), (["--reply-only"], "reply-only"), (["--layer", 0], "layer 0")],
 )
 def test_gguf_refuses_what_it_cannot_express(cli, tmp_path, options, cause):
-    status, _, error = cli("export", "shakespeare", "--alpha", 0.4, "--out", tmp_path / "v.gguf", *options)
+    status, _, error = cli("export", "shakespeare-mean", "--alpha", 0.4, "--out", tmp_path / "v.gguf", *options)
     assert (status, cause in error, list(tmp_path.iterdir())) == (2, True, [])
 
 
 def test_export_builds_alpha_in_and_replaces_nothing(cli, tmp_path):
-    command = ["export", "shakespeare", "--alpha", 0.4, "--out", tmp_path / "v.gguf"]
+    command = ["export", "shakespeare-mean", "--alpha", 0.4, "--out", tmp_path / "v.gguf"]
     assert [cli(*command)[0], cli(*command)[0], cli(*command, "--force")[0]] == [0, 2, 0]
-    (tensor,), shipped = gguf.GGUFReader(tmp_path / "v.gguf").tensors, steering.load_vector("shakespeare")
+    (tensor,), shipped = gguf.GGUFReader(tmp_path / "v.gguf").tensors, steering.load_vector("shakespeare-mean")
     assert tensor.name == f"direction.{shipped.layer}"
     np.testing.assert_allclose(tensor.data, 0.4 * shipped.typical_norms[shipped.layer] * shipped.direction, rtol=1e-5)
 
 
 @pytest.fixture
 def llama_cpp(tiny, tiny_folder, tmp_path):
-    if not (program := os.environ.get("LLAMA_COMPLETION") or shutil.which("llama-completion")):
-        pytest.skip("llama.cpp is absent: put llama-completion on PATH, or in LLAMA_COMPLETION")
+    program = installed("llama-completion")
     write_gguf_model(tiny_folder("llama"), tmp_path / "model.gguf")
     options = "-m model.gguf --control-vector-scaled v.gguf:1 -n 8 --temp 0 -no-cnv --no-display-prompt --no-escape -fa off -ctk f32 -ctv f32"
 
@@ -110,13 +131,18 @@ def llama_cpp(tiny, tiny_folder, tmp_path):
     return write
 
 
+@pytest.mark.heavy
 def test_real_llama_cpp_steers_as_we_do_with_a_fitted_vector(tiny, llama_cpp):
     fitted = steering.fit_vector(tiny, ["Arr, matey, hoist the sail", "Arr, the sea be rough"] * 20)
     assert len(fitted.layers) == 2
     assert llama_cpp(fitted, 6) == greedy(tiny, fitted, 6).strip()
-    assert greedy(tiny, fitted, 6) not in (greedy(tiny, fitted, 0), greedy(tiny, fitted.at(fitted.layer), 6))
+    assert greedy(tiny, fitted, 6) not in (
+        greedy(tiny, fitted, 0),
+        greedy(tiny, replace(fitted, layers=fitted.layers[:1]), 6),
+    )
 
 
+@pytest.mark.heavy
 def test_real_llama_cpp_steers_as_we_do_at_the_same_layer(tiny, vector, llama_cpp):
     elsewhere = [
         steering.Vector("v", {k: vector.direction}, (k,), tiny.identity, typical_norms={k: vector.typical_norms[2]})

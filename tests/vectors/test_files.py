@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 import steering
 from steering import SteeringError, limits
 from steering.model.identity import ModelIdentity
+from steering.vectors.description import describe, described_vector
 from steering.vectors.files import vector_file_bytes
-from tests.support import random_vector
+from tests.support import random_vector, stored_offsets
 
 MODEL = ModelIdentity("tiny", "abc", 4, 8)
 A, B = random_vector(MODEL, 0, name="a"), random_vector(MODEL, 1, name="b")
@@ -20,7 +21,7 @@ def test_keys_count_from_the_output_and_hold_unit_directions(tmp_path):
     steering.save_vectors(3 * A, tmp_path / "v.npz")
     with np.load(tmp_path / "v.npz", allow_pickle=False) as file:
         np.testing.assert_allclose(file["3 * a__layer-1"], A.arrays[3], atol=1e-6)
-        assert json.loads(file["__meta__"].item())["format_version"] == 1
+        assert json.loads(file["__meta__"].item())["format_version"] == 3
 
 
 @given(
@@ -35,6 +36,7 @@ def test_a_vector_comes_back_whole(tmp_path, name, weight, layers):
     back = steering.load_vector(tmp_path / "v.npz")
     assert (back.name, back.layers, back.model, back.alpha) == (name, tuple(layers), MODEL, 0.25)
     assert (back.typical_norms, back.provenance) == ({1: 9.5}, {"method": "test"})
+    assert stored_offsets(back) == stored_offsets(vector)
     np.testing.assert_allclose([back.arrays[k] for k in range(4)], [arrays[k] for k in range(4)], atol=1e-5)
 
 
@@ -93,3 +95,10 @@ def test_a_small_file_with_a_huge_description_is_refused_unread(tmp_path):
     np.savez_compressed(tmp_path / "v.npz", __meta__=np.array(" " * 10_000_000))
     with pytest.raises(SteeringError, match="has a description of 38 MB"):
         steering.load_vector(tmp_path / "v.npz")
+
+
+@pytest.mark.parametrize("trait", [3, {"author": [], "examples": [1, None]}])
+def test_an_old_files_provenance_may_hold_anything(trait):
+    description = describe(A) | {"provenance": {"trait": trait, "pairs": [["a"], 2, [" ", "b"]]}}
+    del description["trait"]
+    assert not described_vector("a", A.arrays, MODEL, description).trait.is_known

@@ -34,6 +34,7 @@ def test_one_direction_opens_once_its_model_and_layer_are_given(tiny, tmp_path, 
             steering.load_vector(path, model)
     vector = steering.load_vector(path, tiny, layer=2)
     assert (vector.layers, vector.direction @ ROW) == ((2,), pytest.approx(np.linalg.norm(ROW)))
+    assert np.linalg.norm(steering.Export(vector, 2).offsets()[2]) == pytest.approx(2 * tiny.typical_norms[2])
 
 
 @pytest.mark.parametrize("keys", [(1, 3), ("1", "3"), ("layer_1", "layers.3"), (-3, -1)])

@@ -4,12 +4,13 @@ import random
 import re
 from collections.abc import Mapping, Sequence
 
-from steering.generation.coherence import BROKEN_BELOW, score_replies
+from steering.analysis.marks import BROKEN_BELOW
+from steering.generation.coherence import score_replies
 from steering.generation.decoding import row_for, write_texts
-from steering.generation.settings import Settings
 from steering.model.loading import Model
 from steering.model.prompt import Prompt
 from steering.progress import Progress
+from steering.settings import Settings
 
 
 def shuffled(text: str) -> str:

@@ -1,19 +1,16 @@
 """Write ladders for a reader to label. The two splits share no vector and no prompt."""
 
 import itertools
-from collections import deque
 from collections.abc import Iterator
 from typing import Any
 
 from steering.catalogue.prompts import prompt_list, read_table
-from steering.defaults import SYSTEM_PROMPT, Role
-from steering.generation.ladder_writing import default_max_alpha, spread_alphas, write_ladder
-from steering.generation.settings import Settings
+from steering.defaults import Role
+from steering.generation.ladder_writing import default_max_alpha, spread_alphas, stream_ladder
 from steering.making.by_name import named_vector
 from steering.model.disk_cache import resumable_json
 from steering.model.loading import Model
-from steering.model.prompt import Prompt
-from steering.progress import Progress
+from steering.progress import Progress, last
 from steering.service.model_pool import ModelPool
 from steering.vectors.vector import Vector
 
@@ -29,17 +26,17 @@ def unlabelled_ladders(pool: ModelPool, role: Role, progress: Progress) -> Itera
             progress("Writing ladders", seed, len(prompts))
             # One ladder in five steers away.
             alphas = spread_alphas(default_max_alpha(model, vector) * (-1 if seed % 5 == 4 else 1))
-            texts = resumable_rungs(model, Prompt.of(text, SYSTEM_PROMPT * chat), vector, alphas, seed)
+            texts = resumable_rungs(model, text, vector, alphas, seed)
             rungs = sorted(zip(alphas, texts, strict=True), key=lambda rung: abs(rung[0]))
             yield {"role": role, "split": split, "vector": vector.name, "prompt": text, "seed": seed, "rungs": rungs}
 
 
-def resumable_rungs(model: Model, prompt: Prompt, vector: Vector, alphas: list[float], seed: int) -> list[str]:
+def resumable_rungs(model: Model, prompt: str, vector: Vector, alphas: list[float], seed: int) -> list[str]:
     """A ladder's texts, kept on disk."""
 
     def write() -> list[str]:
-        ladder = deque(write_ladder(model, prompt, vector, alphas, Settings(seed=seed), None), maxlen=1).pop()
+        ladder = last(stream_ladder(model, prompt, vector, alphas, seed=seed))
         return [rung.text for rung in ladder.rungs]
 
     offsets = [(layer, offset.round(4).tolist()) for layer, offset in vector.offsets(1, vector.typical_norms).items()]
-    return resumable_json(model, [offsets, prompt.messages, alphas, seed], write)
+    return resumable_json(model, [offsets, prompt, alphas, seed], write)

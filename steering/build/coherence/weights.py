@@ -28,7 +28,7 @@ _FACTORS = {
     "holds_together": (1, ("order_gain", "commonest_word", "word_pieces", "stray_marks", "late_loss")),
     "moves_on": (-1, ("repeated_letters", "order_gain", "forced_repeats")),
 }
-_JUDGED_BY: tuple[tuple[Role, Role], ...] = (("author", "author"), ("chat", "author"), ("chat", "chat"))
+_READ_BY: tuple[tuple[Role, Role], ...] = (("author", "author"), ("chat", "author"), ("chat", "chat"))
 _REAL_PASSAGES = 32
 _REAL_WORDS = 36
 # To a small model real Shakespeare looks much like broken imitation, and it must not be called broken.
@@ -39,11 +39,12 @@ _READS_WELL_PERCENTILE = 1
 
 def fit_weights(pool: ModelPool, real: Mapping[str, Sample], progress: Progress) -> Weights:
     rows: list[tuple[dict[str, float], int, float]] = []
-    for role, judge in _JUDGED_BY:
-        for done, ladder in enumerate(ladders := labelled_ladders(role, "fitting")):
+    for role, coherence_model in _READ_BY:
+        ladders = labelled_ladders(role, "fitting")
+        for done, ladder in enumerate(ladders):
             progress("Reading the labelled ladders", done, len(ladders))
-            found = _signals(pool.model(judge), ladder.texts)
-            # The chat model's rungs are read by two judges, and count once in all.
+            found = _signals(pool.model(coherence_model), ladder.texts)
+            # The chat model's rungs are read by two coherence models, and count once in all.
             rows += [(s, g, 0.5 if role == "chat" else 1) for s, g in zip(found, ladder.grades, strict=True) if s]
     for role in defaults.MODELS:
         texts, cut_grades = zip(*_openings(labelled_ladders(role, "fitting")), strict=True)
@@ -65,16 +66,19 @@ def _openings(ladders: Sequence[Labelled]) -> Iterator[tuple[str, int]]:
                 yield " ".join(text.split(" ")[: 11 + (len(text) + place) % 12]), grade
 
 
-def _signals(judge: Model, texts: Sequence[str]) -> list[dict[str, float]]:
-    """Of each text's first stretch, and nothing for a text that the short rule judges."""
-    return resumable_json(judge, [inspect.getsource(signal_code), texts], functools.partial(_measure, judge, texts))
+def _signals(coherence_model: Model, texts: Sequence[str]) -> list[dict[str, float]]:
+    """Of each text's first stretch, and nothing for a text that the short rule scores."""
+    return resumable_json(
+        coherence_model, [inspect.getsource(signal_code), texts], functools.partial(_measure, coherence_model, texts)
+    )
 
 
-def _measure(judge: Model, texts: Sequence[str]) -> list[dict[str, float]]:
+def _measure(coherence_model: Model, texts: Sequence[str]) -> list[dict[str, float]]:
     worded = [text for text in texts if any(map(str.isalnum, text))]
-    first = {text: s for text in worded if len((s := stretches_of(judge, text)[0]).pieces) >= SHORT_TOKENS}
+    openings = {text: stretches_of(coherence_model, text)[0] for text in worded}
+    first = {text: stretch for text, stretch in openings.items() if len(stretch.pieces) >= SHORT_TOKENS}
     spans = list({span: None for stretch in first.values() for span in (stretch.written, stretch.shuffled)})
-    losses = dict(zip(spans, token_losses(judge, spans), strict=True))
+    losses = dict(zip(spans, token_losses(coherence_model, spans), strict=True))
     return [first[text].signals(losses) if text in first else {} for text in texts]
 
 

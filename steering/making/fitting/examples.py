@@ -27,7 +27,7 @@ class NotShown(SteeringError):
 
 
 def checked_requests(pairs: Sequence[Pair]) -> list[Pair]:
-    pairs = checked_pairs([more for more, _ in pairs], [less for _, less in pairs], needs_negative=False)
+    pairs = checked_pairs([more for more, _ in pairs], [less for _, less in pairs])
     if max(len(text) for pair in pairs for text in pair) > limits.REQUEST_CHARACTERS:
         raise SteeringError(f"The request is too long to fit to: the limit is {limits.REQUEST_CHARACTERS} characters.")
     return pairs
@@ -63,7 +63,7 @@ def write_examples(
 
 
 def evidence_of(model: Model, pair: Pair, replies: Sequence[str]) -> list[float]:
-    """How much likelier each reply is under the request than under its opposite. This needs no judge."""
+    """How much likelier each reply is under the request than under its opposite. This needs no rater."""
     material, encode = read_table("writer.toml"), model.tokenizer.encode
     # A small model barely follows a request, but it does go on with a list of requests that were followed.
     listed = "".join(f"Instruction: {d['more']}\nReply: {d['reply']}\n\n" for d in material["demonstrations"][::2])
@@ -81,4 +81,5 @@ def evidence_of(model: Model, pair: Pair, replies: Sequence[str]) -> list[float]
 
 def _turn(question: str, more: str, less: str) -> tuple[str, str]:
     # A small writer follows what it read last.
-    return "user", question + f"\nAvoid: {less}" * bool(less) + f"\nInstruction: {more}"
+    avoid = f"\nAvoid: {less}" if less else ""
+    return "user", f"{question}{avoid}\nInstruction: {more}"

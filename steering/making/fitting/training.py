@@ -2,7 +2,7 @@
 
 import itertools
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,16 +11,16 @@ from nla.lazy import torch
 from steering import defaults
 from steering.arguments import checks_arguments
 from steering.errors import SteeringError
-from steering.generation.settings import Settings
 from steering.limits import check_length
 from steering.making.fitting.targets import anchored_targets, example_span
 from steering.making.means import usual_layer
 from steering.model.intervention import Intervention
 from steering.model.loading import Model
 from steering.progress import Progress, silent
+from steering.settings import check_seed
 from steering.texts.pairs import Example
 from steering.texts.prose import is_english
-from steering.vectors.evidence import with_examples
+from steering.vectors.trait import Trait
 from steering.vectors.vector import Array, Vector, unit
 
 
@@ -65,16 +65,16 @@ def fit_vector(
     """The vector under which the model writes like `examples`, which are texts or (prompt, reply) pairs.
 
     Given `contrast`, its negative is fitted to those, so that what both sides share cancels.
-    The same seed gives the same vector.
+    The same seed gives the same vector. A fit reads the openings of up to 120 examples: `vector.origin` says how many.
     """
-    Settings(seed=seed)
+    check_seed(seed)
     sides = [checked_examples(examples), *([checked_examples(contrast)] if contrast else [])]
     schedule = _MANY if len(sides[0]) >= _MANY_FROM else _FEW
     layers = _layers_between(model.identity.depth, *schedule.depths)
     with torch.inference_mode(False), torch.enable_grad():
         learned = _train(model, sides, layers, schedule, seed, progress) * (schedule.gain / schedule.alpha)
-    english = is_english(" ".join(text for _, text in sides[0]))
-    vector = Vector(
+    texts = [[text for _, text in side] for side in sides]
+    return Vector(
         name=name,
         arrays={layer: unit(row) for layer, row in zip(layers, learned, strict=True)},
         # The first is the default layer, at which Geometry and Detect read it.
@@ -82,10 +82,18 @@ def fit_vector(
         model=model.identity,
         alpha=schedule.alpha,
         typical_norms={layer: model.typical_norms[layer] for layer in layers},
-        provenance={"method": "fitted", "examples": len(sides[0]), "seed": seed, "english": english},
+        provenance={"method": "fitted", "seed": seed, **_what_was_seen(model, texts[0], schedule, seed)},
         strengths={layer: float(np.linalg.norm(row)) for layer, row in zip(layers, learned, strict=True)},
+        trait=Trait.shown_by(*texts),
+        is_fitted=True,
+        writes_english=is_english(" ".join(texts[0])),
     )
-    return with_examples(vector, *([text for _, text in side] for side in sides))
+
+
+def _what_was_seen(model: Model, texts: Sequence[str], schedule: _Schedule, seed: int) -> dict[str, int]:
+    seen = set(itertools.islice(_shuffled(len(texts), seed), schedule.steps * schedule.batch))
+    cut = sum(len(model.tokenizer.encode(texts[index], opening=False)) > schedule.tokens for index in seen)
+    return {"seen": len(seen), "out_of": len(texts), "cut": cut, "tokens": schedule.tokens}
 
 
 def _layers_between(depth: int, low: float, high: float) -> range:
@@ -99,8 +107,10 @@ def checked_examples(examples: Sequence[str | Example]) -> list[Example]:
         raise SteeringError("A fit needs a list of at least one example.")
     checked = []
     for number, example in enumerate(examples, 1):
-        match example:
+        match tuple(example.values()) if isinstance(example, Mapping) else example:
             case str(text):
+                prompt = ""
+            case (str(text),):
                 prompt = ""
             case (str(prompt), str(text)):
                 check_length(prompt.strip() or ".", f"prompt of example {number}")

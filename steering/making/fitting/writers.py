@@ -8,11 +8,11 @@ from steering import limits
 from steering.catalogue.profiles import profile_of
 from steering.errors import SteeringError
 from steering.generation.decoding import row_for, stream_tokens
-from steering.generation.settings import Settings
-from steering.judges.endpoint import ChatEndpoint
-from steering.model.loading import Model, load_model
+from steering.model.loading import Model
 from steering.model.prompt import Prompt
 from steering.progress import Progress, silent
+from steering.scoring.endpoint import ChatEndpoint
+from steering.settings import Settings
 
 KEY_VARIABLE = "STEERING_WRITER_KEY"
 ITSELF = "self"
@@ -61,7 +61,7 @@ class EndpointWriter:
         return self.model or "an endpoint"
 
     def write(self, prompts: Sequence[Prompt], seed: int, progress: Progress) -> Iterator[list[str]]:
-        endpoint, replies = ChatEndpoint(self.address, self.model, "writer"), [""] * len(prompts)
+        endpoint, replies = ChatEndpoint(self.address, self.model, "writer", KEY_VARIABLE), [""] * len(prompts)
         for index, prompt in enumerate(prompts):
             progress("Writing example replies", index, len(prompts))
             answer = endpoint.ask(prompt.messages, 2 * _TOKENS, temperature=_TEMPERATURE, seed=seed)
@@ -79,9 +79,6 @@ def load_writer(
         raise SteeringError("The writer's model is named only for an endpoint: give its address as the writer.")
     if isinstance(writer, Model):
         return LocalWriter(writer)
-    name = writer or (profile.writer if (profile := profile_of(model.identity)) else ITSELF)
-    if name in (ITSELF, model.name):
-        return LocalWriter(model)
-    if (name, "writer") not in model.companions:
-        model.companions[name, "writer"] = load_model(name, model.device, progress=progress)
-    return LocalWriter(model.companions[name, "writer"])
+    profile = profile_of(model.identity)
+    name = writer or (profile.writer if profile else ITSELF)
+    return LocalWriter(model if name in (ITSELF, model.name) else model.companion(name, progress))

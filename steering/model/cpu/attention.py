@@ -9,6 +9,8 @@ from torch import Tensor
 
 # Every step scores all the keys' slots, filled or not, so they grow by only this many at a time.
 _GROWTH = 32
+# [row, kv head, head in its group, in] × [kv head, in, out]
+_BY_HEAD = "rkgi,kio->rkgo"
 
 KeysAndValues = dict[int, tuple[Tensor, Tensor]]
 """By block."""
@@ -115,19 +117,13 @@ class DecodeCache:
         if self._shared:
             shared_keys, shared_values = (part[0] for part in self._prefix[layer])
             grouped = queries.reshape(rows, len(shared_keys), -1, queries.shape[-1])
-            scores = torch.cat([_by_head(grouped, shared_keys.mT).flatten(1, 2), scores], -1)
+            scores = torch.cat([torch.einsum(_BY_HEAD, grouped, shared_keys.mT).flatten(1, 2), scores], -1)
         shares = torch.add(self._mask, scores, alpha=queries.shape[-1] ** -0.5).softmax(-1)
         mixed = self._values.sum(all_values, shares[..., self._shared :]).view(rows, 1, -1)
         if self._shared:
             grouped = shares[..., : self._shared].reshape(rows, len(shared_keys), -1, self._shared)
-            mixed += _by_head(grouped, shared_values).reshape(rows, 1, -1)
+            mixed += torch.einsum(_BY_HEAD, grouped, shared_values).reshape(rows, 1, -1)
         return mixed
-
-
-def _by_head(grouped: Tensor, shared: Tensor) -> Tensor:
-    """A lone row is doubled, since so small a product would be summed in another order than a batch's."""
-    doubled = grouped.expand(2, -1, -1, -1) if len(grouped) == 1 else grouped
-    return torch.einsum("rkgi,kio->rkgo", doubled, shared)[: len(grouped)]
 
 
 class _Bags:

@@ -5,7 +5,7 @@ from typing import Any
 import torch
 import torch.nn.functional as F
 
-from steering.model.cpu.kernels import Function, Linear, Packer
+from steering.model.cpu.kernels import Function, Linear, Packer, gelu
 from steering.model.cpu.weights import Block, Weights, owned
 
 
@@ -34,7 +34,7 @@ def rearrange(module: Any, packer: Packer) -> Weights:
                 attention_out=conv(block.attn.c_proj),
                 mlp_norm=norm(block.ln_2),
                 mlp_in=conv(block.mlp.c_fc),
-                activation=Linear.gelu,
+                activation=gelu,
                 mlp_out=conv(block.mlp.c_proj),
             )
         )

@@ -27,7 +27,7 @@ class _Product(torch.autograd.Function):
 def _differentiable(linear: Linear) -> Linear:
     # Unpacked on first use, so the blocks below the first steered one never are.
     weight = functools.cache(linear.unpack)
-    return replace(linear, multiply=lambda inputs: _Product.apply(inputs, linear, weight), with_gelu=None)
+    return replace(linear, multiply=lambda inputs: _Product.apply(inputs, linear, weight))
 
 
 def with_gradients(weights: Weights) -> Weights:

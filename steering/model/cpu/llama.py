@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from steering.model.cpu.kernels import Function, Linear, Packer
+from steering.model.cpu.kernels import Function, Linear, Packer, swiglu
 from steering.model.cpu.weights import Block, Weights, owned, page_out
 
 
@@ -48,7 +48,7 @@ def rearrange(module: Any, packer: Packer) -> Weights:
                 attention_out=fuse(attention.o_proj),
                 mlp_norm=norm(block.post_attention_layernorm),
                 mlp_in=fuse(block.mlp.gate_proj, block.mlp.up_proj),
-                activation=Linear.swiglu,
+                activation=swiglu,
                 mlp_out=fuse(block.mlp.down_proj),
             )
         )

@@ -42,7 +42,8 @@ class CpuNetwork:
         blocks = range(max(layers) + 1)
         cache = PrefillCache()
         common = tuple(texts[0][:prefix]) or _common_prefix(texts)
-        if shared := len(common):
+        shared = len(common)
+        if shared:
             known, prefix_outputs = (self._cached_prefix if prefix else self._read_prefix)(
                 common, blocks, tuple(layers)
             )
@@ -75,7 +76,8 @@ class CpuNetwork:
         network, below = CpuNetwork(with_gradients(self.weights), self.path), dict[Tokens, Tensor]()
 
         def forward(texts: Sequence[Tokens], starts: Sequence[int], intervention: Intervention) -> Tensor:
-            if new := [text for text in dict.fromkeys(map(tuple, texts)) if text not in below]:
+            new = [text for text in dict.fromkeys(map(tuple, texts)) if text not in below]
+            if new:
                 outputs = self.read(new, [first])[first]
                 below.update({text: row[: len(text)].clone() for text, row in zip(new, outputs, strict=True)})
             hidden = pad_sequence([below[tuple(text)] for text in texts], batch_first=True)
@@ -102,7 +104,9 @@ class CpuNetwork:
             return self._run(hidden, cache, range(first + 1, self.depth), steered, [last]).get(last, hidden)
 
         # All rows are steered alike, so they can share even a steered prefix.
-        if shared := len(common := _common_prefix([text[: min(starts) + 1] for text in texts])):
+        common = _common_prefix([text[: min(starts) + 1] for text in texts])
+        shared = len(common)
+        if shared:
             run([common], 0)
         wanted = zip(run([text[shared:] for text in texts], shared), starts, texts, strict=True)
         return self._logits(torch.cat([row[start - shared : len(text) - shared] for row, start, text in wanted]))
@@ -122,7 +126,8 @@ class CpuNetwork:
         cache = PrefillCache()
         # What is not steered is read once however many rows there are, so that a rung is the same alone.
         common = _common_prefix(distinct) if start is None else _common_prefix([p[: start + 1] for p in prompts], 0)
-        if (shared := len(common)) >= _CHUNK:
+        shared = len(common)
+        if shared >= _CHUNK:
             cache = self._read_history(common).as_prefix()
         elif shared:
             cache = self._read_prefix(common, range(self.depth), ())[0]
@@ -150,7 +155,8 @@ class CpuNetwork:
         with self._lock:
             # The last is touched first, so that a full cache loses a history's end, and not its beginning.
             kept = [self._histories.get(tokens[:end]) if end <= len(tokens) else None for end in reversed(ends)]
-        if known := [chunk for chunk in takewhile(bool, reversed(kept)) if chunk]:
+        known = [chunk for chunk in takewhile(bool, reversed(kept)) if chunk]
+        if known:
             cache = PrefillCache.joined(known)
         for end in ends[len(known) :]:
             self._run(
@@ -203,7 +209,7 @@ class CpuNetwork:
             block = self.weights.blocks[layer]
             qkv = block.qkv(block.attention_norm(hidden))
             hidden = block.attention_out(self._attend(qkv, rotation, cache, layer)).add_(hidden)
-            hidden = block.mlp_out(block.activation(block.mlp_in, block.mlp_norm(hidden))).add_(hidden)
+            hidden = block.mlp_out(block.activation(block.mlp_in(block.mlp_norm(hidden)))).add_(hidden)
             hidden = interventions.apply(layer, hidden, positions)
             if layer in wanted:
                 outputs[layer] = hidden

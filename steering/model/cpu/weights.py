@@ -3,7 +3,7 @@
 import ctypes
 import mmap
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import torch
@@ -23,7 +23,7 @@ class Block:
     attention_out: Linear
     mlp_norm: Function
     mlp_in: Linear
-    activation: Callable[[Linear, Tensor], Tensor]
+    activation: Function
     mlp_out: Linear
 
 
@@ -39,7 +39,7 @@ class Weights:
     position_embeddings: Tensor | None = None
     rotary_frequencies: Tensor | None = None
     head_mean: Tensor | None = None
-    """Left out of the head, and added in float32: GPT-2's logits lie near -100, where bfloat16 steps by 0.5."""
+    """Left out of the head, and added in float32: GPT-2's logits lie near -100, which would magnify the rounding."""
 
 
 def owned(parameter: Tensor) -> Tensor:

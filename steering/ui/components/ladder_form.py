@@ -1,20 +1,28 @@
 """The fields that say what ladder to write, shared by the tabs that write one."""
 
 import json
-from dataclasses import asdict
-from typing import Any
+from dataclasses import asdict, fields
+from typing import Any, Literal, get_args, get_origin
 
 import gradio as gr
 from gradio.components import Component
 
-from steering import defaults, limits
+from steering import defaults
 from steering.service.ladder_jobs import LadderRequest
 from steering.service.recipes import Recipe
+from steering.settings import Settings
 from steering.ui.backend import INSTANT, Backend, parse
 from steering.ui.components.widgets import Values
 
-_OPTIONAL_NUMBERS = ("layer", "reach", "repetition_penalty")
-_OPERATIONS = "Ablate takes the direction away, wholly at α = 1. Clamp holds every token at α along it."
+_SETTINGS = {option.name: option for option in fields(Settings)}
+# These have a place of their own in the page. Every other setting is in the fold.
+_PLACED_APART = ("layer", "system", "reply_start", "steer_history")
+_OPTIONAL_NUMBERS = (
+    "reach",
+    *(name for name, option in _SETTINGS.items() if option.type in (int | None, float | None)),
+)
+_SLIDERS = {"temperature": (0, 2), "top_p": (0.05, 1)}
+_CHOICES = {"typical": "Typical norm", "token": "Each token's norm"}
 _RESEED = """() => {
   const ladders = [...document.querySelectorAll(".ladder")];
   return [Math.floor(Math.random() * 1e6), ladders.find((ladder) => ladder.offsetParent)?.carried ?? ""];
@@ -35,7 +43,8 @@ class LadderForm:
         with gr.Column(elem_classes="examples"):
             self.examples = [gr.Button(example, size="sm") for example in examples]
         with gr.Accordion("Strength and decoding", open=False):
-            self.fields: dict[str, Component] = {"prompt": self.prompt, **_strength_fields(), **_decoding_fields()}
+            self.fields: dict[str, Component] = {"prompt": self.prompt, **_range_fields()}
+            self.fields |= {name: setting_field(name) for name in _SETTINGS if name not in _PLACED_APART}
         with gr.Column(visible=chat) as self.system_panel:
             self.fields["system"] = gr.Textbox(
                 defaults.SYSTEM_PROMPT, label="System prompt", placeholder="The model's own", elem_id=f"{prefix}-system"
@@ -58,7 +67,11 @@ class LadderForm:
 
     def filled(self, request: LadderRequest) -> dict[Component, Any]:
         """The fields as they would be for this request."""
-        values = {n: getattr(request, n) for n in self.fields if n != "system" or request.recipe.role == "chat"}
+        values = {name: getattr(request, name) for name in self.fields}
+        if request.recipe.role != "chat":
+            del values["system"]
+        elif request.system is None:
+            values["system"] = defaults.SYSTEM_PROMPT
         typed = {
             name: "" if values[name] is None else str(values[name]) for name in _OPTIONAL_NUMBERS if name in values
         }
@@ -68,33 +81,35 @@ class LadderForm:
         data = {name: values[field] for name, field in self.fields.items()} | more
         data |= json.loads(values.get(self._carried) or "{}")
         # A text box that was never typed in holds None.
-        data["system"] = (recipe.role == "chat" and data["system"]) or ""
+        data["system"] = data["system"] or ""
+        if recipe.role != "chat" or data["system"] == defaults.SYSTEM_PROMPT:
+            data["system"] = None
         for name in _OPTIONAL_NUMBERS:
-            if isinstance(typed := data.get(name), str):
-                data[name] = typed.strip().replace("−", "-").replace(",", ".") or None
+            if isinstance(data.get(name), str):
+                data[name] = data[name].strip().replace("−", "-").replace(",", ".") or None
         labels = {name: field.label for name, field in self.fields.items()} | {"layer": "Layer"}
         return parse(LadderRequest, data | {"recipe": asdict(recipe)}, labels)
 
 
-def _strength_fields() -> dict[str, Component]:
+def setting_field(name: str, **options: Any) -> Component:
+    """The control for one field of `Settings`, chosen by its type."""
+    option: Any = _SETTINGS[name]
+    options |= {"label": option.metadata["label"], "info": option.metadata["explanation"]}
+    if option.type is bool:
+        return gr.Checkbox(option.default, **options)
+    if get_origin(option.type) is Literal:
+        choices = [(_CHOICES.get(choice, choice.title()), choice) for choice in get_args(option.type)]
+        return gr.Radio(choices, value=option.default, **options)
+    if name in _SLIDERS:
+        return gr.Slider(*_SLIDERS[name], option.default, step=0.05, **options)
+    if option.type in (int, float):
+        return gr.Number(option.default, **options)
+    return gr.Textbox(option.default, max_lines=1, **options)
+
+
+def _range_fields() -> dict[str, Component]:
     directions = [("Toward", "toward"), ("Both ways", "both"), ("Away (negative α)", "away")]
-    scales = [("Typical norm", "typical"), ("Each token's norm", "token"), ("Absolute", "absolute")]
-    operations = [("Add", "add"), ("Ablate", "ablate"), ("Clamp", "clamp")]
     return {
-        "operation": gr.Radio(operations, value="add", label="Operation", info=_OPERATIONS),
         "direction": gr.Radio(directions, value="toward", label="Direction"),
         "reach": gr.Textbox(label="Strongest α", placeholder="Just past the usual break", max_lines=1),
-        "scale": gr.Radio(scales, value="typical", label="Scale", info="The length that α multiplies."),
-        "reply_only": gr.Checkbox(label="Steer the reply only, not the prompt"),
-    }
-
-
-def _decoding_fields() -> dict[str, Component]:
-    usual = f"{defaults.REPETITION_PENALTY}, or none if greedy"
-    return {
-        "tokens": gr.Number(defaults.TOKENS, label="New tokens", info=f"Up to {limits.NEW_TOKENS:,}."),
-        "temperature": gr.Slider(0, 2, defaults.TEMPERATURE, step=0.05, label="Temperature", info="0 is greedy."),
-        "top_p": gr.Slider(0.05, 1, defaults.TOP_P, step=0.05, label="Top-p"),
-        "repetition_penalty": gr.Textbox(label="Repetition penalty", placeholder=usual, max_lines=1),
-        "seed": gr.Number(0, label="Seed"),
     }

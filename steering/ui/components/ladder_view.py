@@ -9,8 +9,7 @@ import gradio as gr
 from steering.service.audit_jobs import controls_job
 from steering.service.file_jobs import ExportRequest, download_job, export_job
 from steering.service.ladder_jobs import LadderRequest, RungRequest, ladder_job
-from steering.service.recipes import Recipe
-from steering.ui.backend import RUN, Backend, parse
+from steering.ui.backend import RUN, Backend, parse, parse_recipe
 from steering.ui.components.widgets import frame, widget
 
 Frames = AsyncIterator[dict[str, Any]]
@@ -44,8 +43,9 @@ def offer_files(backend: Backend, source: gr.HTML, shown_in: gr.HTML) -> None:
 
     async def export(event: gr.EventData, visitor: gr.Request) -> Frames:
         slot = f"file {source.elem_id}"
-        if recipe := getattr(event, "recipe", None):
-            updates = backend.follow(visitor, slot, download_job, lambda: parse(Recipe, recipe))
+        recipe = getattr(event, "recipe", None)
+        if recipe:
+            updates = backend.follow(visitor, slot, download_job, lambda: parse_recipe(recipe))
         else:
             updates = backend.follow(visitor, slot, export_job, lambda: parse(ExportRequest, event.request))
         async for update in updates:

@@ -15,7 +15,7 @@ from steering import limits
 from steering.errors import SteeringError
 from steering.service.recipes import Recipe
 from steering.service.runs import Update
-from steering.ui.backend import INSTANT, parse
+from steering.ui.backend import INSTANT, parse_recipe
 
 SavedVectors = dict[str, Any] | None
 """{"recipes": [...]}. An entry has a recipe's fields, a `digest`, and once renamed the name that it `was`."""
@@ -33,7 +33,7 @@ def own_recipes(saved: SavedVectors) -> dict[str, Recipe]:
     recipes = {}
     for key, entry in entries_of(saved).items():
         with contextlib.suppress(SteeringError):
-            recipes[key] = parse(Recipe, entry)
+            recipes[key] = parse_recipe(entry)
     return recipes
 
 
@@ -88,13 +88,18 @@ def _numbered(recipe: Recipe) -> Iterator[Recipe]:
 
 
 def _stored(saved: SavedVectors, recipes: Sequence[Recipe]) -> dict[str, Any]:
+    own, kept = own_recipes(saved), entries_of(saved)
+
     def entry(recipe: Recipe) -> dict[str, Any]:
-        content = json.dumps(asdict(replace(recipe, name=""))).encode()
+        # An earlier release's entry has another digest, by which the browser would take it for another vector.
+        if own.get(OWN + recipe.name) == recipe:
+            return kept[OWN + recipe.name]
+        content = json.dumps(asdict(recipe) | {"name": ""}).encode()
         return asdict(recipe) | {"digest": hashlib.sha256(content).hexdigest()[:16]}
 
     added = {OWN + recipe.name: entry(recipe) for recipe in recipes}
     return {
-        "recipes": list((entries_of(saved) | added).values()),
+        "recipes": list((kept | added).values()),
         "add": list(added.values()),
         "run": Update.next_number(),
     }

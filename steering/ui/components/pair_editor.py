@@ -13,18 +13,20 @@ from gradio.components import Component
 from nla.register import hints
 from steering import limits
 from steering.catalogue.behaviours import gallery
-from steering.catalogue.entries import FITTED
 from steering.errors import SteeringError
+from steering.making.compiling import fits_by_default, with_negatives
 from steering.making.drafting import check_sentence, label_for
 from steering.making.fitting.examples import checked_requests
 from steering.making.fitting.writers import ITSELF
 from steering.service.compile_jobs import draft_job
-from steering.service.recipes import Recipe, described, unfitted
+from steering.service.recipes import CompiledRecipe, FittedRecipe, Recipe, descriptions_of, entry_of
 from steering.texts.descriptions import Pair, checked_pairs
 from steering.ui.backend import INSTANT, RUN, Backend
 from steering.ui.components.library import SavedVectors, own_recipes
 from steering.ui.components.picker import Choices, follow_library
 from steering.ui.components.widgets import Changes, Values, frame, on_choice, widget
+
+FITTED = "fitted"
 
 _ROWS = 6
 _SIDES = ("text under “More like this”", "text under “Less like this”")
@@ -38,6 +40,7 @@ Or let the model draft the first pair for you.</p>"""
 class PairEditor:
     def __init__(self, backend: Backend, saved: gr.HTML) -> None:
         self._backend, self._seeds = backend, itertools.count()
+        fits = fits_by_default(True, backend.pool.reconstructor)
         self.rows: list[gr.Row] = []
         self.boxes: list[gr.Textbox] = []
         self._add_row()
@@ -45,7 +48,7 @@ class PairEditor:
             for _ in range(_ROWS - 1):
                 self._add_row()
             with gr.Row():
-                self.compiler = gr.Radio(_COMPILERS, value=FITTED, label="Compiler", elem_id="compiler")
+                self.compiler = gr.Radio(_COMPILERS, value=FITTED if fits else "", label="Compiler", elem_id="compiler")
                 self.writer = gr.Radio(_WRITERS, value="", label="Writer of the example replies", elem_id="writer")
             gr.HTML(_GUIDE, js_on_load=None)
             with gr.Row(equal_height=True):
@@ -88,30 +91,31 @@ class PairEditor:
             **RUN,
         )
 
-    def recipe(self, values: Values) -> Recipe:
+    def recipe(self, values: Values) -> CompiledRecipe | FittedRecipe:
         pairs = _pairs([values[box] for box in self.boxes])
         # A row that was added and left blank is no mistake.
         filled = [pair for pair in pairs if "".join(pair).strip()] or pairs[:1]
         if not filled[0][0].strip():
             raise SteeringError("“More like this” is empty: say what the replies should be like.")
         fitted, sentence = values[self.compiler] == FITTED, values[self.sentence] or ""
-        checked = checked_pairs([more for more, _ in filled], [less for _, less in filled], False, _SIDES)
+        checked = checked_pairs([more for more, _ in filled], [less for _, less in filled], _SIDES)
         drafted = sentence.strip() and checked[0][0].startswith(label_for(sentence))
         name = " ".join((values[self.name] or "").split()) or _name_for(sentence if drafted else checked[0][0])
         if fitted:
-            itself = values[self.writer] == ITSELF
-            return Recipe(name, "chat", tuple(checked_requests(checked)), FITTED, checked[0][0], writes_itself=itself)
-        return unfitted(Recipe(name, "chat", tuple(checked), None, sentence), values[self.compiler] or None)
+            return FittedRecipe(name, tuple(checked_requests(checked)), writes_itself=values[self.writer] == ITSELF)
+        return CompiledRecipe(name, tuple(with_negatives(checked)), values[self.compiler] or None, sentence)
 
     def filled(self, chosen: Recipe) -> Changes:
         """Everything that made this vector."""
-        recipe = described(chosen)
-        fields = {
-            self.name: recipe.name if chosen.pairs else f"my {recipe.name}",
-            self.sentence: "" if recipe.compiler == FITTED else recipe.instruction,
-            self.compiler: recipe.compiler if recipe.compiler in (FITTED, "direct") else "",
-            self.writer: ITSELF if recipe.writes_itself else "",
-        }
+        recipe = chosen if isinstance(chosen, FittedRecipe) else descriptions_of(chosen)
+        if recipe is None:
+            return {}
+        fields: Changes = {self.name: f"my {recipe.name}" if entry_of(chosen) else recipe.name}
+        if isinstance(recipe, FittedRecipe):
+            fields |= {self.sentence: "", self.compiler: FITTED, self.writer: ITSELF if recipe.writes_itself else ""}
+        else:
+            compiler = "direct" if recipe.compiler == "direct" else ""
+            fields |= {self.sentence: recipe.instruction, self.compiler: compiler, self.writer: ""}
         return self._show(len(recipe.pairs), recipe.pairs) | fields
 
     def shows_typed_rows(self, trigger: Any) -> None:
@@ -166,8 +170,8 @@ def _name_for(request: str) -> str:
 
 
 def _starts(saved: SavedVectors) -> Choices:
-    own = [(f"{recipe.name} · yours", key) for key, recipe in own_recipes(saved).items() if recipe.pairs]
-    return own + [(behaviour.label, f"chat:{name}") for name, behaviour in gallery().items()]
+    own = [(f"{recipe.name} · yours", key) for key, recipe in own_recipes(saved).items() if descriptions_of(recipe)]
+    return own + [(behaviour.label, f"chat:{name}-reconstructor") for name, behaviour in gallery().items()]
 
 
 def _pairs(texts: Sequence[str | None]) -> list[Pair]:

@@ -7,11 +7,9 @@ import gradio as gr
 
 from steering.catalogue.entries import entries
 from steering.catalogue.profiles import GPT2
-from steering.catalogue.vectors import find_shipped
 from steering.errors import SteeringError
-from steering.making.compiling import COMPILERS
 from steering.service.model_pool import ModelPool
-from steering.service.recipes import Recipe
+from steering.service.recipes import CompiledRecipe, Recipe, ShippedRecipe, entry_of, is_fitted
 from steering.ui.backend import INSTANT
 from steering.ui.components.library import OWN, SavedVectors, entries_of, own_recipes
 
@@ -22,11 +20,13 @@ _FOLLOWERS: dict[gr.HTML, dict[gr.Dropdown, Callable[[SavedVectors], Choices]]] 
 
 
 def all_recipes(saved: SavedVectors) -> dict[str, Recipe]:
-    """The visitor's own. Then each fitted vector, with the mean or compiled one beside it. Then the other variants."""
+    """The visitor's own. Then each recommended vector, with its write-up's beside it. Then the other variants."""
     listed = [entry for entry in entries().values() if not entry.hidden]
-    shipped = [Recipe(entry.name, "author") for entry in listed if entry.kind == "author" and entry.featured]
-    shipped += [Recipe(entry.name, "chat") for entry in listed if entry.featured]
-    shipped += [Recipe(entry.name, "author") for entry in listed if entry.kind == "author" and not entry.featured]
+    shipped = [ShippedRecipe(entry.name, "author") for entry in listed if entry.kind == "author" and entry.featured]
+    shipped += [ShippedRecipe(entry.name, "chat") for entry in listed if entry.featured]
+    shipped += [
+        ShippedRecipe(entry.name, "author") for entry in listed if entry.kind == "author" and not entry.featured
+    ]
     return own_recipes(saved) | {key_of(recipe): recipe for recipe in shipped}
 
 
@@ -44,7 +44,8 @@ def vector_picker(
         own, listed = own_recipes(kept), []
         for key, recipe in all_recipes(kept).items():
             # The variants exist for the default author model only.
-            absent = recipe.entry and not recipe.entry.featured and pool.profile("author") is not GPT2
+            entry = entry_of(recipe)
+            absent = entry and not entry.featured and pool.profile("author") is not GPT2
             if wanted(recipe) and not absent:
                 shipped = f"{recipe.title} · {pool.short_name(recipe.role)}"
                 listed.append((f"{recipe.name} · yours" if key in own else shipped, key))
@@ -82,7 +83,7 @@ def keep_lists_current(saved: gr.HTML) -> None:
 
 
 def key_of(recipe: Recipe) -> str:
-    return f"{recipe.role}:{recipe.name}" if recipe.shipped else OWN + recipe.name
+    return f"{recipe.role}:{recipe.name}" if isinstance(recipe, ShippedRecipe) else OWN + recipe.name
 
 
 def recipe_for(key: str, saved: SavedVectors = None) -> Recipe:
@@ -95,9 +96,9 @@ def recipe_for(key: str, saved: SavedVectors = None) -> Recipe:
 def layer_choices(pool: ModelPool, recipe: Recipe) -> Choices:
     """The layers that the vector knows. Until a model's depth is known, a layer can still be typed."""
     model, layers = pool.identity(recipe.role), []
-    if model and not recipe.is_fitted:
-        vector = pool.remembered(recipe) or (find_shipped(recipe.name, model) if recipe.shipped else None)
-        everywhere = (compiler := COMPILERS.get(recipe.compiler or "")) and compiler.knows_every_layer
+    if model and not is_fitted(recipe):
+        vector = pool.at_hand(recipe)
+        everywhere = isinstance(recipe, CompiledRecipe) and recipe.compiler == "direct"
         known = sorted(vector.arrays) if vector else range(model.depth) if everywhere else []
         layers = [(f"{k} ({model.from_output(k)} from the output)", str(k)) for k in known]
     return [("The vector's own", ""), *layers]

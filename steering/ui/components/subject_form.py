@@ -25,7 +25,7 @@ _FIELDS = {
 
 class SubjectForm:
     def __init__(self, backend: Backend, saved: gr.HTML, prefix: str) -> None:
-        self.saved, opening = saved, f"chat:{next(iter(gallery()))}"
+        self.saved, opening = saved, f"chat:{next(iter(gallery()))}-reconstructor"
         self.picker = vector_picker(backend.pool, saved, opening, f"{prefix}-vector")
         self.chosen, self._pool = on_choice(self.picker), backend.pool
         with gr.Accordion("Texts for the audit: drafted from the pair, and yours to edit", open=False), gr.Row():

@@ -29,7 +29,8 @@ def keep_typed_text(page: gr.Blocks) -> Any:
     seen: Counter[str] = Counter()
     keys = []
     for field in fields:
-        seen[name := str(field.elem_id or field.label)] += 1
+        name = str(field.elem_id or field.label)
+        seen[name] += 1
         keys.append(f"{name} {seen[name]}")
     store, restore = (script.replace("KEYS", json.dumps(keys)) for script in (_STORE, _RESTORE))
     restored = page.load(None, fields, fields, js=restore).then(None, js=_RESTORED)

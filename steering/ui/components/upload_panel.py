@@ -8,7 +8,7 @@ import gradio as gr
 from steering.defaults import LAYER_NUMBERING
 from steering.errors import SteeringError
 from steering.service.file_jobs import Upload, upload_job
-from steering.service.recipes import Recipe
+from steering.service.recipes import FileRecipe
 from steering.ui.backend import Backend, parse
 from steering.ui.components.library import named_apart, with_saved
 from steering.ui.components.picker import key_of
@@ -35,7 +35,7 @@ def upload_panel(backend: Backend, saved: gr.HTML, picker: gr.Dropdown) -> Any:
         data = {"path": values[file], "role": values[model] or None, "layer": (values[layer] or "").strip() or None}
         return parse(Upload, data, {"layer": layer.label})
 
-    def show(recipes: list[Recipe], values: Values) -> Changes:
+    def show(recipes: list[FileRecipe], values: Values) -> Changes:
         added = named_apart(values[saved], recipes)
         return {saved: with_saved(values[saved], added), picker: key_of(added[0]), uploaded: uuid.uuid4().hex}
 

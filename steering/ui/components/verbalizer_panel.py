@@ -7,12 +7,12 @@ import gradio as gr
 
 from steering.making.verbalizing import Explanation
 from steering.service.compile_jobs import VerbalizeRequest, verbalize_job
-from steering.service.recipes import Recipe
+from steering.service.recipes import CompiledRecipe
 from steering.ui.backend import RUN, Backend, parse
 from steering.ui.components.widgets import Values, frame, widget
 
 
-def verbalizer_panel(backend: Backend, editor: set[Any], recipe_of: Callable[[Values], Recipe]) -> None:
+def verbalizer_panel(backend: Backend, editor: set[Any], recipe_of: Callable[[Values], CompiledRecipe]) -> None:
     with gr.Accordion("Verbalizer: from an activation back to words", open=False):
         of_vector = gr.Button("Describe this vector")
         with gr.Row(equal_height=True):

@@ -7,14 +7,14 @@ from typing import Any
 
 import gradio as gr
 
-from steering import limits
+from steering import defaults, limits
 from steering.catalogue.prompts import example_prompts
 from steering.errors import SteeringError
 from steering.figures.markup import heading, note, table
 from steering.making.authors import advice_on, check_samples
 from steering.service.author_jobs import ExtractRequest, LiveSweep, extract_job, live_sweep_job
 from steering.service.ladder_jobs import LadderRequest, ladder_job
-from steering.service.recipes import Recipe, blend_of
+from steering.service.recipes import FileRecipe, blend_of, has_exemplars
 from steering.sweeps.study import Cell
 from steering.texts.lists import parse_layers, parse_numbers
 from steering.texts.pairs import PAIR_SUFFIXES, ContrastPairs, read_pairs
@@ -28,8 +28,8 @@ from steering.ui.components.runner import Runner, Work
 from steering.ui.components.stale_mark import StaleMark
 from steering.ui.components.study_panel import StudyPanel
 from steering.ui.components.widgets import Changes, Values, download, frame, markup, still, widget
-from steering.vectors.evidence import EXCERPTS_NOTICE
 from steering.vectors.files import vector_file_bytes
+from steering.vectors.trait import EXCERPTS_NOTICE
 from steering.vectors.vector import Vector
 
 _OWN_GUIDE = (
@@ -75,7 +75,7 @@ def _own_author(backend: Backend, saved: gr.HTML) -> None:
     def request(values: Values) -> ExtractRequest:
         asked = read(values)
         names = [asked.texts.name] if isinstance(asked.texts, ContrastPairs) else list(asked.texts)
-        unmade = [Recipe(author, packed=" ") for author in names[: limits.OWN_VECTORS + 1]]
+        unmade = [FileRecipe(author, asked.role, " ") for author in names[: limits.OWN_VECTORS + 1]]
         check_room(values[saved], named_apart(values[saved], unmade, values[replacing]))
         return asked
 
@@ -85,9 +85,10 @@ def _own_author(backend: Backend, saved: gr.HTML) -> None:
             raise SteeringError("There is both pasted text and a file: clear one of them.")
         files, negatives = ([Path(values[box])] if values[box] else [] for box in (file, contrast))
         role, fit, chosen = values[model], values[method] == "fit", (values[column] or "").strip() or None
-        if files and (
-            pairs := read_pairs(files, negatives, author or files[0].stem[: limits.NAME_CHARACTERS], column=chosen)
-        ):
+        pairs = None
+        if files:
+            pairs = read_pairs(files, negatives, author or files[0].stem[: limits.NAME_CHARACTERS], column=chosen)
+        if pairs:
             return ExtractRequest(pairs, role, fit)
         if negatives:
             raise SteeringError("The second file is for pairs: both files need a column of answers or responses.")
@@ -97,7 +98,7 @@ def _own_author(backend: Backend, saved: gr.HTML) -> None:
         check_samples(samples, None)
         return ExtractRequest(samples, role, fit)
 
-    def show(extracted: list[tuple[Vector, Recipe]], values: Values) -> Changes:
+    def show(extracted: list[tuple[Vector, FileRecipe]], values: Values) -> Changes:
         recipes = named_apart(values[saved], [recipe for _, recipe in extracted], values[replacing])
         vectors = [replace(vector, name=recipe.name) for (vector, _), recipe in zip(extracted, recipes, strict=True)]
         rows = [(vector.name, vector.provenance["method"], advice_on(vector)) for vector in vectors]
@@ -141,17 +142,18 @@ def _blend(backend: Backend, saved: gr.HTML) -> None:
 
 
 def _live_sweep(backend: Backend, saved: gr.HTML) -> gr.HTML:
-    markup(note("Each cell is the stylometric judge's mean gain. For your own author it is fitted on your passages."))
+    markup(note("Each cell is the author classifier's mean gain. For your own author it is fitted on your passages."))
     with gr.Row():
-        vector = vector_picker(backend.pool, saved, "author:austen", "sweep-vector", wanted=lambda r: r.has_exemplars)
-        layers = gr.Textbox("5, 7, 9", label="Layers", elem_id="sweep-layers")
-        alphas = gr.Textbox("0.2, 0.4, 0.8", label="Strengths", elem_id="sweep-alphas")
+        vector = vector_picker(backend.pool, saved, "author:austen-mean", "sweep-vector", wanted=has_exemplars)
+        layers = gr.Textbox(label="Layers", placeholder="Around its own", elem_id="sweep-layers")
+        alphas = gr.Textbox(", ".join(map(str, defaults.SWEEP_ALPHAS)), label="Strengths", elem_id="sweep-alphas")
         prompts = gr.Number(6, label="Prompts", elem_id="sweep-prompts")
     runner = Runner(backend, "Sweep", "sweep")
     title, heatmap = markup(elem_id="sweep-title"), widget("heatmap", None, "sweep-heatmap")
 
     def request(values: Values) -> LiveSweep:
-        grid = {"layers": parse_layers([values[layers] or ""]), "alphas": parse_numbers([values[alphas] or ""], "α")}
+        blocks = parse_layers([values[layers]]) if (values[layers] or "").strip() else None
+        grid = {"layers": blocks, "alphas": parse_numbers([values[alphas] or ""], "α")}
         recipe = asdict(recipe_for(values[vector], values[saved]))
         return parse(LiveSweep, grid | {"recipe": recipe, "prompts": values[prompts]}, {"prompts": prompts.label})
 

@@ -10,7 +10,7 @@ from steering.catalogue.prompts import example_prompts
 from steering.errors import SteeringError
 from steering.service.ladder_jobs import LadderRequest, ladder_job
 from steering.ui.backend import INSTANT, RUN, Backend, parse
-from steering.ui.components.ladder_form import LadderForm
+from steering.ui.components.ladder_form import LadderForm, setting_field
 from steering.ui.components.ladder_view import ladder_view
 from steering.ui.components.picker import recipe_for, vector_picker
 from steering.ui.components.stale_mark import StaleMark
@@ -18,16 +18,15 @@ from steering.ui.components.widgets import Values, frame, widget
 
 # What was typed while the message waited its turn is not cleared.
 _CLEAR_SENT = "(typed, chat) => (typed === chat.turns.at(-1)?.[0] ? '' : typed)"
-_HISTORY = "Off, the earlier turns are read as plain text, and only the newest one is steered."
 
 
 def chat_tab(backend: Backend, saved: gr.HTML) -> None:
-    opening = f"chat:{'pirate' if 'pirate' in gallery() else next(iter(gallery()))}-fitted"
+    opening = f"chat:{'pirate' if 'pirate' in gallery() else next(iter(gallery()))}"
     with gr.Row():
         with gr.Column(scale=1, min_width=300):
             vector = vector_picker(backend.pool, saved, opening, "chat-vector", wanted=lambda r: r.role == "chat")
             form = LadderForm(backend, example_prompts(chat=True), "Send", "chat", chat=True, label="Message")
-            steer_history = gr.Checkbox(label="Steer the earlier turns too", info=_HISTORY, elem_id="chat-history")
+            steer_history = setting_field("steer_history", elem_id="chat-history")
         with gr.Column(scale=3, min_width=320, elem_classes="steer-view"):
             conversation = widget("chat", None, "chat-conversation")
             view = ladder_view(backend, "chat-ladder", "chat", in_chat=True)

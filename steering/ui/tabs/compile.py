@@ -7,26 +7,25 @@ from typing import Any
 
 import gradio as gr
 
-from steering.catalogue.entries import FITTED
 from steering.catalogue.prompts import example_prompts
 from steering.making.fitting.training import checked_examples
 from steering.service.compile_jobs import compile_job
 from steering.service.fit_jobs import fit_job
 from steering.service.ladder_jobs import LadderRequest
-from steering.service.recipes import Recipe, unfitted
+from steering.service.recipes import CompiledRecipe, FittedRecipe, Recipe, descriptions_of
 from steering.texts.pairs import Example
 from steering.ui.backend import INSTANT, RUN, Backend, parse
 from steering.ui.components.ladder_form import LadderForm
 from steering.ui.components.ladder_view import ladder_view
 from steering.ui.components.library import OWN, SavedVectors, check_room, named_apart, own_recipes, stem_of, with_saved
-from steering.ui.components.pair_editor import PairEditor
+from steering.ui.components.pair_editor import FITTED, PairEditor
 from steering.ui.components.picker import all_recipes
 from steering.ui.components.stale_mark import StaleMark
 from steering.ui.components.verbalizer_panel import verbalizer_panel
 from steering.ui.components.widgets import Changes, Values, frame, still, widget
 
 # About what a fitted vector of the default model takes in the browser.
-_FITTED_CHARACTERS = 60_000
+_FITTED_CHARACTERS = 80_000
 # The ladder on show knows its own vector, so no other can be downloaded in its place.
 _DOWNLOAD = """() => {
   const ladders = [...document.querySelectorAll("#compile-views .ladder")];
@@ -58,7 +57,7 @@ class CompileTab:
         self.compiled = gr.Textbox(visible="hidden")
         """The latest vector's digest and key, for the tabs that follow it."""
         if backend.pool.has_verbalizer:
-            verbalizer_panel(backend, editor.inputs, lambda values: unfitted(editor.recipe(values)))
+            verbalizer_panel(backend, editor.inputs, self._described)
 
         made_by = [*editor.boxes, editor.compiler, editor.writer, *self.form.fields.values()]
         self._mark = StaleMark([self.quick, self.fitted], made_by, saved)
@@ -77,20 +76,33 @@ class CompileTab:
         trigger(reopen, self._saved, [tabs, *self.editor.outputs, self.examples], **INSTANT)
 
     def _start_from(self, key: str | None, saved: SavedVectors) -> Changes:
-        if (recipe := all_recipes(saved).get(key or "")) is None:
+        recipe = all_recipes(saved).get(key or "")
+        if recipe is None:
             return {self.examples: gr.skip()}
         filled = self.editor.filled(recipe)
-        form = self._examples_mark.form(filled) if recipe.examples else {}
-        return filled | {self.examples: still(recipe.examples, form=form)}
+        examples = recipe.examples if isinstance(recipe, FittedRecipe) else ()
+        form = self._examples_mark.form(filled) if examples else {}
+        return filled | {self.examples: still(examples, form=form)}
+
+    def _described(self, values: Values) -> CompiledRecipe:
+        described = descriptions_of(self.editor.recipe(values))
+        assert described
+        return described
+
+    def _typed_request(self, values: Values) -> FittedRecipe:
+        typed = self.editor.recipe({**values, self.editor.compiler: FITTED})
+        assert isinstance(typed, FittedRecipe)
+        return typed
 
     async def _compile(self, values: Values, visitor: gr.Request) -> AsyncIterator[Changes]:
         def recipe() -> Recipe:
             """A request that is already fitted is not fitted again for a new prompt or seed."""
-            typed = self.editor.recipe(values)
+            typed = self._typed_request(values)
             same = [
                 kept
                 for kept in own_recipes(values[self._saved]).values()
-                if stem_of(kept.name) == stem_of(typed.name)
+                if isinstance(kept, FittedRecipe)
+                and stem_of(kept.name) == stem_of(typed.name)
                 and replace(kept, name=typed.name, packed="", examples=(), seed=0) == typed
             ]
             exact = [kept for kept in same if values[self.editor.name] and kept.name == typed.name]
@@ -104,7 +116,7 @@ class CompileTab:
         """With the visitor's examples, or with none for the writer to write new ones."""
 
         def recipe() -> Recipe:
-            typed = self.editor.recipe({**values, self.editor.compiler: FITTED})
+            typed = self._typed_request(values)
             if event.examples is None:
                 return replace(typed, seed=random.randrange(10**6))
             return replace(typed, examples=tuple(checked_examples(parse(list[Example], event.examples))))
@@ -119,7 +131,8 @@ class CompileTab:
         changes: Changes = {self.tabs: gr.Tabs(selected="quick")}
         kept, form = False, self._mark.form(values)
         async for update in self._backend.follow(visitor, "compile", compile_job, request):
-            if (found := update.result) and not kept:
+            found = update.result
+            if found and not kept:
                 kept, changes = True, changes | self._keep(request().recipe, values)
             ladder = frame(update, result=found and found.ladder, form=form)
             yield changes | {self.quick: ladder, self.insight: frame(update, result=found and found.insight)}
@@ -135,7 +148,8 @@ class CompileTab:
         entered = None
         async for update in self._backend.follow(visitor, "compile", fit_job, lambda: self._request(values, recipe())):
             changes: Changes = {}
-            if (found := update.result) is None:
+            found = update.result
+            if found is None:
                 yield {first: frame(update)} | (
                     {self.tabs: gr.Tabs(selected="quick")} if update.state == "error" and first is self.quick else {}
                 )
@@ -162,8 +176,10 @@ class CompileTab:
     def _request(self, values: Values, recipe: Recipe) -> LadderRequest:
         (recipe,) = named_apart(values[self._saved], [recipe], values[self._replacing])
         # A full list is refused now, not after the wait.
-        packed = recipe.packed or " " * _FITTED_CHARACTERS * recipe.is_fitted
-        check_room(values[self._saved], [replace(recipe, packed=packed)])
+        as_saved = recipe
+        if isinstance(recipe, FittedRecipe) and not recipe.packed:
+            as_saved = replace(recipe, packed=" " * _FITTED_CHARACTERS)
+        check_room(values[self._saved], [as_saved])
         return self.form.request(values, recipe)
 
     def _keep(self, recipe: Recipe, values: Values) -> Changes:

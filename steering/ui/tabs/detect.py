@@ -9,7 +9,7 @@ import numpy as np
 
 from steering import limits
 from steering.analysis.audits import Detection, Verdict
-from steering.audit.detection import RARELY_SHOWN, ScoredFile, stored_detection_rows
+from steering.audit.detection import ScoredFile, stored_detection_rows
 from steering.errors import SteeringError
 from steering.figures import detection as figures
 from steering.figures.markup import heading, note, number, shaded, table
@@ -83,17 +83,15 @@ class DetectTab:
     def _show(self, found: Detection, values: Values) -> Changes:
         count, others = map(len, found.specific.scores["compiled"])
         caption = f"Layer {found.layer}, {count} replies a side, and {others} for other behaviours."
-        if found.shown is None:
+        if "reference" not in found.comparison.kinds:
             caption += " The reference curve needs an opposing system prompt."
-        elif found.shown < RARELY_SHOWN:
-            caption += f" Only {found.shown:.0%} of replies clearly show this behaviour, by the reference's score."
         if "plain" not in found.comparison.kinds:
             caption += " The plain curve needs an instruction and its opposite."
         tables = (
             heading("The replies", "Sorted by score, and read back without their system prompt.")
             + figures.replies_table(found.replies)
             + heading("The whole gallery", _GALLERY_NOTE)
-            + figures.gallery_table(stored_detection_rows(), RARELY_SHOWN)
+            + figures.gallery_table(stored_detection_rows())
         )
         plots = {self._roc: figures.roc_figure(found.specific), self._scores: figures.score_distributions(found)}
         summary = heading(self.form.title(values), caption) + figures.auroc_table(found)

@@ -83,7 +83,9 @@ class GeometryTab:
 
     def _show(self, found: Geometry, values: Values) -> Changes:
         direct = self.form.request(values).direct
-        made = f"Layer {found.layer}. " + "The direct compiler has read every pair here." * direct
+        made = f"Layer {found.layer}."
+        if direct:
+            made += " The direct compiler has read every pair here."
         ends, aligned = found.ends, found.alignment
         lacking = "" if not aligned or "plain" in aligned else "The plain bar needs an instruction and its opposite."
         if "fitted" in aligned:

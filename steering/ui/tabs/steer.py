@@ -8,11 +8,12 @@ from urllib.parse import unquote
 
 import gradio as gr
 
+from steering import defaults
 from steering.catalogue.ladders import prompts_for, stored_ladder
 from steering.catalogue.prompts import example_prompts
 from steering.errors import SteeringError
 from steering.service.ladder_jobs import LadderRequest, RungRequest, ladder_job
-from steering.service.recipes import Recipe
+from steering.service.recipes import Recipe, entry_of, exported_rung
 from steering.ui.backend import INSTANT, RUN, Backend, parse
 from steering.ui.components.ladder_form import LadderForm
 from steering.ui.components.ladder_view import ladder_view
@@ -23,7 +24,7 @@ from steering.ui.components.upload_panel import upload_panel
 from steering.ui.components.widgets import Changes, Values, frame, on_choice, still
 
 _LINK = "#rung="
-_OPENING = "author:shakespeare-fitted"
+_OPENING = f"author:{defaults.VECTOR}"
 
 
 class SteerTab:
@@ -93,7 +94,7 @@ class SteerTab:
         def request() -> LadderRequest:
             rung = wanted()
             recipe, layer = rung.ladder.recipe, rung.ladder.layer
-            if not recipe.shipped:
+            if not entry_of(recipe):
                 (recipe,) = named_apart(saved, [recipe])
                 changes[self._saved] = with_saved(saved, [recipe])
             changes.update({self.vector: key_of(recipe), self.layer: "" if layer is None else str(layer)})
@@ -113,17 +114,19 @@ class SteerTab:
         self._backend.stopper("steer")(visitor)
         recipe, fields = recipes[key], self.form.fields
         changes: Changes = {self.view: self._stored_frame(recipe), self.layer: ""}
-        if any(prompt in prompts_for(other.entry, other.role) for other in recipes.values()):
-            changes[self.form.prompt] = prompts_for(recipe.entry, recipe.role)[0]
-        if exported := recipe.exported:
+        if any(prompt in prompts_for(entry_of(other), other.role) for other in recipes.values()):
+            changes[self.form.prompt] = prompts_for(entry_of(recipe), recipe.role)[0]
+        exported = exported_rung(recipe)
+        if exported:
             changes[fields["direction"]] = "away" if exported.alpha < 0 else "toward"
             changes[fields["operation"]] = "add"
             changes |= {fields["scale"]: exported.scale, fields["reply_only"]: exported.reply_only}
         return changes
 
     def _stored_frame(self, recipe: Recipe) -> Any:
-        if (stored := stored_ladder(recipe.entry, recipe.role)) is None:
-            exported = f" It was exported at {recipe.exported}." if recipe.exported else ""
+        stored = stored_ladder(entry_of(recipe), recipe.role)
+        if stored is None:
+            exported = f" It was exported at {exported_rung(recipe)}." if exported_rung(recipe) else ""
             return still(None, f"Press Generate to write a ladder with this vector.{exported}", clear=True)
         # Its seed was chosen for it, and is in its caption.
         made_by = self.form.filled(replace(parse(LadderRequest, stored["request"]), seed=0))
@@ -131,10 +134,11 @@ class SteerTab:
 
     def _suit(self, key: str, saved: SavedVectors) -> Any:
         """The layers, fields and prompts that go with the vector, however it came to be chosen."""
-        if (recipe := all_recipes(saved).get(key)) is None:
+        recipe = all_recipes(saved).get(key)
+        if recipe is None:
             return gr.skip()
         layers = gr.update(choices=layer_choices(self._backend.pool, recipe))
-        return [layers, gr.update(visible=recipe.role == "chat"), *prompts_for(recipe.entry, recipe.role)]
+        return [layers, gr.update(visible=recipe.role == "chat"), *prompts_for(entry_of(recipe), recipe.role)]
 
     async def _generate(self, values: Values, visitor: gr.Request) -> AsyncIterator[list[Any]]:
         def request() -> LadderRequest:

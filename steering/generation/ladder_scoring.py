@@ -1,0 +1,42 @@
+"""Score a written ladder."""
+
+import contextlib
+from dataclasses import replace
+
+from steering.generation.coherence import score_coherence
+from steering.generation.coherence_model import coherence_model_for
+from steering.generation.ladder import Ladder
+from steering.generation.relevance import answers, continues
+from steering.model.loading import Model
+from steering.model.prompt import Prompt
+from steering.progress import Progress, silent
+from steering.scoring.embedding import NoEncoder
+from steering.scoring.trait import score_trait
+from steering.vectors.vector import Vector
+
+
+def score_ladder(
+    model: Model,
+    ladder: Ladder,
+    vector: Vector,
+    reply_start: str = "",
+    coherence_model: Model | None = None,
+    progress: Progress = silent,
+) -> Ladder:
+    """The ladder with each rung's coherence, its trait, and whether it is on the prompt."""
+    progress("Scoring coherence", 0, 0)
+    texts = [rung.text for rung in ladder.rungs]
+    context = model.tokenizer.plain_text(Prompt.of(ladder.prompt, reply_start=reply_start))
+    coherence_model = coherence_model or coherence_model_for(model, vector, texts, progress)
+    scores = score_coherence(coherence_model, texts, context, progress)
+    rungs = [replace(rung, coherence=score) for rung, score in zip(ladder.rungs, scores, strict=True)]
+    # Someone who has only their own model, and no network, still gets a ladder.
+    with contextlib.suppress(NoEncoder):
+        # A reply in another language is far from its prompt to these English models, however well it answers it.
+        if vector.writes_english:
+            found = (answers if model.tokenizer.is_chat else continues)(coherence_model, context, texts)
+            rungs = [replace(rung, on_prompt=on_prompt) for rung, on_prompt in zip(rungs, found, strict=True)]
+        traits = score_trait(vector.trait, texts)
+        if traits:
+            rungs = [replace(rung, trait=trait) for rung, trait in zip(rungs, traits, strict=True)]
+    return replace(ladder, rungs=rungs)

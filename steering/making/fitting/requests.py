@@ -1,0 +1,45 @@
+"""From a typed request to a fitted vector. Python, the commands, the page and the build all come through here."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from steering.making.fitting.examples import checked_requests, write_examples
+from steering.making.fitting.training import fit_vector
+from steering.making.fitting.writers import load_writer
+from steering.model.loading import Model
+from steering.progress import Progress, silent
+from steering.settings import check_seed
+from steering.texts.descriptions import Pair
+from steering.texts.pairs import Example
+from steering.vectors.vector import Vector
+
+
+def fit_request(
+    model: Model,
+    pairs: Sequence[Pair],
+    name: str,
+    writer: str | Model | None = None,
+    writer_model: str | None = None,
+    seed: int = 0,
+    examples: Sequence[Example] = (),
+    progress: Progress = silent,
+) -> Iterator[Sequence[Example] | Vector]:
+    """Yields the example replies as they are written, then those that are kept, and last the vector.
+
+    Given `examples`, no writer is needed.
+    """
+    pairs = checked_requests(pairs)
+    check_seed(seed)
+    written_by = {}
+    if not examples:
+        chosen = load_writer(model, writer, writer_model, progress)
+        written_by = {"writer": chosen.name}
+        for examples in write_examples(model, pairs, chosen, seed, progress):
+            yield examples
+    vector = fit_vector(model, examples, name=name, seed=seed, progress=progress)
+    asked = {"pairs": list(map(list, pairs)), "replies": list(map(list, examples))}
+    yield replace(
+        vector,
+        provenance={**vector.provenance, **asked, **written_by},
+        trait=replace(vector.trait, descriptions=tuple(pairs)),
+    )
