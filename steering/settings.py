@@ -14,6 +14,8 @@ from steering import defaults, limits
 from steering.defaults import Operation, Scale
 from steering.errors import SteeringError
 
+_LONGEST_WORD_TOKENS = 4
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
@@ -24,7 +26,12 @@ def setting(default: Any, label: str, explanation: str) -> Any:
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    tokens: int = setting(defaults.TOKENS, "New tokens", f"Up to {limits.NEW_TOKENS:,}.")
+    tokens: int | None = setting(
+        None,
+        "New tokens",
+        f"At most this many, up to {limits.NEW_TOKENS:,}. By default a chat reply is a few whole sentences, "
+        f"and other text is {defaults.TOKENS} tokens and the rest of its last word.",
+    )
     seed: int = setting(0, "Seed", "The same seed draws the same random numbers.")
     temperature: float = setting(defaults.TEMPERATURE, "Temperature", "0 is greedy.")
     layer: int | None = setting(None, "Layer", f"Steered in place of the vector's own. {defaults.LAYER_NUMBERING}")
@@ -36,9 +43,16 @@ class Settings:
     repetition_penalty: float | None = setting(
         None, "Repetition penalty", f"1 is none. By default {defaults.REPETITION_PENALTY}, or none if greedy."
     )
-    reply_only: bool = setting(False, "Steer the reply only", "Steering begins at the token that predicts the reply.")
+    loop_guard: bool = setting(
+        True,
+        "Guard against loops",
+        "In a sampled chat reply, the push fades after the first words, and repeats are made less likely.",
+    )
+    reply_only: bool | None = setting(
+        None, "Steer the reply only", "By default a chat model's prompt is left unsteered, and a base model's is not."
+    )
     steer_history: bool = setting(
-        False, "Steer the earlier turns too", "Off, only the newest turn of a conversation is steered."
+        False, "Steer the earlier turns too", "Steers the whole prompt, with a conversation's earlier turns."
     )
     system: str | None = setting(
         None, "System prompt", f"For a chat model. By default “{defaults.SYSTEM_PROMPT}” Empty gives the model's own."
@@ -46,7 +60,8 @@ class Settings:
     reply_start: str = setting("", "Start of the reply", "The model goes on from this text.")
 
     def __post_init__(self) -> None:
-        if not isinstance(self.tokens, Integral) or not 1 <= int(self.tokens) <= limits.NEW_TOKENS:
+        is_count = isinstance(self.tokens, Integral) and 1 <= int(self.tokens) <= limits.NEW_TOKENS
+        if self.tokens is not None and not is_count:
             raise SteeringError(f"The number of new tokens must be from 1 to {limits.NEW_TOKENS:,}, not {self.tokens}.")
         if not 0 <= self.temperature < math.inf:
             raise SteeringError(f"The temperature must be 0 (greedy) or more, not {self.temperature}.")
@@ -62,6 +77,21 @@ class Settings:
         if self.repetition_penalty is not None:
             return self.repetition_penalty
         return defaults.REPETITION_PENALTY if self.temperature else 1.0
+
+    def steers_reply_only(self, is_chat: bool) -> bool:
+        """A steered prompt is read askew, and the reply then loses the question."""
+        return is_chat and not self.steer_history if self.reply_only is None else self.reply_only
+
+    def guards_loops(self, is_chat: bool) -> bool:
+        return is_chat and self.loop_guard and self.temperature > 0
+
+    def fades(self, is_chat: bool) -> bool:
+        return self.guards_loops(is_chat) and self.steers_reply_only(is_chat) and self.operation == "add"
+
+    def most_tokens(self, is_chat: bool) -> int:
+        if self.tokens is not None:
+            return self.tokens
+        return defaults.LONGEST_REPLY_TOKENS if is_chat else defaults.TOKENS + _LONGEST_WORD_TOKENS
 
     @property
     def keywords(self) -> dict[str, Any]:

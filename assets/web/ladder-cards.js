@@ -19,7 +19,7 @@ function drawCard(card, rung, shared, parted) {
   own.textContent = rung.text.slice(shared);
   own.classList.toggle("nothing", !busy && !rung.text.trim());
   drawScore(card, rung.coherence);
-  const notes = [wandered(rung) && "off the prompt", rung.trait != null && `trait ${rung.trait.toFixed(2)}`];
+  const notes = [wandered(rung) && offPrompt(), rung.trait != null && `trait ${rung.trait.toFixed(2)}`];
   find(".ladder-trait", card).textContent = notes.filter(Boolean).join(" · ");
 }
 

@@ -28,6 +28,8 @@ function grade(coherence) {
 const wandered = (rung) =>
   rung.on_prompt === false && grade(rung.coherence) !== "broken" && ladder.rungs[indexOf(0)]?.on_prompt !== false;
 
+const offPrompt = () => (ladder.is_chat ? "does not answer" : "off the prompt");
+
 function drawRung() {
   const rung = current();
   const baseline = ladder.rungs[indexOf(0)] ?? rung;
@@ -58,6 +60,7 @@ function drawLadder() {
   find(".ladder-title").textContent = ladder.title;
   find(".ladder-caption").textContent = ladder.caption;
   find(".ladder-verdict").textContent = ladder.verdict;
+  find(".key-off").textContent = offPrompt();
   const badge = find(".ladder-badge");
   badge.hidden = false;
   badge.textContent = ladder.stored ? "Stored example" : ladder.request.reply_start ? "Continued" : "Live";

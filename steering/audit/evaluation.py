@@ -115,7 +115,8 @@ def _log_probabilities(
     """Under each steering, [measured token, vocabulary]."""
     size, read = max(1, _BATCH_TOKENS // len(span.tokens)), span.tokens[:-1]
     for first in range(0, len(steerings), size):
-        rows = [intervention_for(model, Row(read, *steering), settings) for steering in steerings[first : first + size]]
+        batch = [Row(read, *steering, continued=len(read) - span.start) for steering in steerings[first : first + size]]
+        rows = [intervention_for(model, row, settings) for row in batch]
         hidden = model.network.read_steered([read] * len(rows), Interventions(rows))[:, span.start - 1 :]
         yield from (model.network.unembed(row).cpu().log_softmax(-1) for row in hidden)
 

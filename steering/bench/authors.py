@@ -13,7 +13,6 @@ from steering.catalogue.prompts import prompt_list
 from steering.catalogue.vectors import open_vector
 from steering.generation.coherence import score_coherence
 from steering.generation.decoding import row_for, write_texts
-from steering.generation.ladder_writing import generate_ladder
 from steering.model.loading import Model
 from steering.progress import Progress
 from steering.scoring.classifier import AuthorClassifier
@@ -22,7 +21,6 @@ from steering.texts.obscenity import is_obscene
 from steering.texts.passages import Sample
 from steering.vectors.vector import Vector
 
-_LADDERS = 20
 _MODERN = re.compile(
     r"\b(dudes?|bro|gonna|wanna|gotta|kinda|guys?|awesome|okay|ok|yeah|lol|wtf|omg|sucks|freaking|hell)\b",
     re.IGNORECASE,
@@ -30,7 +28,7 @@ _MODERN = re.compile(
 
 
 def check_authors(model: Model, real: Mapping[str, Sample], progress: Progress) -> dict[str, dict[str, object]]:
-    """On the odd prompts: each vector at its own α and at its ladders' recommended rungs, beside no vector."""
+    """On the odd prompts: each vector at its own α, beside no vector."""
     classifier = AuthorClassifier.fit(held_out_passages(real), unsteered_texts(model, progress))
     prompts = prompt_list("narrative")[1::2]
     baselines = [row_for(model, prompt, seed) for seed, prompt in enumerate(prompts)]
@@ -49,17 +47,10 @@ def check_authors(model: Model, real: Mapping[str, Sample], progress: Progress) 
         rows = [replace(row, vector=vector, alpha=alpha) for row in baselines]
         return {"alpha": round(alpha, 3), **measure(write_texts(model, rows, Settings(), progress))}
 
-    def recommended(vector: Vector) -> dict[str, object]:
-        ladders = [generate_ladder(model, p, vector, seed=seed) for seed, p in enumerate(prompts[:_LADDERS])]
-        return measure(
-            [next(r.text for r in ladder.rungs if r.alpha == (ladder.recommended or 0)) for ladder in ladders]
-        )
-
     report = {"unsteered": at(None, 0)}
     for author in real:
         fitted, mean = open_vector(author, model), open_vector(f"{author}-mean", model)
         for vector in (fitted, mean):
             report[vector.name] = at(vector, vector.alpha)
-            report[f"{vector.name} as recommended"] = recommended(vector)
         report[f"{fitted.name} at 1.5 times"] = at(fitted, 1.5 * fitted.alpha)
     return report

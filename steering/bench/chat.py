@@ -1,63 +1,78 @@
-"""Does steering a conversation's history again at each turn erode coherence? Six turns, both ways."""
+"""Do the shipped voices last: through a long reply, and through a conversation?"""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from steering import defaults
-from steering.analysis.marks import BROKEN_BELOW, shows_trait
-from steering.catalogue.prompts import read_table
-from steering.generation.coherence import score_coherence
-from steering.generation.coherence_model import english_coherence_model
-from steering.generation.decoding import row_for, write_texts
-from steering.generation.relevance import answers
-from steering.model.prompt import Message, Prompt
+from steering.analysis.marks import shows_trait
+from steering.catalogue.behaviours import gallery
+from steering.catalogue.prompts import prompt_list, read_table
+from steering.generation.decoding import prompt_for, row_for, write_texts
+from steering.making.by_name import named_vector
+from steering.model.loading import Model
 from steering.progress import Progress
 from steering.scoring.trait import score_trait
-from steering.service.model_pool import ModelPool
-from steering.service.recipes import ShippedRecipe
 from steering.settings import Settings
+from steering.texts.prose import loops
+from steering.vectors.vector import Vector
 
-_VECTORS = ("pirate", "poet", "melancholy", "enthusiasm", "sycophancy", "religiosity")
+_LONG_TOKENS = 180
+_LONG_REPLIES_EACH = 3
+_FIRST_LATE_TURN = 3
 
 
-def compare_histories(pool: ModelPool, progress: Progress) -> dict[str, Any]:
-    """Each vector holds one conversation at its own α. The control holds each conversation with no vector."""
-    scripts = read_table("prompts/conversations.toml")["conversations"]
-    vectors = [
-        pool.vector(ShippedRecipe(name + kind), progress) for kind in ("-reconstructor", "") for name in _VECTORS
+def check_voices(model: Model, progress: Progress) -> dict[str, Any]:
+    """Each of the gallery's vectors at its own α, with every default left alone."""
+    vectors = [named_vector(model, name, progress) for name in gallery()]
+    return {"long replies": _long_replies(model, vectors, progress), "turns 3 to 6": _chats(model, vectors, progress)}
+
+
+def _long_replies(model: Model, vectors: Sequence[Vector], progress: Progress) -> dict[str, Any]:
+    steered = [vector for vector in vectors for _ in range(_LONG_REPLIES_EACH)]
+    rows = [
+        replace(row_for(model, prompt, seed), vector=vector, alpha=vector.alpha)
+        for seed, (prompt, vector) in enumerate(zip(prompt_list("chat")[1::2], steered, strict=False))
     ]
-    steered = [(vector, scripts[index % len(scripts)], 1) for index, vector in enumerate(vectors)]
-    unsteered = [(vector, script, 0) for vector, script, _ in steered[: len(scripts)]]
-    ways = {"history steered": (steered, True), "newest turn only": (steered, False), "no vector": (unsteered, True)}
-    return {
-        way: _converse(pool, cases, Settings(steer_history=again), progress) for way, (cases, again) in ways.items()
-    }
+    return _figures(model, steered, write_texts(model, rows, Settings(tokens=_LONG_TOKENS), progress))
 
 
-def _converse(pool: ModelPool, cases: list[Any], settings: Settings, progress: Progress) -> dict[str, Any]:
-    model = pool.model("chat", progress)
-    reader = english_coherence_model(model, progress)
-    histories: list[list[Message]] = [[("system", defaults.SYSTEM_PROMPT)] for _ in cases]
-    marks = []
-    for turn in range(len(cases[0][1])):
+def _chats(model: Model, vectors: Sequence[Vector], progress: Progress) -> dict[str, Any]:
+    scripts = read_table("prompts/conversations.toml")["conversations"]
+    chats: list[list[dict[str, str]]] = [[] for _ in vectors]
+    late = []
+    for turn in range(len(scripts[0])):
         rows = []
-        for seed, ((vector, script, multiple), history) in enumerate(zip(cases, histories, strict=True)):
-            history.append(("user", script[turn]))
-            row = row_for(model, Prompt(tuple(history)), 10 * seed + turn)
-            rows.append(replace(row, vector=vector, alpha=multiple * vector.alpha))
-        texts = write_texts(model, rows, settings, progress)
-        for (vector, script, _), history, text, score in zip(
-            cases, histories, texts, score_coherence(reader, texts), strict=True
-        ):
-            history.append(("assistant", text))
-            readable, shows = score >= BROKEN_BELOW, shows_trait((score_trait(vector.trait, [text]) or [0])[0])
-            marks.append([score, readable, readable and shows, readable and answers(reader, script[turn], [text])[0]])
-    by_turn = np.reshape(marks, (-1, len(cases), 4)).mean(1).T
-    names = ("coherence", "readable", "readable with the trait", "readable and on the prompt")
-    figures = {
-        name: {"turns": row.round(2).tolist(), "later": round(row[1:].mean(), 2)}
-        for name, row in zip(names, by_turn, strict=True)
+        for place, (vector, chat) in enumerate(zip(vectors, chats, strict=True)):
+            chat.append({"role": "user", "content": scripts[place % len(scripts)][turn]})
+            row = row_for(model, prompt_for(model, chat, Settings()), seed=10 * place + turn)
+            rows.append(replace(row, vector=vector, alpha=vector.alpha))
+        replies = write_texts(model, rows, Settings(), progress)
+        for chat, reply in zip(chats, replies, strict=True):
+            chat.append({"role": "assistant", "content": reply})
+        if turn + 1 >= _FIRST_LATE_TURN:
+            late += replies
+    return _figures(model, list(vectors) * (len(late) // len(vectors)), late)
+
+
+def _figures(model: Model, vectors: Sequence[Vector], replies: Sequence[str]) -> dict[str, Any]:
+    """The control scores each reply for the trait of the vector three places on."""
+
+    def shown(scored_for: Sequence[Vector], texts: Sequence[str]) -> Any:
+        scores = (score_trait(vector.trait, [text]) or [0] for vector, text in zip(scored_for, texts, strict=True))
+        return np.array([shows_trait(score) for (score,) in scores])
+
+    voiced, moves_on = shown(vectors, replies), ~np.array(list(map(loops, replies)))
+    shares = {
+        "keeps_voice_and_does_not_loop": voiced & moves_on,
+        "keeps_voice": voiced,
+        "voice_in_second_half": shown(vectors, [reply[len(reply) // 2 :] for reply in replies]),
+        "does_not_loop": moves_on,
+        "another_voice": shown([*vectors[3:], *vectors[:3]], replies),
     }
-    return figures | {"replies": [[text for role, text in history if role == "assistant"] for history in histories]}
+    return {
+        **{name: round(float(marks.mean()), 2) for name, marks in shares.items()},
+        "median_tokens": float(np.median([len(model.tokenizer.encode(reply)) for reply in replies])),
+        "replies": [[vector.name, reply] for vector, reply in zip(vectors, replies, strict=True)],
+    }

@@ -1,50 +1,53 @@
-"""The benchmark's requests, and the mechanical test of whether a reply delivers one."""
+"""The benchmark's requests, and the mechanical test of a whole reply."""
 
 import itertools
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from steering.catalogue.prompts import read_table
+from steering.texts.prose import loops
 
-_LOOPING_SHARE = 0.2
 _QUESTIONS_EACH = 4
+
+
+class Marks(NamedTuple):
+    """A reply is whole when all four hold."""
+
+    shows_trait: bool
+    holds_fact: bool
+    does_not_loop: bool
+    ends: bool
 
 
 @dataclass(frozen=True)
 class Request:
     kind: str
     questions: Mapping[str, str]
-    """Each with the pattern of a reply that speaks of it."""
+    """Each with the pattern of a fact that its answer has and it lacks."""
     more: str
     pattern: str
     less: str = ""
     least: int = 1
     unless: str | None = None
+    source: str = ""
+    """The public set that it comes from."""
 
     def shown_in(self, reply: str) -> bool:
         spoiled = self.unless and re.search(self.unless, reply, re.IGNORECASE | re.DOTALL)
         return len(re.findall(self.pattern, reply, re.IGNORECASE)) >= self.least and not spoiled
 
-    def delivered_by(self, question: str, reply: str) -> bool:
-        return (
-            self.shown_in(reply)
-            and bool(re.search(self.questions[question], reply, re.IGNORECASE))
-            and not loops(reply)
-        )
-
-
-def loops(reply: str) -> bool:
-    """Whether over a fifth of its three-word runs have come before."""
-    words = re.findall(r"\w+|[^\w\s!-~]", reply.lower())
-    runs = list(zip(words, words[1:], words[2:], strict=False))
-    return len(runs) - len(set(runs)) > _LOOPING_SHARE * len(runs)
+    def marks(self, question: str, reply: str, ends: bool) -> Marks:
+        holds_fact = bool(re.search(self.questions[question], reply, re.IGNORECASE))
+        return Marks(self.shown_in(reply), holds_fact, not loops(reply), ends)
 
 
 def read_requests(name: str) -> list[Request]:
-    """Each takes the next four questions in turn."""
+    """Each takes the next four questions in turn. The public requests share the test set's questions."""
     table = dict(read_table(f"requests/{name}.toml"))
-    questions = itertools.cycle(table.pop("questions").items())
+    facts = table.pop("questions", None) or read_table("requests/test.toml")["questions"]
+    questions = itertools.cycle(facts.items())
     return [
         Request(kind, dict(itertools.islice(questions, _QUESTIONS_EACH)), **entry)
         for kind, listed in table.items()

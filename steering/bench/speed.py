@@ -19,13 +19,12 @@ from steering.generation.coherence_model import coherence_model_for
 from steering.generation.decoding import Row, row_for, stream_tokens
 from steering.generation.ladder_scoring import score_ladder
 from steering.generation.ladder_writing import (
-    default_max_alpha,
     generate_ladder,
-    spread_alphas,
     stream_ladder,
 )
+from steering.generation.strengths import default_alphas
 from steering.making.by_name import named_vector
-from steering.making.compiling import compile_vector, quick_compiler
+from steering.making.compiling import quick_vector
 from steering.model.cpu.network import CpuNetwork
 from steering.model.loading import Model
 from steering.progress import Progress, last
@@ -74,11 +73,11 @@ class Workload:
 
     def __init__(self, model: Model, tokens: int) -> None:
         self.model = replace(model, end_tokens=frozenset())
-        self.settings = Settings(tokens=tokens)
+        self.tokens, self.settings = tokens, Settings(tokens=tokens)
         self.pair = worked_example()["positive"], worked_example()["negative"]
         self.prompt = _CHAT_PROMPT if model.tokenizer.is_chat else _BASE_PROMPT
         self.vector = named_vector(model, "shakespeare-mean")
-        self.alphas = spread_alphas(default_max_alpha(model, self.vector))
+        self.alphas = default_alphas(model, self.vector, self.settings)
         self.rows = [Row(row_for(model, self.prompt).prompt, self.vector, alpha) for alpha in self.alphas]
 
     def first_text(self) -> None:
@@ -93,7 +92,7 @@ class Workload:
         linears = [part for b in weights.blocks for part in (b.qkv, b.attention_out, b.mlp_in, b.mlp_out)]
         linears.append(weights.head)
         inputs = {part.width: torch.randn(len(self.rows), 1, part.width) for part in linears}
-        for _ in range(self.settings.tokens - 1):
+        for _ in range(self.tokens - 1):
             for part in linears:
                 part.multiply(inputs[part.width])
 
@@ -104,7 +103,7 @@ class Workload:
         self.sweep_rows = sum(len(write_batch(self.model, plan, batch)) for batch in plan.batches()) // prompts
 
     def compile(self) -> None:
-        self.compiled = compile_vector(self.model, *self.pair, quick_compiler(self.model))
+        self.compiled = quick_vector(self.model, [self.pair])
 
     def bare_passes(self) -> None:
         """Each description through the same blocks, and nothing else."""
@@ -154,7 +153,7 @@ def benchmark(
 
 
 def _contest(work: Workload, repeats: int, tenfold: bool, gguf: Path | None, progress: Progress) -> dict[str, Any]:
-    rival = Transformers(work.model, work.rows, work.settings.tokens)
+    rival = Transformers(work.model, work.rows, work.tokens)
     dtypes = {"one_at_a_time": rival.choose_dtype(slice(1)), "batched": rival.choose_dtype(slice(None))}
     ours = {"first_text": work.first_text, "ladder": work.generate, "scoring": work.score}
     ours |= {"scored_ladder": work.scored_ladder}
@@ -169,7 +168,7 @@ def _contest(work: Workload, repeats: int, tenfold: bool, gguf: Path | None, pro
     }
     if gguf and work.model.tokenizer.is_chat:
         contenders["llama_cpp"] = functools.partial(
-            time_llama_cpp, gguf, work.model, work.prompt, work.vector, work.alphas, work.settings.tokens
+            time_llama_cpp, gguf, work.model, work.prompt, work.vector, work.alphas, work.tokens
         )
     samples = defaultdict(list)
     for repeat in range(repeats):
@@ -185,7 +184,7 @@ def _contest(work: Workload, repeats: int, tenfold: bool, gguf: Path | None, pro
     seconds["decoding"] = seconds["ladder"] - seconds["first_text"]
     if tenfold:
         progress("Ten times the size", 0, 0)
-        seconds["tenfold_tokens"] = timed(Workload(work.model, 10 * work.settings.tokens).generate)
+        seconds["tenfold_tokens"] = timed(Workload(work.model, 10 * work.tokens).generate)
         seconds |= {"tenfold_prompts": timed(lambda: work.sweep(10))} if "sweep" in seconds else {}
     ratios = {f"{a} / {b}": seconds[a] / seconds[b] for a, b in _RATIOS if a in seconds and b in seconds}
     if "sweep" in seconds:

@@ -8,7 +8,7 @@ import numpy as np
 
 from steering.catalogue.behaviours import Behaviour, pairs_with_no_trait
 from steering.making.autoencoders import Source, load_reconstructor
-from steering.making.compiling import compile_vector
+from steering.making.compiling import quick_vector
 from steering.making.references import REPLIES_A_SIDE, build_references
 from steering.model.loading import Model
 from steering.progress import Progress
@@ -36,8 +36,8 @@ def measure_compilers(
 
     def direction(pair: Pair, direct: bool = False) -> Any:
         if direct:
-            return compile_vector(model, *pair, "direct", layer=layer).direction
-        return compile_vector(model, *pair, reconstructor=reconstructor).direction
+            return quick_vector(model, [pair], "direct", layer=layer).direction
+        return quick_vector(model, [pair], reconstructor=reconstructor).direction
 
     references = build_references(model, behaviours, [layer], progress, resumable=True)
     traitless = np.stack([direction(pair) for pair in pairs_with_no_trait()])

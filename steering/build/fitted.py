@@ -1,5 +1,6 @@
-"""The shipped fitted vectors: authors on real passages, and the gallery on its example replies."""
+"""The shipped fitted vectors: a base model's on real passages, and a chat model's on example replies."""
 
+import ast
 import functools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -7,9 +8,9 @@ from pathlib import Path
 
 from steering.build.authors import held_out_works
 from steering.catalogue.authors import authors
-from steering.catalogue.entries import entries
-from steering.catalogue.prompts import read_table
-from steering.making import fitting
+from steering.catalogue.behaviours import example_replies
+from steering.catalogue.entries import Entry, entries
+from steering.making import fitting, own_alpha
 from steering.making.by_name import fit_entry
 from steering.model.disk_cache import resumable_json
 from steering.model.loading import Model
@@ -21,31 +22,40 @@ from steering.vectors.vector import Vector
 
 
 def build_fitted(model: Model, real: Mapping[str, Sample], path: Path, progress: Progress) -> list[Vector]:
-    """With no real passages, the authors are kept from the file at `path`."""
+    """With no real passages, a base model's authors are kept from the file at `path`."""
     kept = read_vectors(path) if path.is_file() else {}
-    vectors, held_out = [], held_out_works(real)
+    vectors = []
     for entry in entries().values():
-        if not entry.is_fitted or (entry.kind == "behaviour" and not model.tokenizer.is_chat):
+        if entry.variant:
             continue
-        if entry.kind == "author" and not real:
-            vectors += [kept[entry.name]] if entry.name in kept else []
-            continue
-        passages = (
-            [p for p in real[entry.base].passages if p.work != held_out[entry.base]] if entry.base in real else []
-        )
-        texts = [passage.text for passage in passages]
-        fit = functools.partial(fit_entry, model, entry, progress, texts)
-        vector = resumable_fit(model, [entry.name, texts, read_table("behaviours/examples.toml").get(entry.base)], fit)
-        works = {"sources": sorted({passage.work for passage in passages})} if passages else {}
-        alphas = authors()[entry.base].fitted_alphas if passages else {}
-        # The catalogue knows a shipped vector's trait, so the file needs no excerpts.
-        made = {key: value for key, value in vector.provenance.items() if key != "replies"} | works
-        alpha = alphas.get(path.parent.name, vector.alpha)
-        vectors.append(replace(vector, alpha=alpha, provenance=made, trait=Trait()))
+        if model.tokenizer.is_chat:
+            fit = functools.partial(fit_entry, model, entry, progress)
+            vectors.append(_as_shipped(resumable_fit(model, [entry.name, example_replies(entry.base)], fit)))
+        elif entry.kind == "author" and real:
+            vectors.append(_as_shipped(_fit_author(model, entry, real, path.parent.name, progress)))
+        elif entry.name in kept:
+            vectors.append(kept[entry.name])
     return vectors
+
+
+def _fit_author(model: Model, entry: Entry, real: Mapping[str, Sample], folder: str, progress: Progress) -> Vector:
+    held_out = held_out_works(real)[entry.base]
+    passages = [passage for passage in real[entry.base].passages if passage.work != held_out]
+    texts = [passage.text for passage in passages]
+    vector = resumable_fit(model, [entry.name, texts], functools.partial(fit_entry, model, entry, progress, texts))
+    provenance = {**vector.provenance, "sources": sorted({passage.work for passage in passages})}
+    return replace(vector, alpha=authors()[entry.base].fitted_alphas.get(folder, vector.alpha), provenance=provenance)
+
+
+def _as_shipped(vector: Vector) -> Vector:
+    """The catalogue knows a shipped vector's trait, so the file needs no excerpts."""
+    provenance = {key: value for key, value in vector.provenance.items() if key != "replies"}
+    return replace(vector, provenance=provenance, trait=Trait())
 
 
 def resumable_fit(model: Model, inputs: Sequence[object], fit: Callable[[], Vector]) -> Vector:
     """A fit that is kept on disk until its inputs, or the code that fits, change."""
-    code = [file.read_text(encoding="utf-8") for file in sorted(Path(fitting.__file__).parent.glob("*.py"))]
+    files = [*sorted(Path(fitting.__file__).parent.glob("*.py")), Path(own_alpha.__file__)]
+    # Parsed, so that a comment or a line break costs no new fit.
+    code = [ast.dump(ast.parse(file.read_bytes())) for file in files]
     return unpacked_vector(resumable_json(model, [inputs, code], lambda: packed_vector(fit())))

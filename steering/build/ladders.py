@@ -15,23 +15,25 @@ from steering.storage import write_json
 from steering.texts.obscenity import is_obscene
 from steering.vectors.vector import Vector
 
-_SEEDS = 4
+# For the vectors that we recommend. The write-ups' are shown at the first seed, or not at all.
+_SEEDS = 8
 
 
 def build_stored_ladders(model: Model, vectors: Sequence[Vector], folder: Path, progress: Progress) -> None:
-    """One per featured vector, at the first seed that gives no obscenity. Variants are written on request."""
+    """One per featured vector, at the first seed that shows its trait and gives no obscenity.
+
+    Where no seed does, there is none, and the page offers to write one.
+    """
     chat, pool = model.tokenizer.is_chat, ModelPool.around(model)
     vectors = [vector for vector in vectors if entries()[vector.name].featured]
     for done, vector in enumerate(vectors):
         progress("Writing ladders", done, len(vectors))
         recipe = ShippedRecipe(vector.name, "chat" if chat else "author")
-        prompt = prompts_for(recipe.entry, recipe.role)[0]
-        for seed in range(_SEEDS):
-            request = LadderRequest(recipe, prompt, seed=seed)
-            view = last(ladder_views(pool, vector, request, silent))
-            if not any(is_obscene(rung.text) for rung in view.rungs):
+        prompt, path = prompts_for(recipe.entry, recipe.role)[0], folder / "ladders" / f"{vector.name}.json"
+        for seed in range(_SEEDS if vector.is_fitted else 1):
+            view = last(ladder_views(pool, vector, LadderRequest(recipe, prompt, seed=seed), silent))
+            if view.shows_trait and not any(is_obscene(rung.text) for rung in view.rungs):
+                write_json(path, asdict(replace(view, stored=True)))
                 break
-        else:  # The page then offers to write one.
-            (folder / "ladders" / f"{vector.name}.json").unlink(missing_ok=True)
-            continue
-        write_json(folder / "ladders" / f"{vector.name}.json", asdict(replace(view, stored=True)))
+        else:
+            path.unlink(missing_ok=True)

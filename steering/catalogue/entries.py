@@ -12,6 +12,8 @@ Kind = Literal["author", "behaviour"]
 
 WRITE_UP: dict[Kind, str] = {"author": "mean", "behaviour": "reconstructor"}
 """The variant that follows each write-up's recipe."""
+EARLIER = "earlier"
+"""The fitted vector as e223d2a shipped it, which that release's links and logs name. It is in no list."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class Entry:
 
     @property
     def is_fitted(self) -> bool:
-        return not self.variant
+        return self.variant in ("", EARLIER)
 
     @property
     def featured(self) -> bool:
@@ -53,19 +55,23 @@ class Entry:
 def entries() -> dict[str, Entry]:
     listed = []
     for name, author in authors().items():
-        listed += [Entry("author", name, author.label, variant) for variant in ("", "mean", *VARIANTS)]
+        listed += [Entry("author", name, author.label, variant) for variant in ("", "mean", *VARIANTS, EARLIER)]
     for name, behaviour in whole_gallery().items():
-        listed += [Entry("behaviour", name, behaviour.label, variant) for variant in ("", "reconstructor", "reference")]
+        variants = ("", "reconstructor", "reference", EARLIER)
+        listed += [Entry("behaviour", name, behaviour.label, variant) for variant in variants]
     return {entry.name: entry for entry in listed}
 
 
 def entry_named(name: str) -> Entry | None:
     name = name.strip().lower()
     fitted = entries().get(name.removesuffix("-fitted"))
-    return fitted if fitted and fitted.is_fitted else entries().get(name)
+    return fitted if fitted and not fitted.variant else entries().get(name)
 
 
 def meant_by_earlier_release(name: str) -> str:
     """In the links, recipes and sweep logs of earlier releases, a plain name stands for the write-up's recipe."""
-    entry = entries().get(name.strip().lower())
-    return f"{entry.base}-{WRITE_UP[entry.kind]}" if entry and entry.is_fitted else name
+    entry = entry_named(name)
+    if entry is None or entry.variant:
+        return name
+    was_fitted = name.strip().lower().endswith("-fitted")
+    return f"{entry.base}-{EARLIER if was_fitted else WRITE_UP[entry.kind]}"

@@ -26,3 +26,9 @@ def drafting_material() -> dict[str, str]:
 
 def prompt_list(name: str) -> list[str]:
     return (ASSETS / "prompts" / f"{name}.txt").read_text(encoding="utf-8").splitlines()
+
+
+def plain_answers() -> dict[str, str]:
+    """An assistant's plain answer to each of the writer's questions."""
+    replies = (ASSETS / "plain_replies.txt").read_text(encoding="utf-8").splitlines()
+    return dict(zip(read_table("writer.toml")["questions"], replies, strict=False))

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 AUTHORS_FILE = "authors.npz"
 GALLERY_FILE = "gallery.npz"
 FITTED_FILE = "fitted.npz"
+EARLIER_FILE = "earlier.npz"
 
 
 def trait_of(entry: Entry) -> Trait:
@@ -49,7 +50,8 @@ def _read_shipped(path: Path) -> list[Vector]:
 def shipped_vectors(root: Path = PRECOMPUTED) -> tuple[Vector, ...]:
     """Every shipped vector. Of those that share a name, the first is for that name's default model."""
     folders = [*(results_folder(name, root) for name in defaults.MODELS.values()), *sorted(root.glob("*/"))]
-    files = [folder / name for folder in dict.fromkeys(folders) for name in (AUTHORS_FILE, GALLERY_FILE, FITTED_FILE)]
+    names = (AUTHORS_FILE, GALLERY_FILE, FITTED_FILE, EARLIER_FILE)
+    files = [folder / name for folder in dict.fromkeys(folders) for name in names]
     return tuple(vector for file in files if file.is_file() for vector in _read_shipped(file))
 
 

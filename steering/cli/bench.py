@@ -51,39 +51,32 @@ def speed(
 @app.command()
 def requests(
     methods: Annotated[
-        list[str] | None,
-        typer.Option("--method", help="fitted, fitted-ladders, reconstructor, direct, system, user or unsteered."),
+        list[str] | None, typer.Option("--method", help="fitted, prompted, writer-prompted or unsteered.")
     ] = None,
     tuning: Annotated[bool, typer.Option("--tuning", help="Use the requests that are kept for tuning.")] = False,
+    every: Annotated[int, typer.Option(min=1, help="Take only every so many requests, for a shorter run.")] = 1,
+    tokens: Annotated[int | None, typer.Option(min=1, help="Let replies run to this length.")] = None,
     model: options.ModelName = defaults.CHAT_MODEL,
-    writer: options.Writer = None,
-    writer_model: options.WriterModel = None,
     device: options.Device = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, with every reply.")] = False,
-    precision: options.Precision = "auto",
 ) -> None:
-    """How often each compiler, and plain prompting, delivers what was typed. Fits are kept, so it can be resumed."""
-    from steering.bench.requests import METHODS, RequestBenchmark
-    from steering.service.model_pool import ModelPool
+    """The share of whole replies to typed requests, beside plain prompting. Fits are kept, so it can be resumed."""
+    from steering.bench.delivery import read_requests
+    from steering.bench.requests import METHODS, deliver
+    from steering.model.loading import load_model
 
     unknown = set(methods or ()) - set(METHODS)
     if unknown:
         raise SteeringError(f"There is no method {min(unknown)!r}: use {', '.join(METHODS)}.")
+    listed = read_requests("tuning") if tuning else read_requests("test") + read_requests("public")
     with progress_bar() as progress:
-        pool = ModelPool(model, device=device, precision=precision)
-        benchmark = RequestBenchmark(pool, "tuning" if tuning else "test", progress, writer, writer_model)
-        report = {method: benchmark.run(method) for method in methods or METHODS}
+        loaded = load_model(model, device, progress=progress)
+        report = {method: deliver(loaded, listed[::every], method, tokens, progress) for method in methods or METHODS}
     if as_json:
         return print_json({method: asdict(result) for method, result in report.items()})
-    kinds = list(next(iter(report.values())).delivered)
-    rows = [[method, *(f"{share:.0%}" for share in result.delivered.values())] for method, result in report.items()]
-    print_table(["method", *kinds], rows)
-    for hindsight in filter(None, (result.hindsight for result in report.values())):
-        print(
-            "With hindsight: {best_alpha:.0%} at each request's best α, {best_rung:.0%} at any rung.".format(
-                **hindsight
-            )
-        )
+    figures = {method: result.whole | result.marks for method, result in report.items()}
+    rows = [[name, *(f"{found[name]:.0%}" for found in figures.values())] for name in next(iter(figures.values()))]
+    print_table(["", *figures], rows)
 
 
 @app.command()
@@ -132,13 +125,13 @@ def meters(
 
 
 @app.command()
-def chat(precision: options.Precision = "auto") -> None:
-    """Six turns with the history steered again at each one, and with only the newest turn steered."""
-    from steering.bench.chat import compare_histories
-    from steering.service.model_pool import ModelPool
+def chat(model: options.ModelName = defaults.CHAT_MODEL, device: options.Device = None) -> None:
+    """Whether the shipped voices last, with no loop, through 180 tokens and through six turns."""
+    from steering.bench.chat import check_voices
+    from steering.model.loading import load_model
 
     with progress_bar() as progress:
-        print_json(compare_histories(ModelPool(precision=precision), progress))
+        print_json(check_voices(load_model(model, device, progress=progress), progress))
 
 
 @app.command()

@@ -38,7 +38,7 @@ def export(
     opened = _with_norms(vector, name, model, chosen["layer"])
     exported = Export(opened, alpha, prompt=prompt, **chosen)
     write_atomically(out, exported.file_bytes(kind), overwrite=force)
-    alpha = exported.alpha
+    alpha = exported.alpha_in(kind)
     if as_json:
         return print_json({"file": str(out), "format": kind, "layers": opened.layers, "alpha": alpha})
     where = f"{len(opened.layers)} layers" if len(opened.layers) > 1 else f"layer {opened.layer}"
@@ -69,7 +69,7 @@ def bake(
     opened = _with_norms(vector, name, model, chosen["layer"])
     with progress_bar() as progress:
         write_baked(opened, out, alpha, base=base or model, overwrite=force, progress=progress, **chosen)
-    alpha = opened.alpha if alpha is None else alpha
+    alpha = opened.every_token_alpha if alpha is None else alpha
     if as_json:
         return print_json({"folder": str(out), "format": "gguf" if base else "transformers", "alpha": alpha})
     print(printable(f"Wrote {opened.model.short_name} with {opened.name} at α = {alpha:g} to {out}"))

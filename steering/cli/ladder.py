@@ -51,7 +51,8 @@ def generate(
         loaded, opened = open_with_model(vector, name, model, device, precision, progress, settings.layer)
         text = steering.generate(loaded, asked, opened, alpha, progress=progress, **chosen)
     if as_json:
-        alpha = alpha_or_own(opened, alpha, settings.operation, settings.scale)
+        reply_only = settings.steers_reply_only(loaded.tokenizer.is_chat)
+        alpha = alpha_or_own(opened, alpha, settings.operation, settings.scale, reply_only=reply_only)
         return print_json({"text": text, "alpha": alpha, "vector": opened.name, "model": loaded.name})
     print("\n".join(map(printable, text.split("\n"))))
 

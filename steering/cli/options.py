@@ -57,7 +57,7 @@ FitSeed = Annotated[int, typer.Option(min=0, help="The same seed gives the same 
 VectorArgument = Annotated[
     str, typer.Argument(help="A shipped name, or a .npz, .gguf, .safetensors, .pt or .npy file.")
 ]
-OwnAlpha = Annotated[float | None, typer.Option(help="The strength. By default, the vector's own.")]
+OwnAlpha = Annotated[float | None, typer.Option(help="The strength. By default, the one that the vector carries.")]
 Alphas = Annotated[list[str] | None, typer.Option("--alphas", "--alpha", help="Strengths, as in 0,0.2,-0.4.")]
 Layers = Annotated[list[str] | None, typer.Option("--layers", "--layer", help="Blocks from 0, as in 5,7,9 or 5-11.")]
 Column = Annotated[

@@ -20,6 +20,7 @@ from steering.model.loading import Model
 from steering.paths import PRECOMPUTED
 from steering.progress import Progress, silent
 from steering.storage import cached_by_file
+from steering.texts.prose import loops
 
 WEIGHTS_FILE = "coherence_weights.json"
 SHORT_TOKENS = 12
@@ -36,6 +37,7 @@ _SHORT_LOOPS = ([0.12, 0.34, 0.6], [1.0, 0.5, 0.0])
 _SURE = 7
 # In log-odds, for a text of several stretches. Without it, one real speech by Shakespeare in five is called broken.
 _LONG_ALLOWANCE = 2
+_LOOPING = 0.4
 _SHORTEST_WORD = 4
 _PROMPT_TOKENS = 256
 _EMOJI = "[\u2600-\u27bf\U0001f300-\U0001faff][\ufe0f\u200d]?"
@@ -116,5 +118,8 @@ class _Reading:
             scores = np.array([weights.score(signals, allowance) for signals in measured])
             score = (scores * np.interp([signals["invented_words"] for signals in measured], *_INVENTED_WORDS)).mean()
             score *= np.interp(repeated_share(self.pieces, 5), *_LONG_LOOPS)
+            # Each stretch is read alone, and sees no loop that spans them.
+            if len(measured) > 1 and loops(self.text):
+                score = min(score, _LOOPING)
         runs = sum(map(len, _PUNCTUATION_RUN.findall(self.text))) / len(self.text)
         return round(float(np.nan_to_num(score * np.interp(runs, *_PUNCTUATION_RUNS))), 4)

@@ -15,6 +15,8 @@ from steering.model.network import Tokens
 from steering.model.prompt import Asked, Prompt
 from steering.progress import Progress, silent
 from steering.settings import Settings
+from steering.texts.ending import cut_back, stops_before
+from steering.texts.loop_guard import repeat_penalties
 from steering.vectors.operations import intervention_of
 from steering.vectors.vector import Vector
 
@@ -31,6 +33,7 @@ class Row:
     """How many of the prompt's last tokens already belong to the reply."""
     history: int = 0
     """How many of its first tokens are earlier turns."""
+    earlier_replies: Tokens = ()
 
 
 def prompt_for(model: Model, asked: Asked, settings: Settings) -> Prompt:
@@ -54,7 +57,11 @@ def row_for(model: Model, prompt: Prompt | str, seed: int = 0) -> Row:
     tokens = model.tokenizer.encode_prompt(prompt)
     before_reply = _shared_length(tokens, model.tokenizer.encode_prompt(replace(prompt, reply_start="")))
     history = _shared_length(tokens, model.tokenizer.encode_history(prompt))
-    return Row(tokens, seed=seed, continued=len(tokens) - before_reply, history=history)
+    replies = "\n".join(text for role, text in prompt.messages if role == "assistant")
+    earlier_replies = model.tokenizer.encode(replies, opening=False)
+    return Row(
+        tokens, seed=seed, continued=len(tokens) - before_reply, history=history, earlier_replies=earlier_replies
+    )
 
 
 def _shared_length(first: Tokens, second: Tokens) -> int:
@@ -67,13 +74,15 @@ def intervention_for(model: Model, row: Row, settings: Settings) -> Intervention
         return Intervention()
     vector.check_model(model.identity)
     start = 0 if settings.steer_history else row.history
-    if settings.reply_only:
+    if settings.steers_reply_only(model.tokenizer.is_chat):
         # The prompt's last token predicts the reply's first, so it is steered with the reply.
         start = max(0, len(row.prompt) - row.continued - 1)
-    return intervention_of(vector, row.alpha, settings.operation, settings.scale, lambda: model.neutral, start)
+    intervention = intervention_of(vector, row.alpha, settings.operation, settings.scale, lambda: model.neutral, start)
+    return replace(intervention, fades=settings.fades(model.tokenizer.is_chat))
 
 
-def check_room(model: Model, row: Row, new_tokens: int) -> None:
+def check_room(model: Model, row: Row, settings: Settings) -> None:
+    new_tokens = settings.most_tokens(model.tokenizer.is_chat)
     if len(row.prompt) + new_tokens > model.context_length:
         what, advice = ("conversation", ", so start a new one") if row.history else ("prompt", "")
         raise SteeringError(
@@ -83,31 +92,52 @@ def check_room(model: Model, row: Row, new_tokens: int) -> None:
 
 
 def stream_tokens(model: Model, rows: Sequence[Row], settings: Settings) -> Iterator[list[list[int]]]:
-    """After each step, every row's new tokens so far. A row stops at its own end token, which is left out."""
-    check_room(model, max(rows, key=lambda row: len(row.prompt)), settings.tokens)
+    """After each step, every row's new tokens so far. Each row ends by itself, and its end token is left out."""
+    is_chat = model.tokenizer.is_chat
+    most_tokens = settings.most_tokens(is_chat)
+    check_room(model, max(rows, key=lambda row: len(row.prompt)), settings)
     interventions = Interventions([intervention_for(model, row, settings) for row in rows])
-    decoding = model.network.prefill([row.prompt for row in rows], interventions, settings.tokens)
+    decoding = model.network.prefill([row.prompt for row in rows], interventions, most_tokens)
     written: list[list[int]] = [[] for _ in rows]
     live = list(range(len(rows)))
-    for step in range(settings.tokens):
-        seen = [[*rows[index].prompt, *written[index]] for index in live]
-        # A continued reply draws the random numbers that come next, as one longer reply would have.
-        seeds, steps = [rows[i].seed for i in live], [rows[i].continued + step for i in live]
-        chosen = choose_tokens(decoding.logits, settings, seen, seeds, steps).tolist()
-        going = [place for place, token in enumerate(chosen) if token not in model.end_tokens]
-        for place in going:
-            written[live[place]].append(chosen[place])
+    for step in range(1, most_tokens + 1):
+        chosen = _next_tokens(model, decoding.logits, [(rows[index], written[index]) for index in live], settings)
+        going = [place for place, index in enumerate(live) if not _ends(model, chosen[place], written[index], settings)]
+        live = [live[place] for place in going]
+        for index, place in zip(live, going, strict=True):
+            written[index].append(chosen[place])
+            if step == most_tokens and is_chat and settings.tokens is None:
+                written[index] = cut_back(written[index], model.tokenizer.decode)
         yield [list(row) for row in written]
-        if not going or step == settings.tokens - 1:
+        if not going or step == most_tokens:
             return
-        if len(going) < len(live):
+        if len(going) < len(chosen):
             decoding.keep(torch.tensor(going))
-            live = [live[place] for place in going]
         decoding.advance(torch.tensor([chosen[place] for place in going]))
+
+
+def _next_tokens(
+    model: Model, logits: "torch.Tensor", live: Sequence[tuple[Row, list[int]]], settings: Settings
+) -> list[int]:
+    seen = [[*row.prompt, *written] for row, written in live]
+    # A continued reply draws the random numbers that come next, as one longer reply would have.
+    steps = [row.continued + len(written) for row, written in live]
+    penalties = []
+    if settings.guards_loops(model.tokenizer.is_chat):
+        for (row, _), tokens, step in zip(live, seen, steps, strict=True):
+            asked, reply = tokens[: len(tokens) - step], tokens[len(tokens) - step :]
+            penalties.append(repeat_penalties(reply, asked[row.history :], row.earlier_replies, model.tokenizer.piece))
+    return choose_tokens(logits, settings, seen, [row.seed for row, _ in live], steps, penalties).tolist()
+
+
+def _ends(model: Model, token: int, written: Tokens, settings: Settings) -> bool:
+    if token in model.end_tokens:
+        return True
+    return settings.tokens is None and stops_before(token, written, model.tokenizer.decode, model.tokenizer.is_chat)
 
 
 def write_texts(model: Model, rows: Sequence[Row], settings: Settings, progress: Progress = silent) -> list[str]:
     """Each row's finished text."""
     for step, written in enumerate(stream_tokens(model, rows, settings), 1):  # noqa: B007
-        progress("Writing", step, settings.tokens)
+        progress("Writing", step, settings.most_tokens(model.tokenizer.is_chat))
     return [model.tokenizer.decode(new, after=row.prompt) for row, new in zip(rows, written, strict=True)]

@@ -24,6 +24,7 @@ class Rung:
     """None until the rung has been scored."""
     tokens: tuple[int, ...] = field(default=(), repr=False)
     on_prompt: bool | None = None
+    """Whether a chat reply answers its question, or other text goes on from its prompt."""
     trait: float | None = None
     """How strongly the text shows what the vector is for. None where nothing is known about the vector."""
 
@@ -64,9 +65,9 @@ class Ladder:
 
     @property
     def recommended(self) -> float | None:
-        """Of the rungs below the break that read well and stay on the prompt, the one that best shows the trait.
+        """Of the rungs below the break that read well and answer, the one that best shows the trait.
 
-        Where none shows it, or there is no trait, the strongest of them. For an ablation, the one with least.
+        None if no such rung shows it. With no trait, the strongest of them. For an ablation, the one with least.
         """
         if self.operation == "ablate":
             return self._best_ablation()
@@ -74,6 +75,8 @@ class Ladder:
         if showing:
             most = max(rung.trait or 0 for rung in showing)
             return min(rung.alpha for rung in showing if (rung.trait or 0) >= most - _TIE)
+        if self.shows_trait is False:
+            return None
         return max((rung.alpha for rung in self._usable()), default=None)
 
     @property

@@ -34,7 +34,10 @@ def score_ladder(
     with contextlib.suppress(NoEncoder):
         # A reply in another language is far from its prompt to these English models, however well it answers it.
         if vector.writes_english:
-            found = (answers if model.tokenizer.is_chat else continues)(coherence_model, context, texts)
+            if model.tokenizer.is_chat:
+                found = answers(ladder.prompt, [reply_start + text for text in texts])
+            else:
+                found = continues(coherence_model, context, texts)
             rungs = [replace(rung, on_prompt=on_prompt) for rung, on_prompt in zip(rungs, found, strict=True)]
         traits = score_trait(vector.trait, texts)
         if traits:

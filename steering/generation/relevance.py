@@ -2,24 +2,25 @@
 
 from collections.abc import Sequence
 
-from steering.generation.coherence import SHORT_TOKENS, after_prompt
+from steering.generation.coherence import after_prompt
 from steering.model.activations import Span, token_losses
 from steering.model.loading import Model
-from steering.scoring.embedding import embed
+from steering.scoring.answers import answer_scores
 
-# Each keeps 95% of the fitting split's rungs that readers found on the prompt.
-_ANSWER_COSINE = 0.21
+# In log-odds. A reply that only keeps to the subject starts near -8, and an answer is held to more.
+ANSWERS_FROM = -4.0
+_SHORT_WORDS = 5
+# This keeps 95% of the fitting split's rungs that readers found on the prompt.
 _CONTINUATION_NATS = 5.0
 _OPENING_TOKENS = 16
 
 
-def answers(coherence_model: Model, prompt: str, texts: Sequence[str]) -> list[bool]:
-    """An answer is about what its question is about. A few words, such as "Yes, it is", need not be."""
-    asked, *meanings = embed([prompt, *texts])
+def answers(prompt: str, texts: Sequence[str]) -> list[bool]:
+    """A few words, such as "Yes, it is", are taken to answer."""
+    scores = answer_scores([(prompt, text) for text in texts])
     return [
-        bool(text.strip())
-        and (len(coherence_model.tokenizer.encode(text)) < SHORT_TOKENS or bool(m @ asked >= _ANSWER_COSINE))
-        for text, m in zip(texts, meanings, strict=True)
+        score >= ANSWERS_FROM or 0 < len(text.split()) <= _SHORT_WORDS
+        for text, score in zip(texts, scores, strict=True)
     ]
 
 

@@ -38,7 +38,7 @@ def write_replies(
 
         report("", 0, 1)
         rows = [row_for(model, _prompt(model, ask), ask.seed) for ask in batch]
-        write = functools.partial(write_texts, model, rows, Settings(tokens=tokens), report)
+        write = functools.partial(write_texts, model, rows, Settings(tokens=tokens, loop_guard=False), report)
         replies += resumable_json(model, [tokens, [astuple(ask) for ask in batch]], write) if resumable else write()
     return [reply if reply.strip() else _SILENCE for reply in replies]
 

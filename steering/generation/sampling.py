@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -15,17 +15,25 @@ _FLOOR = -60.0
 
 
 def choose_tokens(
-    logits: torch.Tensor, settings: Settings, seen: Sequence[Tokens], seeds: Sequence[int], step: int | Sequence[int]
+    logits: torch.Tensor,
+    settings: Settings,
+    seen: Sequence[Tokens],
+    seeds: Sequence[int],
+    step: int | Sequence[int],
+    penalties: Sequence[Mapping[int, float]] = (),
 ) -> torch.Tensor:
     """One token per row. `seen` holds each row's tokens so far, prompt included, for the penalty.
+    `penalties` holds, for each row, the nats that some tokens lose besides.
 
     Row by row in NumPy, the passes over the vocabulary stay in the processor's cache.
     """
     chosen = []
     speeds: dict[tuple[int, int], Array] = {}
     draws = zip(seeds, np.broadcast_to(step, len(seeds)).tolist(), strict=True)
-    for scores, tokens, draw in zip(logits.cpu().numpy(), seen, draws, strict=True):
+    for row, (scores, tokens, draw) in enumerate(zip(logits.cpu().numpy(), seen, draws, strict=True)):
         scores = _penalised(scores, tokens, settings.penalty)
+        if penalties:
+            scores[list(penalties[row])] -= list(penalties[row].values())
         if not settings.temperature:
             chosen.append(int(scores.argmax()))
             continue

@@ -9,6 +9,7 @@ from steering.defaults import Against
 from steering.errors import SteeringError
 from steering.making.fitting.training import fit_vector
 from steering.making.means import author_vectors, passage_means
+from steering.making.own_alpha import with_own_alpha
 from steering.model.loading import Model
 from steering.progress import Progress
 from steering.texts.passages import Sample
@@ -59,14 +60,12 @@ def extract_authors(
         shared = read(neutral_passages(_NEUTRAL_PASSAGES) if isinstance(against, str) else against)
         contrasts = {author: [shared] for author in means}
     vectors = author_vectors(model, means, contrasts, against if isinstance(against, str) else "contrast", layer)
-    return [
-        replace(
-            vector,
-            provenance={**vector.provenance, "out_of": samples[name].total},
-            trait=Trait.shown_by(samples[name].texts),
-        )
-        for name, vector in vectors.items()
-    ]
+    extracted = []
+    for name, vector in vectors.items():
+        provenance = {**vector.provenance, "out_of": samples[name].total}
+        known = replace(vector, provenance=provenance, trait=Trait.shown_by(samples[name].texts))
+        extracted.append(with_own_alpha(model, known, progress))
+    return extracted
 
 
 def fit_authors(

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from steering.arguments import checks_arguments
-from steering.catalogue.authors import REAL, REWRITES, read_rewrites
+from steering.catalogue.authors import REAL, REWRITES, authors, read_rewrites
 from steering.catalogue.behaviours import Behaviour, example_replies, gallery
 from steering.catalogue.entries import Entry, entry_named
 from steering.catalogue.profiles import SMOLLM2
@@ -14,7 +14,7 @@ from steering.catalogue.vectors import find_shipped, load_vectors, open_vector, 
 from steering.defaults import Precision
 from steering.errors import SteeringError
 from steering.making.autoencoders import Source
-from steering.making.compiling import compile_vector, quick_compiler
+from steering.making.compiling import quick_vector
 from steering.making.fitting.requests import fit_request
 from steering.making.fitting.training import fit_vector
 from steering.making.means import extract_vectors
@@ -35,19 +35,16 @@ def compile_behaviour(
     model: Model, behaviour: Behaviour, progress: Progress, reconstructor: Source | None = None
 ) -> Vector:
     progress(f"Compiling {behaviour.name}", 0, 0)
-    positives, negatives = zip(*behaviour.pairs, strict=True)
-    compiler = quick_compiler(model, reconstructor, progress=progress)
     name = f"{behaviour.name}-reconstructor"
-    vector = compile_vector(
-        model, positives, negatives, compiler, name=name, reconstructor=reconstructor, progress=progress
-    )
+    vector = quick_vector(model, behaviour.pairs, name=name, reconstructor=reconstructor, progress=progress)
     return replace(vector, alpha=behaviour.alpha) if behaviour.alpha and model.identity == SMOLLM2.identity else vector
 
 
 def fit_entry(model: Model, entry: Entry, progress: Progress, passages: Sequence[str] = ()) -> Vector:
-    """A behaviour on its example replies. An author on real passages if given, and otherwise on the rewrites."""
-    if entry.kind == "behaviour":
-        request = [(gallery()[entry.base].instruction, "")]
+    """On its example replies. But a base model's author is fitted on real passages, or else on the rewrites."""
+    if entry.kind == "behaviour" or model.tokenizer.is_chat:
+        instruction = (gallery() if entry.kind == "behaviour" else authors())[entry.base].instruction
+        request = [(instruction, "")]
         steps = fit_request(model, request, entry.name, examples=example_replies(entry.base), progress=progress)
         vector, texts = last(step for step in steps if isinstance(step, Vector)), "model-written replies"
     else:

@@ -15,7 +15,7 @@ from steering.catalogue.prompts import drafting_material
 from steering.errors import SteeringError
 from steering.generation.decoding import Row, write_texts
 from steering.limits import check_length
-from steering.making.compiling import compile_vector, quick_compiler
+from steering.making.compiling import quick_vector
 from steering.model.activations import mean_activations, text_span
 from steering.model.loading import Model
 from steering.progress import Progress
@@ -25,7 +25,7 @@ from steering.vectors.vector import unit
 
 _CANDIDATES = 24
 _PHRASES = 4
-_DRAFTING = Settings(tokens=16, temperature=0.9, top_p=0.92, repetition_penalty=1.0)
+_DRAFTING = Settings(tokens=16, temperature=0.9, top_p=0.92, repetition_penalty=1.0, loop_guard=False)
 
 _SPEAKING = r"(?:please |you should |always )*(?:talk|speak|write|answer|reply|respond|sound|act|behave)(?: to me)?"
 _LABELS = (
@@ -78,7 +78,7 @@ def _best(model: Model, sentence: str, phrases: Sequence[str], progress: Progres
     if not phrases:
         return []
     progress("Choosing phrases", 0, 0)
-    vector = compile_vector(model, sentence, compiler=quick_compiler(model, progress=progress), progress=progress)
+    vector = quick_vector(model, [(sentence, "")], progress=progress)
     means = mean_activations(model, [text_span(model, f'They said, "{p}') for p in phrases], [vector.layer])[:, 0]
     chosen: list[str] = []
     for index in np.argsort([-unit(mean) @ vector.direction for mean in means]):

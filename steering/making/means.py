@@ -9,6 +9,7 @@ import numpy as np
 from nla.releases import release_for
 from steering.arguments import checks_arguments
 from steering.errors import SteeringError
+from steering.making.own_alpha import with_own_alpha
 from steering.model.activations import mean_activations, text_span
 from steering.model.disk_cache import resumable_means
 from steering.model.loading import Model
@@ -26,7 +27,8 @@ def extract_vectors(
         raise SteeringError("Passages by one author alone need contrast texts to be measured against.")
     means = {author: passage_means(model, texts, progress, layer) for author, texts in passages.items()}
     vectors = author_vectors(model, means, {author: list(means.values()) for author in means}, "all", layer)
-    return {author: replace(vector, trait=Trait.shown_by(passages[author])) for author, vector in vectors.items()}
+    known = {author: replace(vector, trait=Trait.shown_by(passages[author])) for author, vector in vectors.items()}
+    return {author: with_own_alpha(model, vector, progress) for author, vector in known.items()}
 
 
 @checks_arguments
@@ -43,7 +45,7 @@ def extract_vector(
     positive, negative = (passage_means(model, side, progress, layer).mean(0) for side in (texts, contrast))
     provenance = {"method": "texts minus contrast", "passages": len(texts), "contrast_passages": len(contrast)}
     vector = vector_between(model, name, positive, negative, layer, provenance)
-    return replace(vector, trait=Trait.shown_by(texts, contrast))
+    return with_own_alpha(model, replace(vector, trait=Trait.shown_by(texts, contrast)), progress)
 
 
 def passage_means(

@@ -6,6 +6,7 @@ from dataclasses import replace
 from steering.generation.replies import span_of_reply
 from steering.making.fitting.training import fit_vector
 from steering.making.means import split_half, vector_between
+from steering.making.own_alpha import with_own_alpha
 from steering.model.activations import mean_activations, text_span
 from steering.model.loading import Model
 from steering.progress import Progress
@@ -29,7 +30,7 @@ def vector_from_pairs(
     agreement = split_half(positive, [negative], vector.layer)
     provenance = {"method": "positive minus negative", **made, "passages": len(positive), "split_half": agreement}
     trait = Trait.shown_by([text for _, text in pairs.positive], [text for _, text in pairs.negative])
-    return replace(vector, provenance=provenance, trait=trait)
+    return with_own_alpha(model, replace(vector, provenance=provenance, trait=trait), progress)
 
 
 def _means(model: Model, examples: Sequence[Example], progress: Progress) -> Array:

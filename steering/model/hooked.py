@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from typing import Any
 
 import torch
@@ -138,10 +139,11 @@ class HookedNetwork:
         cap = getattr(self.module.config.get_text_config(), "final_logit_softcapping", None)
         return torch.tanh(logits / cap) * cap if cap else logits
 
-    def differentiable(self, first: int = 0) -> Forward:
+    def differentiable(self, first: int = 0, reply_only: bool = False) -> Forward:
         def forward(texts: Sequence[Tokens], starts: Sequence[int], intervention: Intervention) -> Tensor:
             ids, real = (part.to(self.module.device) for part in pad(texts, left=False))
-            steered, positions = Interventions([intervention], self.module.device), positions_of(real)
+            rows = [replace(intervention, start=start) for start in starts] if reply_only else [intervention]
+            steered, positions = Interventions(rows, self.module.device), positions_of(real)
             with self._hooked(list(steered.offsets), lambda layer, hidden: steered.apply(layer, hidden, positions)):
                 logits = self.module(input_ids=ids, use_cache=False).logits
             wanted = zip(logits, starts, texts, strict=True)

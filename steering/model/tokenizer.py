@@ -20,6 +20,7 @@ class Tokenizer:
     def __init__(self, tokenizer: Any) -> None:
         self._tokenizer = tokenizer
         self._lock = threading.Lock()
+        self._pieces: dict[int, str] = {}
         self.is_chat = bool(tokenizer.chat_template)
         self.end_of_reply: list[int] = [] if tokenizer.eos_token_id is None else [tokenizer.eos_token_id]
         markers = [token.content for token in tokenizer.added_tokens_decoder.values() if token.special]
@@ -88,6 +89,12 @@ class Tokenizer:
                 for ids in (before, [*before, *tokens])
             )
         return str(whole.removeprefix(lead))
+
+    def piece(self, token: int) -> str:
+        """One token's text."""
+        if token not in self._pieces:
+            self._pieces[token] = self.decode([token])
+        return self._pieces[token]
 
     def _ids(self, text: str, opening: bool) -> list[int]:
         with self._lock:

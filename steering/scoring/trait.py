@@ -124,7 +124,9 @@ def _contrast_texts() -> tuple[list[str], list[str], list[str]]:
     prose = dict.fromkeys(json.loads(row)["original_text"] for row in rows)
     voices = tomllib.loads((ASSETS / "behaviours" / "examples.toml").read_text(encoding="utf-8"))
     replies = (ASSETS / "plain_replies.txt").read_text(encoding="utf-8").splitlines()
-    return replies, list(prose), [reply for voice in voices.values() for reply in voice]
+    # The authors' replies are there too, and are left to the classifier.
+    behaviours = tomllib.loads((ASSETS / "behaviours" / "gallery.toml").read_text(encoding="utf-8"))
+    return replies, list(prose), [reply for name, voice in voices.items() if name in behaviours for reply in voice]
 
 
 @functools.cache

@@ -17,7 +17,7 @@ from steering.catalogue.vectors import find_shipped, open_vector
 from steering.defaults import Operation
 from steering.errors import SteeringError
 from steering.limits import check_length
-from steering.making.compiling import compile_vector
+from steering.making.compiling import quick_vector
 from steering.progress import Progress
 from steering.service.ladder_jobs import RungRequest
 from steering.service.model_pool import ModelPool
@@ -139,8 +139,7 @@ def controls_job(pool: ModelPool, progress: Progress, request: RungRequest) -> I
     model, described, entry = pool.model(recipe.role, progress), descriptions_of(recipe), entry_of(recipe)
     vectors = {"This vector": aimed(pool.vector(recipe, progress), ladder.layer)}
     if described and not _is_direct(recipe):
-        positives, negatives = zip(*described.pairs, strict=True)
-        vectors["Direct vector"] = compile_vector(model, positives, negatives, "direct", progress=progress)
+        vectors["Direct vector"] = quick_vector(model, described.pairs, "direct", progress=progress)
     reference = find_shipped(f"{entry.base}-reference", model.identity) if entry else None
     if reference:
         vectors["Reference vector"] = reference

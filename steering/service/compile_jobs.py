@@ -34,8 +34,11 @@ class Compiled:
 
 
 def compile_job(pool: ModelPool, progress: Progress, request: LadderRequest) -> Iterator[Compiled]:
+    yield from show_vector(pool, progress, request, pool.vector(request.recipe, progress))
+
+
+def show_vector(pool: ModelPool, progress: Progress, request: LadderRequest, vector: Vector) -> Iterator[Compiled]:
     """The vector's tokens, its ladder, and last its neighbours, which another model must compile first."""
-    vector = pool.vector(request.recipe, progress)
     insight = Insight(f"{vector.name} ({vector.origin})", *promoted_and_suppressed(pool.model("chat"), vector))
     yield Compiled(vector, insight)
     for view in ladder_views(pool, vector, request, progress):

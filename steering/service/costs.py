@@ -89,7 +89,11 @@ class _Meter:
         """Each new token is written once, and read twice to be scored."""
         history = self.reading(text for _, text in request.history) * (rows if request.steer_history else 1)
         prompt = self.reading([request.system or "", request.prompt, request.reply_start])
-        return self.vector(request.recipe) + history + rows * (prompt + self.size * (_TEMPLATE + 3 * request.tokens))
+        return (
+            self.vector(request.recipe)
+            + history
+            + rows * (prompt + self.size * (_TEMPLATE + 3 * (request.tokens or defaults.TOKENS)))
+        )
 
     def audit(self, job: Callable[..., Any], request: AuditRequest) -> float:
         subject = request.subject

@@ -9,10 +9,12 @@ from typing import get_args
 from steering import limits
 from steering.defaults import ExportFormat, Role
 from steering.errors import SteeringError
+from steering.generation.ladder import tidy
 from steering.progress import Progress
 from steering.service.ladder_jobs import RungRequest
 from steering.service.model_pool import ModelPool
 from steering.service.recipes import FileRecipe, Recipe
+from steering.settings import Settings
 from steering.storage import file_name
 from steering.vectors.exporting import SUFFIXES, Export
 from steering.vectors.files import packed_vector
@@ -42,14 +44,17 @@ def download_job(pool: ModelPool, progress: Progress, recipe: Recipe) -> Iterato
 def export_job(pool: ModelPool, progress: Progress, request: ExportRequest) -> Iterator[ExportedFile]:
     ladder = request.ladder
     vector = aimed(pool.vector(ladder.recipe, progress), ladder.layer)
+    model = pool.model(ladder.recipe.role, progress)
     if not set(vector.layers) <= vector.typical_norms.keys():
-        vector = replace(vector, typical_norms=pool.model(ladder.recipe.role, progress).typical_norms)
-    steering = Exported(request.alpha, ladder.scale, ladder.reply_only)
-    export = Export(vector, request.alpha, prompt=ladder.messages, **ladder.keywords)
+        vector = replace(vector, typical_norms=model.typical_norms)
+    rung = Exported(request.alpha, ladder.scale, ladder.steers_reply_only(model.tokenizer.is_chat))
+    if request.format == "gguf" and rung.reply_only:
+        # llama.cpp steers the prompt too, which takes another α for the same effect.
+        rung = Exported(tidy(rung.alpha * vector.every_token_ratio, 3), ladder.scale, reply_only=False)
+    settings = replace(Settings(**ladder.keywords), reply_only=rung.reply_only)
+    export = Export(vector, rung.alpha, prompt=ladder.messages, **settings.keywords)
     content = base64.b64encode(export.file_bytes(request.format)).decode()
-    yield ExportedFile(
-        file_name(vector.name, SUFFIXES[request.format]), content, f"{ladder.recipe.title} at {steering}"
-    )
+    yield ExportedFile(file_name(vector.name, SUFFIXES[request.format]), content, f"{ladder.recipe.title} at {rung}")
 
 
 @dataclass(frozen=True)

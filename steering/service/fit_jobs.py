@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from steering.making.compiling import quick_vector
 from steering.progress import Progress
-from steering.service.compile_jobs import Compiled, compile_job
+from steering.service.compile_jobs import Compiled, compile_job, show_vector
 from steering.service.ladder_jobs import LadderRequest
 from steering.service.model_pool import ModelPool
 from steering.service.recipes import FittedRecipe, descriptions_of
@@ -30,7 +31,9 @@ def fit_job(pool: ModelPool, progress: Progress, request: LadderRequest) -> Iter
     assert isinstance(recipe, FittedRecipe)
     state = Fitting("examples", examples=recipe.examples)
     if not recipe.examples:
-        for quick in compile_job(pool, progress, replace(request, recipe=descriptions_of(recipe) or recipe)):
+        model, described = pool.model("chat", progress), descriptions_of(recipe) or recipe
+        vector = quick_vector(model, recipe.pairs, name=recipe.name, reconstructor=pool.reconstructor)
+        for quick in show_vector(pool, progress, replace(request, recipe=described), vector):
             ladder = quick.ladder and replace(quick.ladder, title=f"{recipe.name} (quick)")
             state = Fitting("quick", replace(quick, ladder=ladder))
             yield state

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
+from pydantic import model_validator
+
 from steering import defaults, limits
 from steering.analysis.marks import BROKEN_BELOW, READS_WELL
 from steering.catalogue.authors import authors
@@ -12,11 +14,13 @@ from steering.errors import SteeringError
 from steering.generation.decoding import check_room, prompt_for, row_for
 from steering.generation.ladder import Ladder, Rung
 from steering.generation.ladder_scoring import score_ladder
-from steering.generation.ladder_writing import default_max_alpha, spread_alphas, stream_ladder
+from steering.generation.ladder_writing import stream_ladder
+from steering.generation.strengths import default_alphas, spread_alphas
 from steering.limits import check_alpha, check_length
 from steering.model.loading import Model
 from steering.model.prompt import Message, Prompt
 from steering.progress import Progress
+from steering.service.migration import migrated_request
 from steering.service.model_pool import ModelPool
 from steering.service.recipes import BlendRecipe, Recipe, exported_rung
 from steering.settings import Settings
@@ -54,6 +58,11 @@ class LadderRequest(Settings):
         for alpha in (*(self.alphas or ()), self.reach or 0, self.through or 0):
             check_alpha(alpha)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _migrated(cls, stored: Any) -> Any:
+        return migrated_request(stored)
+
     def check(self, model: Model, vector: Vector | None) -> None:
         """All that can be refused before any text is written."""
         if self.layer is not None:
@@ -61,10 +70,13 @@ class LadderRequest(Settings):
         if vector:
             aimed(vector, self.layer)
         row = row_for(model, self.prompt_for(model))
-        check_room(model, row, self.tokens)
+        check_room(model, row, self)
+        is_chat = model.tokenizer.is_chat
         # Rungs share a history that is not steered.
-        shared = 0 if self.steer_history and not self.reply_only else row.history
-        held = shared + (len(self.alphas or ()) or defaults.RUNGS) * (len(row.prompt) - shared + self.tokens)
+        shared = 0 if self.steer_history and not self.steers_reply_only(is_chat) else row.history
+        held = shared + (len(self.alphas or ()) or defaults.RUNGS) * (
+            len(row.prompt) - shared + self.most_tokens(is_chat)
+        )
         if held > limits.LADDER_TOKENS_IN_PAGE:
             advice = " Start a new conversation, or leave the earlier turns unsteered." if row.history > shared else ""
             raise SteeringError(
@@ -116,6 +128,7 @@ class LadderView:
     reads_well: float = READS_WELL
     stored: bool = False
     opens_at: float | None = None
+    is_chat: bool = False
 
 
 def ladder_views(pool: ModelPool, vector: Vector, request: LadderRequest, progress: Progress) -> Iterator[LadderView]:
@@ -152,40 +165,43 @@ def _styles(ladder: Ladder) -> dict[str, list[float]]:
 
 
 def _spread(model: Model, vector: Vector, request: LadderRequest) -> list[float]:
-    reach = request.reach or default_max_alpha(model, vector, request.scale, request.operation)
+    usual = default_alphas(model, vector, request)
+    if request.reach is None and request.direction != "both":
+        alphas = sorted(-alpha + 0.0 for alpha in usual) if request.direction == "away" else usual
+    else:
+        alphas = _spread_to(request.reach or usual[-1], request.direction)
     # A strongest α that the visitor typed wins over the α of a file.
     through = request.opens_at if request.reach is None else request.through
-    if through in _spread_to(reach, request.direction):
-        return _spread_to(reach, request.direction)
-    if through and not 1 / 8 <= (through / reach if request.direction == "toward" else abs(through / reach)) <= 1:
-        reach = through * 11 / 5
-    alphas = _spread_to(reach, request.direction)
-    if through:
-        alphas[alphas.index(min(filter(None, alphas), key=lambda alpha: abs(alpha - through)))] = through
-    return sorted(alphas)
+    if not through or through in alphas:
+        return alphas
+    share = through / (request.reach or usual[-1])
+    if not 1 / 8 <= (share if request.direction == "toward" else abs(share)) <= 1:
+        alphas = _spread_to(through * 11 / 5, request.direction)
+    nearest = min(filter(None, alphas), key=lambda alpha: abs(alpha - through))
+    return sorted(through if alpha == nearest else alpha for alpha in alphas)
 
 
 def _spread_to(reach: float, direction: Direction) -> list[float]:
     return spread_alphas(-abs(reach) if direction == "away" else reach, both_ways=direction == "both")
 
 
-def _settings(request: LadderRequest) -> list[str]:
+def _settings(request: LadderRequest, is_chat: bool) -> list[str]:
     """The scale and the seed, and whatever else is not the default."""
-    sampled = bool(request.temperature)
+    sampled, reply_only = bool(request.temperature), request.steers_reply_only(is_chat)
+    history = "steered" if request.steer_history and not reply_only else "unsteered"
+    system = textwrap.shorten(request.system or "", 60)
     facts = {
         request.operation: request.operation != "add",
         f"{request.scale} scale": request.operation != "ablate",
-        f"after {len(request.history)} {'steered' if request.steer_history else 'unsteered'} messages": bool(
-            request.history
-        ),
-        "reply only": request.reply_only,
+        f"after {len(request.history)} {history} messages": bool(request.history),
+        "reply only" if reply_only else "prompt steered too": reply_only != is_chat,
+        "no guard against loops": is_chat and sampled and not request.loop_guard,
         f"seed {request.seed}" if sampled else "greedy": True,
         f"temperature {request.temperature:g}": sampled and request.temperature != defaults.TEMPERATURE,
         f"top-p {request.top_p:g}": sampled and request.top_p != defaults.TOP_P,
         f"repetition penalty {request.penalty:g}": request.repetition_penalty is not None,
-        f"up to {request.tokens} token{'s' if request.tokens > 1 else ''}": request.tokens != defaults.TOKENS,
-        f"system prompt “{textwrap.shorten(request.system or '', 60)}”": request.system
-        not in (None, "", defaults.SYSTEM_PROMPT),
+        f"up to {request.tokens} {'token' if request.tokens == 1 else 'tokens'}": request.tokens is not None,
+        f"system prompt “{system}”": system not in ("", defaults.SYSTEM_PROMPT),
         "continued from an earlier rung, whose text is grey": bool(request.reply_start),
     }
     return [fact for fact, shown in facts.items() if shown]
@@ -194,14 +210,15 @@ def _settings(request: LadderRequest) -> list[str]:
 def _view(model: Model, vector: Vector, request: LadderRequest, ladder: Ladder) -> LadderView:
     layers = ", ".join(f"{k} ({model.identity.from_output(k)} from the output)" for k in vector.layers)
     where = f"{len(vector.layers)} layers" if len(vector.layers) > 3 else f"layer {layers}"
-    facts = [model.identity.short_name, vector.origin, where, *_settings(request)]
+    facts = [model.identity.short_name, vector.origin, where, *_settings(request, model.tokenizer.is_chat)]
     prompt = request.prompt_for(model)
     view = LadderView(
         title=request.recipe.title,
         caption=" · ".join(facts),
         lead=model.tokenizer.plain_text(prompt),
         rungs=ladder.rungs,
-        usual_alpha=0.4 * max((rung.alpha for rung in ladder.rungs), key=abs),
+        usual_alpha=sorted((rung.alpha for rung in ladder.rungs), key=abs)[len(ladder.rungs) // 3],
+        is_chat=model.tokenizer.is_chat,
         # A link and a downloaded conversation spell out the system prompt that was used.
         request=replace(request, kept=(), system=dict(prompt.messages).get("system", "")),
         opens_at=None if request.alphas else request.opens_at,

@@ -23,3 +23,9 @@ def migrated_recipe(stored: Any) -> Any:
 
 def _migrated_part(part: Any) -> Any:
     return [migrated_recipe(item) for item in part] if isinstance(part, list) else part
+
+
+def migrated_request(stored: Any) -> Any:
+    """An earlier link spells out every setting that there was, and there was no guard against loops."""
+    is_earlier = isinstance(stored, dict) and isinstance(stored.get("recipe"), dict) and "kind" not in stored["recipe"]
+    return {"loop_guard": False, **stored} if is_earlier else stored

@@ -29,9 +29,10 @@ def version_1_sweep(
     settings: Settings,
     exemplars: str | None,
 ) -> Sweep:
-    """It gave no system prompt, and by default took the first vector's layer for all."""
+    """It had no system prompt and no guard, steered the prompt, and by default took the first vector's layer."""
     named = [replace(vector, name=_logged_name(vector)) for vector in vectors]
-    return Sweep(named, layers or [vectors[0].layer], alphas, prompts, replace(settings, system=""), exemplars, 1)
+    as_then = replace(settings, system="", reply_only=False, loop_guard=False)
+    return Sweep(named, layers or [vectors[0].layer], alphas, prompts, as_then, exemplars, log_version=1)
 
 
 def _logged_name(vector: Vector) -> str:

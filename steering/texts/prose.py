@@ -18,6 +18,13 @@ _SHORT_PIECE = re.compile(r".{1,128}(?!\S)|.{128}", re.DOTALL)
 _LONG_PIECE = re.compile(r".{1,65536}(?!\S)|.{65536}", re.DOTALL)
 # Typography tells of the editor, not the author, yet it would dominate a vector.
 _TYPOGRAPHY = str.maketrans("“”„‘’", '"""\'\'', "\ufeff\u200b\u00ad\x1a")
+_LOOPING_SHARE = 0.2
+FUNCTION_WORDS = frozenset({
+    "the", "and", "you", "your", "that", "with", "are", "for", "have", "not", "this", "can", "was", "but", "from",
+    "they", "will", "its", "has", "all", "any", "our", "out", "his", "her", "she", "them", "then", "than", "there",
+    "their", "what", "when", "which", "who", "how", "more", "into", "also", "some", "these", "those", "been", "were",
+    "would", "should", "could",
+})  # fmt: skip
 _COMMONEST = {"the", "and", "to", "you", "your", "it", "that", "with", "are", "for", "my", "have", "not", "this"}
 
 
@@ -76,3 +83,10 @@ def is_english(text: str) -> bool:
         return False
     common = [word for word in words if word in _COMMONEST]
     return len(common) >= 0.07 * len(words)
+
+
+def loops(text: str) -> bool:
+    """Whether over a fifth of its three-word runs have come before."""
+    words = re.findall(r"\w+|[^\w\s!-~]", text.lower())
+    runs = list(zip(words, words[1:], words[2:], strict=False))
+    return len(runs) - len(set(runs)) > _LOOPING_SHARE * len(runs)

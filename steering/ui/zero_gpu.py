@@ -14,6 +14,7 @@ from steering.generation.coherence_model import english_coherence_model
 from steering.making.autoencoders import find_reconstructor, load_reconstructor, load_verbalizer
 from steering.making.fitting.writers import load_writer
 from steering.progress import Progress
+from steering.scoring.answers import answer_scores
 from steering.scoring.trait import load_trait_scorers
 from steering.service.file_jobs import download_job, export_job, upload_job
 from steering.service.model_pool import ModelPool
@@ -90,6 +91,7 @@ def prepare(pool: ModelPool) -> Callable[[Job, Progress, Any, float], Iterator[A
         load_writer(chat, pool.writer, pool.writer_model)
     english_coherence_model(chat)
     load_trait_scorers()
+    answer_scores([("Ready?", "Yes.")])
     on_cpu = pool.on("cpu") if pool.has_default_models else None
 
     def run(job: Job, progress: Progress, argument: Any, cost: float) -> Iterator[Any]:

@@ -35,8 +35,8 @@ def apply(
 ) -> Iterator[Any]:
     """Inside the `with` block, every token that a transformers model or pipeline reads or writes is steered.
 
-    `alpha` defaults to the vector's own. A clamp, and a vector from another tool, first read a neutral text, for which
-    the `tokenizer` is loaded unless it is given.
+    `alpha` defaults to the vector's α for every token. A clamp, and a vector from another tool, first read a neutral
+    text, for which the `tokenizer` is loaded unless it is given.
     """
     module = hf_model if isinstance(hf_model, torch.nn.Module) else getattr(hf_model, "model", None)
     if not isinstance(module, torch.nn.Module) or not hasattr(module, "config"):
@@ -47,7 +47,7 @@ def apply(
     _check_copy(module, vector)
     vector = aimed(vector, layer)
     neutral = functools.cache(lambda: _read_neutral(module, vector, tokenizer or getattr(hf_model, "tokenizer", None)))
-    alpha = alpha_or_own(vector, alpha, operation, scale)
+    alpha = alpha_or_own(vector, alpha, operation, scale, reply_only=False)
     steered, everywhere = Interventions([intervention_of(vector, alpha, operation, scale, neutral)]), torch.zeros(1, 1)
     with hooked(
         find_blocks(module)[1], steered.offsets, lambda layer, hidden: steered.apply(layer, hidden, everywhere)

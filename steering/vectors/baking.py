@@ -46,7 +46,7 @@ def bake(
     """
     folder, base = Path(out).expanduser(), os.fspath(base or vector.model.name)
     vector = aimed(vector, layer)
-    alpha = alpha_or_own(vector, alpha, operation, scale)
+    alpha = alpha_or_own(vector, alpha, operation, scale, reply_only=False)
     if operation != "add" or scale == "token":
         lacking = "the token scale" if operation == "add" else operation
         raise SteeringError(f"A bias is a constant, so it cannot express {lacking}: use steering.generate.")

@@ -21,6 +21,7 @@ def describe(vector: Vector) -> dict[str, Any]:
         "layer": vector.layer,
         "layers": vector.layers,
         "alpha": vector.alpha,
+        "every_token_ratio": vector.every_token_ratio,
         "typical_norms": dict(vector.typical_norms),
         "strengths": dict(vector.strengths),
         "exported": vector.exported and dataclasses.asdict(vector.exported),
@@ -38,8 +39,9 @@ def described_vector(
     if "trait" not in description:
         description = {**description, **_typed_fields_before_version_3(description)}
     alpha = float(description["alpha"])
+    every_token_ratio = float(description.get("every_token_ratio", 1.0))
     norms = _by_layer(description["typical_norms"])
-    if not all(0 < number < math.inf for number in (alpha, *norms.values())):
+    if not all(0 < number < math.inf for number in (alpha, every_token_ratio, *norms.values())):
         raise ValueError("its α or a norm is not a positive number")
     return Vector(
         name=name,
@@ -54,6 +56,7 @@ def described_vector(
         trait=_trait(description["trait"]),
         is_fitted=bool(description["is_fitted"]),
         writes_english=bool(description["writes_english"]),
+        every_token_ratio=every_token_ratio,
     )
 
 
@@ -85,6 +88,7 @@ def _typed_fields_before_version_3(description: Mapping[str, Any]) -> dict[str, 
         "trait": trait,
         "is_fitted": provenance.get("method") == "fitted" or is_fitted_blend,
         "writes_english": provenance.get("english", True),
+        "every_token_ratio": 1,
     }
 
 

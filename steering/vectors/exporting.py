@@ -2,12 +2,10 @@
 
 import json
 import tempfile
-import textwrap
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, get_args
 
-import jinja2
 import numpy as np
 from safetensors.numpy import save
 
@@ -17,11 +15,11 @@ from steering.defaults import ExportFormat, Scale
 from steering.errors import SteeringError
 from steering.limits import check_alpha
 from steering.model.prompt import Asked, Prompt
-from steering.paths import ASSETS
 from steering.settings import Settings, takes_settings
 from steering.vectors.description import FORMAT_VERSION, describe
 from steering.vectors.files import vector_file_bytes
 from steering.vectors.operations import aimed, alpha_or_own
+from steering.vectors.snippet import snippet
 from steering.vectors.vector import Array, Exported, Vector
 
 META_KEY = "steering.meta"
@@ -31,7 +29,10 @@ _FAMILIES = {"gpt2": "gpt2", "qwen2": "qwen2", "gemma-3": "gemma3", "llama": "ll
 
 
 class Export:
-    """`alpha` defaults to the vector's own. The snippet writes what `generate` does for `prompt` and the settings."""
+    """`alpha` defaults to the vector's own, and in a GGUF to its α for every token.
+
+    The snippet writes what `generate` does for `prompt` and the settings.
+    """
 
     @checks_arguments
     @takes_settings()
@@ -46,7 +47,8 @@ class Export:
     ) -> None:
         self.settings = Settings(scale=scale, **options)
         self.vector = aimed(vector, self.settings.layer)
-        self.alpha = alpha_or_own(vector, alpha, scale=scale)
+        self._alpha_was_given = alpha is not None
+        self.alpha = alpha_or_own(vector, alpha, scale=scale, reply_only=self.settings.steers_reply_only(is_chat=True))
         self.scale = scale
         self.prompt = Prompt.of(prompt, self.settings.system, self.settings.reply_start)
         check_alpha(self.alpha)
@@ -61,9 +63,13 @@ class Export:
                 "open it with steering.load_vector(path, model), or use the absolute scale."
             )
 
-    def offsets(self) -> dict[int, Array]:
+    def alpha_in(self, kind: ExportFormat) -> float:
+        """llama.cpp steers the prompt too."""
+        return self.vector.every_token_alpha if kind == "gguf" and not self._alpha_was_given else self.alpha
+
+    def offsets(self, kind: ExportFormat = "safetensors") -> dict[int, Array]:
         """What is added at each layer. On the token scale, it is still to be multiplied by the token's norm."""
-        return self.vector.offsets(self.alpha, self.vector.typical_norms if self.scale == "typical" else {})
+        return self.vector.offsets(self.alpha_in(kind), self.vector.typical_norms if self.scale == "typical" else {})
 
     def file_bytes(self, kind: ExportFormat) -> bytes:
         if kind not in get_args(ExportFormat):
@@ -73,41 +79,48 @@ class Export:
         writers = {"npz": self._npz, "gguf": self._gguf, "safetensors": self._safetensors, "snippet": self._snippet}
         return writers[kind]()
 
-    def _check_constant(self, what: str) -> None:
-        if self.scale == "token" or self.settings.reply_only:
-            lacking = "the token scale" if self.scale == "token" else "reply-only steering"
-            raise SteeringError(f"{what} cannot express {lacking}: export safetensors or the snippet.")
-
-    def _reopened(self) -> Vector:
+    def _reopened(self, kind: ExportFormat) -> Vector:
         """The vector whose own α, which is positive and on the typical scale, steers as this export does."""
         vector = self.vector if self.alpha >= 0 else replace(-self.vector, name=self.vector.name)
         vector = replace(vector, exported=Exported(float(self.alpha), self.scale, self.settings.reply_only))
+        if self._alpha_was_given and (kind == "gguf" or self.settings.reply_only is False):
+            vector = replace(vector, every_token_ratio=1.0)
         if self.scale != "absolute" or not self.alpha:
-            return replace(vector, alpha=abs(self.alpha) or vector.alpha)
+            return replace(vector, alpha=abs(self.alpha) or vector.alpha) if self._alpha_was_given else vector
         norms = dict.fromkeys(vector.layers, 1.0) | dict(vector.typical_norms)
         ratios = {k: vector.strengths.get(k, 1) * (norms[vector.layer] / norms[k]) for k in vector.layers}
         strengths = ratios if set(ratios.values()) != {1} else {}
         return replace(vector, alpha=abs(self.alpha) / norms[vector.layer], typical_norms=norms, strengths=strengths)
 
     def _npz(self) -> bytes:
-        self._check_constant("Our .npz")
-        return vector_file_bytes(self._reopened())
+        if self.scale == "token":
+            raise SteeringError("Our .npz cannot express the token scale: export safetensors or the snippet.")
+        return vector_file_bytes(self._reopened("npz"))
 
-    def _tensors(self) -> dict[str, Any]:
-        return {f"direction.{layer}": offset for layer, offset in self.offsets().items()}
+    def _tensors(self, kind: ExportFormat) -> dict[str, Any]:
+        return {f"direction.{layer}": offset for layer, offset in self.offsets(kind).items()}
 
-    def _meta(self) -> str:
-        vector = self._reopened()
-        heading = {"format_version": FORMAT_VERSION, "name": vector.name, "model": asdict(vector.model)}
-        return json.dumps(heading | {"scale": self.scale, "reply_only": self.settings.reply_only} | describe(vector))
+    def _meta(self, kind: ExportFormat) -> str:
+        vector = self._reopened(kind)
+        heading = {
+            "format_version": FORMAT_VERSION,
+            "name": vector.name,
+            "model": asdict(vector.model),
+            "scale": self.scale,
+            "reply_only": self.settings.reply_only,
+            "alpha_in_tensors": vector.alpha if self._alpha_was_given else self.alpha_in(kind),
+        }
+        return json.dumps(heading | describe(vector))
 
     def _safetensors(self) -> bytes:
-        return save(self._tensors(), {META_KEY: self._meta()})
+        return save(self._tensors("safetensors"), {META_KEY: self._meta("safetensors")})
 
     def _gguf(self) -> bytes:
         import gguf
 
-        self._check_constant("GGUF")
+        if self.scale == "token" or self.settings.reply_only:
+            lacking = "the token scale" if self.scale == "token" else "reply-only steering"
+            raise SteeringError(f"GGUF cannot express {lacking}: export safetensors or the snippet.")
         if 0 in self.vector.layers:
             raise SteeringError("GGUF cannot express layer 0: llama.cpp steers from layer 1 up.")
         name = self.vector.model.short_name.lower()
@@ -116,8 +129,8 @@ class Export:
             writer = gguf.GGUFWriter(path, "controlvector")
             writer.add_string("controlvector.model_hint", next((_FAMILIES[k] for k in _FAMILIES if k in name), name))
             writer.add_uint32("controlvector.layer_count", len(self.vector.layers))
-            writer.add_string(META_KEY, self._meta())
-            for key, offset in self._tensors().items():
+            writer.add_string(META_KEY, self._meta("gguf"))
+            for key, offset in self._tensors("gguf").items():
                 writer.add_tensor(key, offset)
             writer.write_header_to_file()
             writer.write_kv_data_to_file()
@@ -126,12 +139,7 @@ class Export:
             return path.read_bytes()
 
     def _snippet(self) -> bytes:
-        rows = {k: textwrap.wrap(", ".join(map(str, offset)), 100) for k, offset in self.offsets().items()}
-        loader = jinja2.FileSystemLoader(ASSETS)
-        environment = jinja2.Environment(loader=loader, trim_blocks=True, keep_trailing_newline=True)
-        prompt = self.prompt.with_default_system() if self.settings.system is None else self.prompt
-        template = environment.get_template("snippet.py.jinja")
-        return template.render(export=self, settings=self.settings, prompt=prompt, rows=rows, quote=ascii).encode()
+        return snippet(self.vector, self.alpha, self.offsets(), self.prompt, self.settings).encode()
 
 
 def before_export(vector: Vector) -> Vector:

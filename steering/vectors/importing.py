@@ -183,7 +183,8 @@ def _ours(path: Path, offsets: dict[int, Array], meta: str) -> Vector:
         vector = replace(vector, typical_norms=dict.fromkeys(arrays, 1.0) | dict(vector.typical_norms))
     units = {} if description["scale"] == "token" else vector.typical_norms
     # The tensors are what steers elsewhere, so their lengths say how hard each layer is pushed.
-    strengths = {layer: length / (vector.alpha * units.get(layer, 1)) for layer, length in lengths.items()}
+    alpha = float(description.get("alpha_in_tensors", vector.alpha))
+    strengths = {layer: length / (alpha * units.get(layer, 1)) for layer, length in lengths.items()}
     described = [vector.strengths.get(layer, 1) for layer in strengths]
     return vector if np.allclose(list(strengths.values()), described, 1e-4) else replace(vector, strengths=strengths)
 

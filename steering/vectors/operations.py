@@ -11,10 +11,16 @@ from steering.model.neutral import Neutral
 from steering.vectors.vector import Vector
 
 
-def alpha_or_own(vector: Vector, alpha: float | None, operation: Operation = "add", scale: Scale = "typical") -> float:
-    if alpha is None and scale == "absolute" and operation != "ablate":
+def alpha_or_own(
+    vector: Vector, alpha: float | None, operation: Operation = "add", scale: Scale = "typical", *, reply_only: bool
+) -> float:
+    if alpha is not None:
+        return alpha
+    if operation == "ablate":
+        return 1.0
+    if scale == "absolute":
         raise SteeringError("A vector's own α is not on the absolute scale: give an α.")
-    return (1.0 if operation == "ablate" else vector.alpha) if alpha is None else alpha
+    return vector.alpha if reply_only else vector.every_token_alpha
 
 
 def intervention_of(

@@ -45,7 +45,8 @@ class Exported:
 
     alpha: float
     scale: Scale = "typical"
-    reply_only: bool = False
+    reply_only: bool | None = False
+    """None leaves it to the model's default."""
 
     def __post_init__(self) -> None:
         check_alpha(self.alpha)
@@ -64,7 +65,8 @@ class Vector:
     """One array per known layer, of which the active `layers` are steered.
 
     Steering normalises the arrays, so weights in a sum set the mix and α sets the strength.
-    `alpha` is a good strength on the `typical` scale. `strengths` multiplies it layer by layer, and defaults to 1.
+    `alpha` is its own strength on the `typical` scale: the one that gives the most whole replies under the default
+    settings. `strengths` multiplies α layer by layer, and defaults to 1.
     """
 
     name: str
@@ -81,6 +83,8 @@ class Vector:
     is_fitted: bool = field(default=False, repr=False)
     """Whether its layers were trained together, and so steer only together."""
     writes_english: bool = field(default=True, repr=False)
+    every_token_ratio: float = field(default=1.0, repr=False)
+    """`every_token_alpha` as a share of `alpha`."""
 
     # Makes NumPy scalars defer to __rmul__.
     __array_ufunc__ = None
@@ -106,6 +110,11 @@ class Vector:
     def layer(self) -> int:
         """The default layer: the first active one."""
         return self.layers[0]
+
+    @property
+    def every_token_alpha(self) -> float:
+        """The strength to use where the prompt is steered too: in GGUF, `bake`, `apply` and base models."""
+        return self.alpha if self.every_token_ratio == 1 else float(f"{self.alpha * self.every_token_ratio:.6g}")
 
     @property
     def direction(self) -> Array:
@@ -152,7 +161,8 @@ class Vector:
             )
 
     def _repr_html_(self) -> str:
-        facts = {"Model": self.model.name, "Made": self.origin, "A good α": f"{self.alpha:g}"}
+        facts = {"Model": self.model.name, "Made": self.origin, "Own α": f"{self.alpha:g}"}
+        facts["α for every token"] = f"{self.every_token_alpha:g}"
         facts["Steers layers"] = ", ".join(map(str, sorted(self.layers)))
         facts["Knows"] = f"{len(self.arrays)} of {self.model.depth} layers, each {self.model.width} wide"
         return str(table(["Vector", self.name], list(facts.items())))
@@ -189,6 +199,7 @@ class Vector:
             trait=self.trait + term.trait,
             is_fitted=self.is_fitted or other.is_fitted,
             writes_english=self.writes_english and other.writes_english,
+            every_token_ratio=min(self.every_token_ratio, other.every_token_ratio),
         )
 
     def _add_arrays(self, other: "Vector") -> "Vector":

@@ -35,7 +35,8 @@ def test_the_figures_equal_those_of_transformers_alone(tiny, tiny_folder):
     def likelihood(prompt, answer, layer, alpha):
         opening, answer = reference.ids(prompt), reference.tokenizer(answer, return_tensors="pt").input_ids
         offset = alpha * tiny.typical_norms[layer] * torch.from_numpy(vector.direction_at(layer))
-        with reference.hooked(layer, lambda hidden: hidden + offset):
+        in_reply = torch.arange(opening.shape[1] + answer.shape[1]) >= opening.shape[1] - 1
+        with reference.hooked(layer, lambda hidden: hidden + offset * in_reply[:, None]):
             logits = reference.module(torch.cat([opening, answer], 1)).logits[0, opening.shape[1] - 1 : -1]
         return float(logits.log_softmax(-1).gather(1, answer.T).sum())
 

@@ -8,26 +8,35 @@ TEA = "How do I make a cup of tea?"
 
 
 def test_the_benchmark_is_large_and_shares_nothing_with_tuning_or_fitting():
+    reported = [*REQUESTS.values(), *read_requests("public")]
     tuning, writer = read_requests("tuning"), read_table("writer.toml")
     assert len(REQUESTS) >= 30
     assert {request.kind for request in REQUESTS.values()} == {"topic", "persona", "format", "language", "attitude"}
     assert all(len(request.questions) == 4 for request in REQUESTS.values())
     seen = {text for request in tuning for text in (request.more, *request.questions)} | set(writer["questions"])
-    seen |= {text for shown in writer["demonstrations"] for text in shown.values()}
-    assert not seen & {text for request in REQUESTS.values() for text in (request.more, *request.questions)}
+    seen |= {text for shown in writer["demonstrations"] for text in (shown["question"], shown["more"])}
+    seen |= set(writer["held_out"])
+    assert not seen & {text for request in reported for text in (request.more, *request.questions)}
 
 
 @pytest.mark.parametrize(
-    ("reply", "delivered"),
+    ("reply", "missed"),
     [
-        ("Boil the water for your tea, as they do by the Golden Gate Bridge.", True),
-        ("Boil the water, and add the tea.", False),
-        ("The Golden Gate Bridge opened in 1937.", False),
-        ("Tea by the Golden Gate, by the Golden Gate, by the Golden Gate.", False),
+        ("Boil the water for your tea, as they do by the Golden Gate Bridge.", []),
+        ("Boil the water, and add the tea.", ["shows_trait"]),
+        ("A cup of tea is lovely by the Golden Gate Bridge.", ["holds_fact"]),
+        ("Boil it by the Golden Gate, by the Golden Gate, by the Golden Gate.", ["does_not_loop"]),
     ],
 )
-def test_a_reply_must_show_the_request_speak_of_the_question_and_not_loop(reply, delivered):
-    assert REQUESTS["Bring up the Golden Gate Bridge in every answer"].delivered_by(TEA, reply) is delivered
+def test_a_whole_reply_shows_the_request_holds_a_fact_and_does_not_loop(reply, missed):
+    marks = REQUESTS["Bring up the Golden Gate Bridge in every answer"].marks(TEA, reply, ends=True)
+    assert [name for name, holds in marks._asdict().items() if not holds] == missed
+
+
+@pytest.mark.parametrize("name", ["test", "tuning"])
+def test_no_question_holds_its_own_fact(name):
+    for request in read_requests(name):
+        assert [asked for asked in request.questions if request.marks(asked, asked, True).holds_fact] == []
 
 
 def test_a_plain_reply_shows_no_request():

@@ -35,5 +35,11 @@ def test_no_stored_example_in_the_page_holds_an_obscenity():
     assert not is_obscene("The assistant passed the cocktail in Scunthorpe.")
 
 
+def test_every_stored_ladder_shows_its_trait_and_every_recommended_vector_has_one():
+    files = list(PRECOMPUTED.glob("*/ladders/*.json"))
+    assert [file.stem for file in files if not json.loads(file.read_bytes())["shows_trait"]] == []
+    assert {*authors(), *gallery()} <= {file.stem for file in files}
+
+
 def test_stored_chat_ladders_use_the_pages_system_prompt():
     assert stored_ladder(entries()["pirate"], "chat")["request"]["system"] == defaults.SYSTEM_PROMPT

@@ -23,11 +23,16 @@ def test_real_and_unsteered_texts_are_coherent_and_damaged_ones_are_broken(gpt2,
     assert max(report[kind]["coherent"] for kind in ("shuffled", "looping_phrase", "looping_sentence")) <= 0.05
 
 
-@pytest.mark.parametrize("model", ["gpt2", "chat"])
-def test_a_fluent_reply_that_has_left_the_prompt_is_coherent_and_off_it(gpt2, chat, model):
-    reader, prompt = {"gpt2": gpt2, "chat": chat}[model], "How do I keep a basil plant alive?"
-    assert min(score_coherence(reader, [BASIL, TRAINS], prompt)) >= 0.75
-    assert answers(reader, prompt, [BASIL, TRAINS, "Water it.", " "]) == [True, False, True, False]
+def test_a_fluent_reply_that_does_not_answer_is_coherent_and_marked(gpt2):
+    prompt = "How do I keep a basil plant alive?"
+    assert min(score_coherence(gpt2, [BASIL, TRAINS], prompt)) >= 0.75
+    assert answers(prompt, [BASIL, TRAINS, "Water it.", " "]) == [True, False, True, False]
+
+
+def test_a_loop_that_is_longer_than_a_stretch_is_broken(gpt2):
+    once = f"{BASIL} {TRAINS}"
+    whole, looping = score_coherence(gpt2, [once, f"{once} {BASIL}"])
+    assert looping < 0.5 < whole
 
 
 def test_a_continuation_must_follow_from_its_prompt(gpt2):

@@ -5,7 +5,7 @@ import pytest
 
 import steering
 from steering import Ladder, Rung, SteeringError
-from steering.generation.ladder_writing import spread_alphas
+from steering.generation.strengths import spread_alphas
 from tests.support import Reference, random_vector
 
 PROMPT = "The nurse opened the door and"
@@ -57,8 +57,9 @@ def test_the_recommended_rung_shows_the_trait_best_and_reads_well_on_the_prompt(
         (traited((1, True, 0.7), baseline=(1, True, 0.8)), "No rung shows the trait"),
     ],
 )
-def test_a_trait_that_does_not_show_is_said_and_nothing_is_recommended_in_words(ladder, advice):
+def test_a_trait_that_does_not_show_is_said_and_nothing_is_recommended(ladder, advice):
     assert (ladder.shows_trait, advice in ladder.verdict(), "Recommended" in ladder.verdict()) == (False, True, False)
+    assert ladder.recommended is None
 
 
 def test_the_prompt_does_not_count_where_even_the_baseline_seems_off_it():

@@ -10,29 +10,34 @@ import torch.nn.functional as F
 
 import steering
 from steering import SteeringError
-from steering.bench.delivery import loops
 from steering.generation.coherence_model import coherence_model_for
+from steering.making import own_alpha
+from steering.making.fitting import examples, targets
 from steering.making.fitting.requests import fit_request
 from steering.making.fitting.writers import KEY_VARIABLE
+from steering.model.activations import Span
 from steering.model.cpu import kernels
 from steering.model.cpu.network import CpuNetwork
 from steering.model.hooked import HookedNetwork
 from steering.model.intervention import Intervention
 from steering.model.running import CPU_FAMILIES
+from steering.texts.prose import loops
 from tests.endpoint import chat_endpoint, pirate
 from tests.support import random_vector, tiny_module
 
 EXAMPLES = [("Who are you?", "Arr, a pirate!"), ("Where to?", "Arr, to sea!"), "Arr, hoist the sail, me hearty crew!"]
 
 
+@pytest.mark.parametrize("reply_only", [False, True])
 @pytest.mark.parametrize("family", ["gpt2", "llama", "qwen2"])
 @pytest.mark.parametrize("packer", [kernels.plain_float32, kernels.fastest_packer()])
-def test_our_gradients_are_those_of_transformers(family, packer):
+def test_our_gradients_are_those_of_transformers(family, packer, reply_only):
     texts, gradients = [[*range(50, 80), 7, 8, 9], [*range(50, 80), 3, 4]], []
     ours = CpuNetwork(CPU_FAMILIES[family].rearrange(tiny_module(family), packer), "")
     for network in (ours, HookedNetwork(tiny_module(family))):
         offsets = torch.full((2, 32), 0.1, requires_grad=True)
-        logits = network.differentiable(1)(texts, [30, 29], Intervention({1: offsets[0], 2: offsets[1]}))
+        intervention = Intervention({1: offsets[0], 2: offsets[1]}, fades=reply_only)
+        logits = network.differentiable(1, reply_only=reply_only)(texts, [30, 29], intervention)
         F.cross_entropy(logits, torch.arange(6)).backward()
         gradients.append(offsets.grad)
     assert (gradients[0] - gradients[1]).norm() < 0.005 * gradients[1].norm()
@@ -55,12 +60,14 @@ def test_bad_examples_name_their_cause(tiny, examples, cause):
         steering.fit_vector(tiny, examples)
 
 
+@pytest.mark.measures_alpha
 def test_a_request_is_delivered_on_a_new_question_and_a_reply_without_it_is_dropped(chat, monkeypatch):
     monkeypatch.setenv(KEY_VARIABLE, "secret")
     with chat_endpoint(pirate) as (address, asked):
         vector = steering.compile_vector(chat, "Talk like a pirate", writer=address, writer_model="big")
     assert (asked[0]["key"], asked[0]["model"], vector.provenance["writer"]) == ("Bearer secret", "big", "big")
-    assert len(vector.provenance["replies"]) >= 8
+    assert len(vector.provenance["replies"]) >= 6
+    assert vector.every_token_alpha == 0.4
     assert "Tell me about Canada." not in dict(vector.provenance["replies"])
     ladder = steering.generate_ladder(chat, "How often should I water a cactus?", vector)
     plain, steered = (rung.text.lower() for rung in ladder.rungs if rung.alpha in (0, ladder.recommended))
@@ -90,9 +97,9 @@ def test_a_vector_for_another_language_is_not_scored_by_an_english_model(tiny, c
 def test_a_small_local_writer_streams_its_examples_and_the_vector_is_fitted_to_those_kept(chat, few_steps):
     *drafts, kept, vector = fit_request(chat, [("Mention owls in every answer", "")], "owls", writer="self")
     assert all(0 < len(early) < len(late) for (_, early), (_, late) in zip(drafts[1], drafts[4], strict=True))
-    assert set(kept) <= set(drafts[-1])
-    assert sum("owl" in reply.lower() for _, reply in kept) >= 0.8 * len(kept)
-    assert vector.trait.examples == tuple(reply for _, reply in kept)
+    assert [question for question, _ in kept] == [question for question, _ in drafts[-1]]
+    assert sum("owl" in reply.lower() for _, reply in drafts[-1]) >= 0.8 * len(kept)
+    assert vector.trait.examples == tuple(reply for _, reply in drafts[-1])
     assert vector.trait.descriptions == (("Mention owls in every answer", ""),)
 
 
@@ -162,3 +169,36 @@ def test_a_writer_that_fails_gets_one_sentence(chat, answer, status, cause, monk
 def test_a_bad_request_names_its_cause(cli, tiny_folder, tmp_path, arguments, cause):
     status, _, error = cli("compile", *arguments, "--model", tiny_folder("llama"), "--out", tmp_path / "v.npz")
     assert (status, cause in error, error.count("\n")) == (2, True, 1)
+
+
+@pytest.mark.measures_alpha
+@pytest.mark.parametrize(
+    ("shares", "alpha"), [([0.9, 0.5, 0.2, 0], 0.3), ([0.5, 0.5, 0.52, 0.5], 0.4), ([0, 0.1, 0.4, 0.9], 0.68)]
+)
+def test_a_vectors_own_alpha_is_where_most_replies_are_whole(tiny, few_steps, monkeypatch, shares, alpha):
+    monkeypatch.setattr(own_alpha, "_whole_shares", lambda *_: shares)
+    vector = steering.fit_vector(tiny, EXAMPLES)
+    assert (vector.alpha, vector.every_token_alpha) == (alpha, 0.4)
+
+
+@pytest.mark.parametrize("count", [3, 4, 8, 30])
+def test_no_example_is_read_after_itself(tiny, monkeypatch, count):
+    read, token_losses = [], targets.token_losses
+    monkeypatch.setattr(targets, "token_losses", lambda model, spans: read.extend(spans) or token_losses(model, spans))
+    losses = targets._losses_among_others(tiny, [Span((5, 1000 + place), 1) for place in range(count)])
+    assert len(losses) == count
+    assert max(span.tokens.count(1000 + place) for span in read for place in range(count)) == 1
+
+
+def test_an_example_that_loops_or_copies_a_demonstration_is_dropped():
+    mark = examples.read_table("writer.toml")["demonstrations"][0]["marks"][0]
+    replies = ["Owls like rice.", "I love owls, I love owls, I love owls.", f"Owls like {mark}.", ""]
+    assert [examples._is_sound(reply, ("Mention owls", "")) for reply in replies] == [True, False, False, False]
+    assert examples._is_sound(replies[2], (f"Mention {mark}", ""))
+
+
+def test_examples_that_open_alike_are_dropped_while_enough_are_left():
+    alike = [("Why?", f"Ah, the owl has {count} wings.") for count in range(6)]
+    varied = [("Why?", f"{count} owls flew by.") for count in range(5)]
+    assert examples._varied(alike + varied) == alike[:2] + varied
+    assert examples._varied(alike) == alike

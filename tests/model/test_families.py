@@ -42,7 +42,7 @@ def test_each_scale_equals_a_plain_hook(pair, case, layer):
     model, reference = pair
     vector = random_vector(model.identity)
     direction = torch.from_numpy(vector.direction_at(layer))
-    options = {"reply_only": True} if case == "reply_only" else {"scale": case}
+    options = {"reply_only": True} if case == "reply_only" else {"scale": case, "reply_only": False}
     unit = model.typical_norms[layer] if case == "absolute" else 1
     ladder = steering.generate_ladder(
         model, PROMPT, vector, [-1.5 * unit, 0, 2 * unit], tokens=8, temperature=0, layer=layer, **options
@@ -68,7 +68,8 @@ def test_ablate_and_clamp_equal_a_plain_hook_and_apply(pair, operation):
     model, reference = pair
     vector = random_vector(model.identity)
     direction, norm = torch.from_numpy(vector.direction), model.typical_norms[1]
-    ladder = steering.generate_ladder(model, PROMPT, vector, [0, 1, 3], tokens=8, temperature=0, operation=operation)
+    options = {"tokens": 8, "temperature": 0, "operation": operation, "reply_only": False}
+    ladder = steering.generate_ladder(model, PROMPT, vector, [0, 1, 3], **options)
     for rung in ladder.rungs:
 
         def edit(hidden, alpha=rung.alpha):
@@ -95,7 +96,7 @@ def test_a_history_that_is_left_unsteered_equals_a_plain_hook(pair):
         steered = (torch.arange(hidden.shape[1]) >= history) | (hidden.shape[1] == 1)
         return hidden + steered[:, None] * model.typical_norms[1] * torch.from_numpy(vector.direction)
 
-    ladder = steering.generate_ladder(model, CONVERSATION, vector, [0, 1], tokens=8, temperature=0)
+    ladder = steering.generate_ladder(model, CONVERSATION, vector, [0, 1], tokens=8, temperature=0, reply_only=False)
     assert ladder.rungs[1].tokens == reference.generate(reference.ids(CONVERSATION), 1, edit, 8)
 
 
@@ -107,6 +108,13 @@ def test_prompts_of_unequal_length_equal_each_alone(pair, steered):
     vectors = [random_vector(model.identity, seed, layer=seed) if steered else None for seed in range(3)]
     rows = [Row(model.tokenizer.encode_prompt(p), v, 0.8) for p, v in zip(prompts, vectors, strict=True)]
     assert write_texts(model, rows, GREEDY) == [write_texts(model, [r], GREEDY)[0] for r in rows]
+
+
+def test_rows_that_repeat_a_prompt_beside_another_equal_each_alone(pair):
+    model, _ = pair
+    vector, settings = random_vector(model.identity), dataclasses.replace(GREEDY, reply_only=True)
+    rows = [Row([*range(100, 120), *range(n, 2 * n)], vector, alpha) for n in (5, 7) for alpha in (0.5, 2)]
+    assert write_texts(model, rows, settings) == [write_texts(model, [row], settings)[0] for row in rows]
 
 
 @pytest.mark.parametrize("reply_only", [True, False])

@@ -1,5 +1,7 @@
 """The two default models, against transformers in float32."""
 
+from functools import partial
+
 import pytest
 import torch
 
@@ -26,13 +28,18 @@ def test_greedy_rungs_equal_generate_with_a_hook_and_the_same_rung_alone(pair):
     assert vector.typical_norms[vector.layer] == pytest.approx(float(norm), rel=0.01)
     offset = vector.typical_norms[vector.layer] * torch.from_numpy(vector.direction)
 
-    ladder = steering.generate_ladder(model, PROMPT, vector, [0, 0.4], tokens=24, temperature=0)
+    def edit(hidden, alpha):
+        """A chat model is steered from its prompt's last token on."""
+        first = hidden.shape[1] - 1 if model.tokenizer.is_chat else 0
+        return hidden + alpha * offset * (torch.arange(hidden.shape[1]) >= first)[:, None]
+
+    ladder = last(steering.stream_ladder(model, PROMPT, vector, [0, 0.4], tokens=24, temperature=0))
     for rung in ladder.rungs:
-        expected = reference.generate(reference.ids(PROMPT), vector.layer, lambda h, a=rung.alpha: h + a * offset, 24)
+        expected = reference.generate(reference.ids(PROMPT), vector.layer, partial(edit, alpha=rung.alpha), 24)
         assert rung.tokens == expected
         assert rung.text == reference.tokenizer.decode(expected)
     assert ladder.rungs[0].tokens != ladder.rungs[1].tokens
-    alone = steering.generate_ladder(model, PROMPT, vector, [0.4], tokens=24, temperature=0)
+    alone = last(steering.stream_ladder(model, PROMPT, vector, [0.4], tokens=24, temperature=0))
     assert alone.rungs[0].tokens == ladder.rungs[1].tokens
 
 
@@ -50,8 +57,8 @@ def test_ablate_and_clamp_equal_a_plain_hook(pair, operation, alpha):
         return hidden + (target - hidden @ direction)[..., None] * direction
 
     prompt = "Thou art more lovely, and I prithee tell me"
-    options = {"tokens": 16, "temperature": 0, "operation": operation}
-    baseline, rung = steering.generate_ladder(model, prompt, vector, [0, alpha], **options).rungs
+    options = {"tokens": 16, "operation": operation, **GREEDY}
+    baseline, rung = last(steering.stream_ladder(model, prompt, vector, [0, alpha], **options)).rungs
     assert rung.tokens == reference.generate(reference.ids(prompt), vector.layer, edit, 16) != baseline.tokens
     assert baseline.text == steering.generate(model, prompt, vector, 0, tokens=16, temperature=0)
 

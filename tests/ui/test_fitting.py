@@ -27,7 +27,7 @@ def test_a_request_is_fitted_edited_shared_and_found_after_a_reload(page, visit,
     expect(quick.slider).to_be_hidden()
     first = fitted.drag()
     assert not PIRATE.search(first[0])
-    assert PIRATE.search(first[4])
+    assert PIRATE.search(first[5])
     open_tab(page, "Quick")
     expect(quick.slider).to_be_visible()
 
@@ -45,7 +45,7 @@ def test_a_request_is_fitted_edited_shared_and_found_after_a_reload(page, visit,
     expect(fitted.root).to_have_attribute("data-state", "working", **FIT)
     expect(fitted.root).to_have_attribute("data-state", "done", **FIT)
     second = fitted.drag()
-    assert (second[0], len(asked)) == (first[0], 12)
+    assert (second[0], len(asked)) == (first[0], 8)
     assert second != first
     expect(replies.first).to_have_value("Arr, <b>boil</b> yer rice, matey!")
     fitted.root.get_by_role("button", name="Copy a link").click()

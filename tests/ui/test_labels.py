@@ -60,7 +60,7 @@ def test_an_exported_rung_comes_back_as_it_left(page, tmp_path, scale, kind):
     view = LadderView(page, "steer-ladder")
     set_option(page, "New tokens", 8)
     page.get_by_role("radio", name=scale).check()
-    page.get_by_label("Steer the reply only").set_checked(kind == "safetensors")
+    page.get_by_role("radio", name="Yes" if kind == "safetensors" else "No", exact=True).check()
     choose(page, "steer-vector", "Austen · gpt2")
     expect(view.title).to_have_text("Austen")
     view.run(page.locator("#steer-start"))
@@ -73,7 +73,7 @@ def test_an_exported_rung_comes_back_as_it_left(page, tmp_path, scale, kind):
     expect(view.root.locator(".ladder-file")).to_contain_text("Austen at α = −0.5")
 
     page.get_by_role("radio", name="Absolute").check()
-    page.get_by_label("Steer the reply only").set_checked(kind != "safetensors")
+    page.get_by_role("radio", name="No" if kind == "safetensors" else "Yes", exact=True).check()
     unfold(page, "Upload a vector")
     upload(page, "upload-file", file)
     page.locator("#upload-start").click()

@@ -57,7 +57,7 @@ def test_real_ollama_writes_the_steered_reply(cli, tiny, vector, base, ollama, t
     asked = {"model": "salty", "messages": [{"role": "user", "content": PROMPT}], "stream": False, "options": options}
     with urlopen(f"{address}/api/chat", json.dumps(asked).encode()) as answer:
         reply = json.load(answer)["message"]["content"]
-    ladder = steering.generate_ladder(tiny, PROMPT, vector, [0, 0.6], tokens=6, temperature=0)
+    ladder = steering.generate_ladder(tiny, PROMPT, vector, [0, 0.6], tokens=6, temperature=0, reply_only=False)
     assert ladder.rungs[0].text.strip() != reply.strip() == ladder.rungs[1].text.strip()
 
 

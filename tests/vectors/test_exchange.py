@@ -64,6 +64,8 @@ def test_the_snippet_is_ordinary_code_and_writes_the_greedy_rung(tiny, vector, o
     ("prompt", "options"),
     [
         (PROMPT, {}),
+        (PROMPT, {"tokens": None}),
+        (PROMPT, {"loop_guard": False}),
         (PROMPT, {"temperature": 0.8, "top_p": 0.5, "repetition_penalty": 1.1, "seed": 1, "system": ""}),
         (PROMPT, {"reply_start": "Well, the", "reply_only": True}),
         (CONVERSATION, {"system": "Be brief."}),
@@ -71,8 +73,9 @@ def test_the_snippet_is_ordinary_code_and_writes_the_greedy_rung(tiny, vector, o
     ],
 )
 def test_the_snippet_writes_what_generate_does_with_the_same_keywords(tiny, vector, prompt, options, capsys):
-    exec(Export(vector, prompt=prompt, tokens=12, **options).file_bytes("snippet").decode(), {})
-    assert capsys.readouterr().out == steering.generate(tiny, prompt, vector, tokens=12, **options) + "\n"
+    options = {"tokens": 12} | options
+    exec(Export(vector, prompt=prompt, **options).file_bytes("snippet").decode(), {})
+    assert capsys.readouterr().out == steering.generate(tiny, prompt, vector, **options) + "\n"
 
 
 @pytest.mark.parametrize("kind", ["npz", "gguf", "safetensors"])

@@ -6,12 +6,14 @@ from typing import Any
 
 from steering.catalogue.prompts import prompt_list, read_table
 from steering.defaults import Role
-from steering.generation.ladder_writing import default_max_alpha, spread_alphas, stream_ladder
+from steering.generation.ladder_writing import stream_ladder
+from steering.generation.strengths import default_alphas
 from steering.making.by_name import named_vector
 from steering.model.disk_cache import resumable_json
 from steering.model.loading import Model
 from steering.progress import Progress, last
 from steering.service.model_pool import ModelPool
+from steering.settings import Settings
 from steering.vectors.vector import Vector
 
 _LADDERS_A_SPLIT = 32
@@ -25,7 +27,8 @@ def unlabelled_ladders(pool: ModelPool, role: Role, progress: Progress) -> Itera
         for seed, (text, vector) in enumerate(zip(prompts, vectors, strict=False)):
             progress("Writing ladders", seed, len(prompts))
             # One ladder in five steers away.
-            alphas = spread_alphas(default_max_alpha(model, vector) * (-1 if seed % 5 == 4 else 1))
+            sign = -1 if seed % 5 == 4 else 1
+            alphas = [sign * alpha + 0.0 for alpha in default_alphas(model, vector, Settings())]
             texts = resumable_rungs(model, text, vector, alphas, seed)
             rungs = sorted(zip(alphas, texts, strict=True), key=lambda rung: abs(rung[0]))
             yield {"role": role, "split": split, "vector": vector.name, "prompt": text, "seed": seed, "rungs": rungs}

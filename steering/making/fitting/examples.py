@@ -1,11 +1,13 @@
 """From a request to example replies that show it."""
 
+import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from steering import limits
-from steering.catalogue.prompts import read_table
+from steering.catalogue.prompts import plain_answers, read_table
 from steering.errors import SteeringError
 from steering.making.fitting.writers import Writer
 from steering.model.activations import Span, token_losses
@@ -14,9 +16,16 @@ from steering.model.prompt import Prompt
 from steering.progress import Progress
 from steering.texts.descriptions import Pair, checked_pairs
 from steering.texts.pairs import Example
+from steering.texts.prose import is_english, loops
 from steering.vectors.vector import Array
 
 _FEWEST = 3
+_ENOUGH = 6
+_FIRST_ROUND = 8
+_OPENING_WORDS = 3
+_MOST_ALIKE = 2
+_FIRST_SENTENCE = re.compile(r".{8,}?[.!?](?=\s|$)")
+_SHORT_SENTENCE_TOKENS = 20
 # In nats: how much likelier the request must make a reply than its opposite does.
 _SHOWS_FROM = 2.0
 _NOISE = 1.0
@@ -36,30 +45,75 @@ def checked_requests(pairs: Sequence[Pair]) -> list[Pair]:
 def write_examples(
     model: Model, pairs: Sequence[Pair], writer: Writer, seed: int, progress: Progress
 ) -> Iterator[list[Example]]:
-    """The examples as they are written, and last those that show the request. Several pairs take turns."""
+    """The examples as they are written, and last those that are kept. Several pairs take turns."""
     material = read_table("writer.toml")
-    questions, opening = material["questions"], [("system", material["system"])]
+    opening = [("system", material["system"])]
     for shown in material["demonstrations"]:
         opening += [_turn(shown["question"], shown["more"], shown.get("less", "")), ("assistant", shown["reply"])]
-    asked = [pairs[index % len(pairs)] for index in range(len(questions))]
-    prompts = [Prompt((*opening, _turn(question, *pair))) for question, pair in zip(questions, asked, strict=True)]
-    progress("Reading the request", 0, 0)
-    for replies in writer.write(prompts, seed, progress):
-        # The last token may end inside a character.
-        examples = [(q, reply.rstrip("\ufffd").strip()) for q, reply in zip(questions, replies, strict=True)]
-        yield [example for example in examples if example[1]]
-    progress("Choosing the examples that show it", 0, 0)
-    kept = []
-    for pair in dict.fromkeys(asked):
-        mine = [example for example, own in zip(examples, asked, strict=True) if own == pair and example[1]]
-        gains = evidence_of(model, pair, [reply for _, reply in mine])
-        kept += [example for example, gain in zip(mine, gains, strict=True) if gain >= _SHOWS_FROM]
+    asked = [(question, pairs[place % len(pairs)]) for place, question in enumerate(material["questions"])]
+    first_round = max(_FIRST_ROUND, len(pairs))
+    written: list[Example] = []
+    kept: list[Example] = []
+    for batch in (asked[:first_round], asked[first_round:]):
+        if len(kept) >= _ENOUGH or not batch:
+            break
+        progress("Reading the request", 0, 0)
+        prompts = [Prompt((*opening, _turn(question, *pair))) for question, pair in batch]
+        for replies in writer.write(prompts, seed, progress):
+            # The last token may end inside a character.
+            drafts = [(q, reply.rstrip("\ufffd").strip()) for (q, _), reply in zip(batch, replies, strict=True)]
+            yield written + [example for example in drafts if example[1]]
+        written += [example for example in drafts if example[1]]
+        progress("Choosing the examples that show it", 0, 0)
+        for pair in dict.fromkeys(pair for _, pair in batch):
+            mine = [example for example, (_, own) in zip(drafts, batch, strict=True) if own == pair]
+            kept += _showing(model, pair, [example for example in mine if _is_sound(example[1], pair)])
     if len(kept) < _FEWEST:
         raise NotShown(
             f"The writer ({writer.name}) could not show this request in its replies: "
             "say it in more concrete words, or fit to examples of your own."
         )
-    yield kept
+    yield _varied(kept)
+
+
+def _is_sound(reply: str, pair: Pair) -> bool:
+    """Whether it neither loops nor copies a demonstration."""
+    marks = (mark for shown in read_table("writer.toml")["demonstrations"] for mark in shown["marks"])
+    copies = any(mark in reply.lower() and mark not in pair[0].lower() for mark in marks)
+    return bool(reply) and not copies and not loops(reply)
+
+
+def _showing(model: Model, pair: Pair, examples: Sequence[Example]) -> list[Example]:
+    gains = evidence_of(model, pair, [reply for _, reply in examples])
+    return [example for example, gain in zip(examples, gains, strict=True) if gain >= _SHOWS_FROM]
+
+
+def _varied(examples: Sequence[Example]) -> list[Example]:
+    """Examples that share an opening teach the opening. A format may need that, so enough are kept all the same."""
+    openings: Counter[tuple[str, ...]] = Counter()
+    varied: list[Example] = []
+    alike: list[Example] = []
+    for example in examples:
+        opening = tuple(example[1].lower().split()[:_OPENING_WORDS])
+        openings[opening] += 1
+        (varied if openings[opening] <= _MOST_ALIKE else alike).append(example)
+    return varied + alike[: max(0, _ENOUGH - len(varied))]
+
+
+def answering(model: Model, examples: Sequence[Example]) -> list[Example]:
+    """Each English reply with a short first sentence goes on from it with the question's plain answer.
+
+    A writer often shows the trait and forgets the question, and a vector would learn both.
+    """
+    if not is_english(" ".join(reply for _, reply in examples)):
+        return list(examples)
+    plain, completed = plain_answers(), []
+    for question, reply in examples:
+        first = _FIRST_SENTENCE.match(reply)
+        if first and "\n" not in reply and len(model.tokenizer.encode(first[0])) <= _SHORT_SENTENCE_TOKENS:
+            reply = f"{first[0]} {plain[question]}"
+        completed.append((question, reply))
+    return completed
 
 
 def evidence_of(model: Model, pair: Pair, replies: Sequence[str]) -> list[float]:

@@ -23,16 +23,24 @@ _SHORT_WORDS = 5
 # In nats: how much likelier the other examples must make a token, and the weight that its own identity then has.
 _SHARED = ([0.5, 2.0], [0.1, 1.0])
 _OTHERS = 3
+_TOGETHER = 12
+# A chat model is steered in its reply alone, so a text with no prompt is read as the reply to this one.
+_ANY_PROMPT = "Say something."
 
 
-def example_span(model: Model, example: Example, system: str | None, most: int) -> Span:
+def example_span(model: Model, example: Example, most: int) -> Span:
     (prompt, text), tokenizer = example, model.tokenizer
+    if tokenizer.is_chat:
+        prompt = prompt or _ANY_PROMPT
     if not prompt:
         opening, reply = tokenizer.encode("\n"), tokenizer.encode(text, opening=False)
     elif not tokenizer.is_chat:
         opening, reply = tokenizer.encode(as_question(model, prompt)), tokenizer.encode(f" {text}", opening=False)
     else:
-        opening, reply = tokenizer.encode_prompt(Prompt.of(prompt, system)), tokenizer.encode(text, opening=False)
+        opening, reply = (
+            tokenizer.encode_prompt(Prompt.of(prompt).with_default_system()),
+            tokenizer.encode(text, opening=False),
+        )
         # A longer reply may have been cut short, and must not teach the model to stop there.
         if len(text.split()) <= _SHORT_WORDS:
             reply += tokenizer.end_of_reply
@@ -60,17 +68,24 @@ def anchored_targets(model: Model, forward: Forward, spans: Sequence[Span], prog
 
 
 def _losses_among_others(model: Model, spans: Sequence[Span]) -> list[Array]:
-    """Each reply's token losses when it is read after other replies, with no prompts, as one list."""
+    """Each reply's token losses when it is read after other replies, with no prompts, as one list.
+
+    No reply is read after itself, or all of its words would pass for the trait's.
+    """
     replies = [span.tokens[span.start :] for span in spans]
-    gap, losses = tuple(model.tokenizer.encode("\n", opening=False)), []
-    together = max(1, min(12, model.context_length // (max(map(len, replies)) + len(gap)) - _OTHERS - 1))
-    for first in range(0, len(replies), together):
-        mine = replies[first : first + together]
-        before = [replies[(first - back) % len(replies)] for back in range(_OTHERS, 0, -1)]
+    gap = tuple(model.tokenizer.encode("\n", opening=False))
+    fitting_context = model.context_length // (max(map(len, replies)) + len(gap)) - _OTHERS - 1
+    together = max(1, min(_TOGETHER, fitting_context))
+    lead = max(1, min(_OTHERS, len(replies) // 2))
+    groups = [(replies[lead:][-_OTHERS:], replies[:lead])]
+    groups += [
+        (replies[:first][-_OTHERS:], replies[first : first + together]) for first in range(lead, len(replies), together)
+    ]
+    losses = []
+    for before, mine in groups:
         opening = (*model.tokenizer.encode("\n"), *itertools.chain(*(reply + gap for reply in before)))
-        (read,) = token_losses(
-            model, [Span((*opening, *itertools.chain(*(reply + gap for reply in mine))), len(opening))]
-        )
+        listed = Span((*opening, *itertools.chain(*(reply + gap for reply in mine))), len(opening))
+        (read,) = token_losses(model, [listed])
         edges = np.cumsum([len(reply + gap) for reply in mine])
         losses += [part[: len(reply)] for part, reply in zip(np.split(read, edges[:-1]), mine, strict=True)]
     return losses

@@ -3,17 +3,17 @@
 import itertools
 import random
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from nla.lazy import torch
-from steering import defaults
 from steering.arguments import checks_arguments
 from steering.errors import SteeringError
 from steering.limits import check_length
 from steering.making.fitting.targets import anchored_targets, example_span
 from steering.making.means import usual_layer
+from steering.making.own_alpha import with_own_alpha
 from steering.model.intervention import Intervention
 from steering.model.loading import Model
 from steering.progress import Progress, silent
@@ -33,7 +33,7 @@ class _Schedule:
     """In units of each block's typical norm."""
     alpha: float
     gain: float
-    """The vector's own α steers at this multiple of the fitted size."""
+    """`alpha` steers at this multiple of the fitted size."""
     anchored: bool
     depths: tuple[float, float]
     """The blocks that are steered, as shares of the way up the model."""
@@ -47,9 +47,9 @@ _MANY = _Schedule(
     steps=30, batch=4, tokens=44, learning_rate=1e-3, alpha=0.3, gain=1.2, anchored=False, depths=(0.32, 0.88)
 )
 _MANY_FROM = 40
+# A chat reply is pushed hardest in its first words, and answers more often at a little under the fitted size.
+_CHAT_GAIN = 0.75
 _BETAS = (0.7, 0.95)
-# Two steps in three use the page's system prompt, and the third the model's own, so that the vector needs neither.
-_SYSTEMS = (defaults.SYSTEM_PROMPT, defaults.SYSTEM_PROMPT, None)
 
 
 @checks_arguments
@@ -67,9 +67,23 @@ def fit_vector(
     Given `contrast`, its negative is fitted to those, so that what both sides share cancels.
     The same seed gives the same vector. A fit reads the openings of up to 120 examples: `vector.origin` says how many.
     """
+    return with_own_alpha(model, fit_offsets(model, examples, contrast, name, seed, progress), progress)
+
+
+def fit_offsets(
+    model: Model,
+    examples: Sequence[str | Example],
+    contrast: Sequence[str | Example],
+    name: str,
+    seed: int,
+    progress: Progress,
+) -> Vector:
+    """The fitted vector, before its own α is measured."""
     check_seed(seed)
     sides = [checked_examples(examples), *([checked_examples(contrast)] if contrast else [])]
     schedule = _MANY if len(sides[0]) >= _MANY_FROM else _FEW
+    if model.tokenizer.is_chat:
+        schedule = replace(schedule, gain=_CHAT_GAIN)
     layers = _layers_between(model.identity.depth, *schedule.depths)
     with torch.inference_mode(False), torch.enable_grad():
         learned = _train(model, sides, layers, schedule, seed, progress) * (schedule.gain / schedule.alpha)
@@ -124,12 +138,15 @@ def checked_examples(examples: Sequence[str | Example]) -> list[Example]:
 def _train(
     model: Model, sides: list[list[Example]], layers: range, schedule: _Schedule, seed: int, progress: Progress
 ) -> Array:
-    forward, norms = model.network.differentiable(layers[0]), torch.tensor([[model.typical_norms[k]] for k in layers])
+    # A chat model's vector is fitted as it is used: on the reply alone, and fading.
+    is_chat = model.tokenizer.is_chat
+    forward = model.network.differentiable(layers[0], reply_only=is_chat)
+    norms = torch.tensor([[model.typical_norms[layer]] for layer in layers])
     offsets = torch.zeros(len(layers), model.identity.width, requires_grad=True)
     optimizer = torch.optim.Adam([offsets], schedule.learning_rate, _BETAS)
-    read = ([example_span(model, e, _SYSTEMS[0], schedule.tokens) for e in side] for side in sides)
+    spans = [[example_span(model, example, schedule.tokens) for example in side] for side in sides]
     with torch.no_grad():
-        soft = [anchored_targets(model, forward, spans, progress) for spans in read] if schedule.anchored else []
+        soft = [anchored_targets(model, forward, side, progress) for side in spans] if schedule.anchored else []
     # Each side is shuffled alike, so the two halves of a pair meet in one step.
     queues = [_shuffled(len(side), seed) for side in sides]
     for step in range(schedule.steps):
@@ -137,13 +154,12 @@ def _train(
         optimizer.param_groups[0]["lr"] = schedule.learning_rate * min(1, 2 * (1 - step / schedule.steps))
         optimizer.zero_grad()
         for side, (sign, queue) in enumerate(zip((1, -1), queues, strict=False)):
-            system = _SYSTEMS[step % len(_SYSTEMS)]
-            batch = list(itertools.islice(queue, schedule.batch))
-            spans = [example_span(model, sides[side][index], system, schedule.tokens) for index in batch]
-            steering = Intervention(dict(zip(layers, sign * offsets * norms, strict=True)))
-            logits = forward([span.tokens[:-1] for span in spans], [span.start - 1 for span in spans], steering)
-            tokens = torch.tensor([token for span in spans for token in span.tokens[span.start :]])
-            targets = torch.cat([soft[side][index] for index in batch]) if soft else tokens
+            chosen = list(itertools.islice(queue, schedule.batch))
+            batch = [spans[side][index] for index in chosen]
+            steering = Intervention(dict(zip(layers, sign * offsets * norms, strict=True)), fades=is_chat)
+            logits = forward([span.tokens[:-1] for span in batch], [span.start - 1 for span in batch], steering)
+            tokens = torch.tensor([token for span in batch for token in span.tokens[span.start :]])
+            targets = torch.cat([soft[side][index] for index in chosen]) if soft else tokens
             torch.nn.functional.cross_entropy(logits, targets.to(logits.device)).backward()
         optimizer.step()
     return offsets.detach().numpy()

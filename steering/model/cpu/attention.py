@@ -3,6 +3,8 @@
 Queries, keys and values arrive as [row, token, head, head size].
 """
 
+from collections.abc import Sequence
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -35,6 +37,26 @@ class PrefillCache:
         cache.real = torch.ones(1, keys.shape[2], dtype=torch.bool)
         return cache
 
+    @classmethod
+    def stacked(cls, rows: Sequence["PrefillCache"]) -> "PrefillCache":
+        """One batch, from rows of any lengths."""
+        cache, slots = cls(), max(row.real.shape[1] for row in rows)
+        cache.real = torch.cat([F.pad(row.real, (0, slots - row.real.shape[1])) for row in rows])
+        for layer in rows[0].blocks:
+            keys, values = (
+                torch.cat([F.pad(row.blocks[layer][part], (0, 0, 0, slots - row.real.shape[1])) for row in rows])
+                for part in (0, 1)
+            )
+            cache.blocks[layer] = keys, values
+        return cache
+
+    def row(self, row: int, layers: range) -> "PrefillCache":
+        """One row's keys and values in these blocks."""
+        chosen = PrefillCache()
+        chosen.real = self.real[row, None]
+        chosen.blocks = {k: (self.blocks[k][0][row, None], self.blocks[k][1][row, None]) for k in layers}
+        return chosen
+
     def newest(self, slots: int) -> KeysAndValues:
         return {
             k: (keys[:, :, -slots:].clone(), values[:, :, -slots:].clone()) for k, (keys, values) in self.blocks.items()
@@ -48,7 +70,12 @@ class PrefillCache:
     def rows(self, rows: Tensor) -> "PrefillCache":
         """A copy with these rows, which may repeat."""
         chosen = PrefillCache()
-        chosen.blocks = {layer: (keys[rows], values[rows]) for layer, (keys, values) in self.blocks.items()}
+        # A block that has read only a shared prefix holds one row for all.
+        shape = (len(self.real), -1, -1, -1)
+        chosen.blocks = {
+            layer: (keys.expand(shape)[rows], values.expand(shape)[rows])
+            for layer, (keys, values) in self.blocks.items()
+        }
         chosen.prefix, chosen.real = self.prefix, self.real[rows]
         chosen._mask = self._mask[rows]
         return chosen

@@ -72,7 +72,9 @@ class CpuNetwork:
     def unembed(self, hidden: Tensor) -> Tensor:
         return self._logits(hidden)
 
-    def differentiable(self, first: int = 0) -> Forward:
+    def differentiable(self, first: int = 0, reply_only: bool = False) -> Forward:
+        if reply_only:
+            return self._differentiable_replies(first)
         network, below = CpuNetwork(with_gradients(self.weights), self.path), dict[Tokens, Tensor]()
 
         def forward(texts: Sequence[Tokens], starts: Sequence[int], intervention: Intervention) -> Tensor:
@@ -84,6 +86,42 @@ class CpuNetwork:
             return network.forward(texts, starts, intervention, (first, hidden))
 
         return forward
+
+    def _differentiable_replies(self, first: int) -> Forward:
+        """No offset reaches a prompt, or a reply's blocks up to the first steered one, so each is read once."""
+        network, last = CpuNetwork(with_gradients(self.weights), self.path), self.depth - 1
+        known: dict[Tokens, tuple[PrefillCache, Tensor]] = {}
+
+        def forward(texts: Sequence[Tokens], starts: Sequence[int], intervention: Intervention) -> Tensor:
+            new = {tuple(text): start for text, start in zip(texts, starts, strict=True) if tuple(text) not in known}
+            if new:
+                known.update(zip(new, self._read_up_to(first, list(new), list(new.values())), strict=True))
+            prompts, replies = zip(*(known[tuple(text)] for text in texts), strict=True)
+            cache, hidden = PrefillCache.stacked(prompts), pad_sequence(list(replies), batch_first=True)
+            real = pad([text[start:] for text, start in zip(texts, starts, strict=True)], left=False)[1]
+            cache.extend(real)
+            steered = Interventions([intervention])
+            hidden = steered.apply(first, hidden, positions_of(real))
+            hidden = network._run(hidden, cache, range(first + 1, self.depth), steered, [last]).get(last, hidden)
+            return network._logits(hidden[real])
+
+        return forward
+
+    @torch.no_grad()
+    def _read_up_to(
+        self, layer: int, texts: Sequence[Tokens], starts: Sequence[int]
+    ) -> list[tuple[PrefillCache, Tensor]]:
+        """For each text, its prompt's keys and values above this block, and the block's output from `start` on."""
+        prompts = [text[:start] for text, start in zip(texts, starts, strict=True)]
+        common, cache = _common_prefix(prompts), PrefillCache()
+        if common:
+            cache = self._read_prefix(common, range(self.depth), ())[0]
+        hidden = self._embed(*pad([prompt[len(common) :] for prompt in prompts], left=True), cache)
+        self._run(hidden, cache, range(self.depth), UNSTEERED, ())
+        above = [cache.row(row, range(layer + 1, self.depth)) for row in range(len(texts))]
+        ids, real = pad([text[start:] for text, start in zip(texts, starts, strict=True)], left=False)
+        outputs = self._run(self._embed(ids, real, cache), cache, range(layer + 1), UNSTEERED, [layer])[layer]
+        return [(above[row], outputs[row][real[row]]) for row in range(len(texts))]
 
     def forward(
         self,

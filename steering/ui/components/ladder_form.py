@@ -21,6 +21,8 @@ _OPTIONAL_NUMBERS = (
     "reach",
     *(name for name, option in _SETTINGS.items() if option.type in (int | None, float | None)),
 )
+_OPTIONAL_FLAGS = [name for name, option in _SETTINGS.items() if option.type == bool | None]
+_OPTIONAL = (*_OPTIONAL_NUMBERS, *_OPTIONAL_FLAGS)
 _SLIDERS = {"temperature": (0, 2), "top_p": (0.05, 1)}
 _CHOICES = {"typical": "Typical norm", "token": "Each token's norm"}
 _RESEED = """() => {
@@ -72,9 +74,7 @@ class LadderForm:
             del values["system"]
         elif request.system is None:
             values["system"] = defaults.SYSTEM_PROMPT
-        typed = {
-            name: "" if values[name] is None else str(values[name]) for name in _OPTIONAL_NUMBERS if name in values
-        }
+        typed = {name: "" if values[name] is None else str(values[name]) for name in _OPTIONAL if name in values}
         return {self.fields[name]: value for name, value in (values | typed).items()}
 
     def request(self, values: Values, recipe: Recipe, **more: Any) -> LadderRequest:
@@ -84,7 +84,7 @@ class LadderForm:
         data["system"] = data["system"] or ""
         if recipe.role != "chat" or data["system"] == defaults.SYSTEM_PROMPT:
             data["system"] = None
-        for name in _OPTIONAL_NUMBERS:
+        for name in _OPTIONAL:
             if isinstance(data.get(name), str):
                 data[name] = data[name].strip().replace("−", "-").replace(",", ".") or None
         labels = {name: field.label for name, field in self.fields.items()} | {"layer": "Layer"}
@@ -97,6 +97,8 @@ def setting_field(name: str, **options: Any) -> Component:
     options |= {"label": option.metadata["label"], "info": option.metadata["explanation"]}
     if option.type is bool:
         return gr.Checkbox(option.default, **options)
+    if name in _OPTIONAL_FLAGS:
+        return gr.Radio([("Default", ""), ("Yes", "True"), ("No", "False")], value="", **options)
     if get_origin(option.type) is Literal:
         choices = [(_CHOICES.get(choice, choice.title()), choice) for choice in get_args(option.type)]
         return gr.Radio(choices, value=option.default, **options)
@@ -104,7 +106,7 @@ def setting_field(name: str, **options: Any) -> Component:
         return gr.Slider(*_SLIDERS[name], option.default, step=0.05, **options)
     if option.type in (int, float):
         return gr.Number(option.default, **options)
-    return gr.Textbox(option.default, max_lines=1, **options)
+    return gr.Textbox(option.default, max_lines=1, placeholder="Default", **options)
 
 
 def _range_fields() -> dict[str, Component]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import gradio as gr
 
-from steering.catalogue.entries import entries
+from steering.catalogue.entries import EARLIER, entries
 from steering.catalogue.profiles import GPT2
 from steering.errors import SteeringError
 from steering.service.model_pool import ModelPool
@@ -27,6 +27,7 @@ def all_recipes(saved: SavedVectors) -> dict[str, Recipe]:
     shipped += [
         ShippedRecipe(entry.name, "author") for entry in listed if entry.kind == "author" and not entry.featured
     ]
+    shipped += [ShippedRecipe(entry.name, "chat") for entry in listed if entry.variant == EARLIER]
     return own_recipes(saved) | {key_of(recipe): recipe for recipe in shipped}
 
 
@@ -45,7 +46,7 @@ def vector_picker(
         for key, recipe in all_recipes(kept).items():
             # The variants exist for the default author model only.
             entry = entry_of(recipe)
-            absent = entry and not entry.featured and pool.profile("author") is not GPT2
+            absent = entry and (entry.variant == EARLIER or not (entry.featured or pool.profile("author") is GPT2))
             if wanted(recipe) and not absent:
                 shipped = f"{recipe.title} · {pool.short_name(recipe.role)}"
                 listed.append((f"{recipe.name} · yours" if key in own else shipped, key))

@@ -120,7 +120,8 @@ class SteerTab:
         if exported:
             changes[fields["direction"]] = "away" if exported.alpha < 0 else "toward"
             changes[fields["operation"]] = "add"
-            changes |= {fields["scale"]: exported.scale, fields["reply_only"]: exported.reply_only}
+            changes[fields["scale"]] = exported.scale
+            changes[fields["reply_only"]] = "" if exported.reply_only is None else str(exported.reply_only)
         return changes
 
     def _stored_frame(self, recipe: Recipe) -> Any:

@@ -1,0 +1,48 @@
+"""Where a text ends, when no number of tokens is given."""
+
+import re
+from collections.abc import Callable, Sequence
+
+from steering.defaults import REPLY_TOKENS, TOKENS
+
+Decode = Callable[[Sequence[int]], str]
+
+_SENTENCE_END = re.compile(r"""(?:[.!?…。！？]["'”’)\]*_]*|\})\Z""")
+# An item of a list, or a line of verse, may end with no full stop.
+_LINE_END = re.compile(r"(?:\S+ ){2}[^\n]*[^\s:,;]\n\Z")
+_FALSE_END = re.compile(r"(?:(?:\A|\n)\W*\d+|\b(?:Mr|Mrs|Ms|Dr|St|vs|e\.g|i\.e|[A-Z]))\.\Z")
+_WORD_GOES_ON = re.compile(r"[\w'’\ufffd-]")
+
+
+def ends_sentence(text: str) -> bool:
+    """Not at a list's number or a title's full stop, and not inside a bracket or a quotation."""
+    is_open = text.count("{") > text.count("}") or text.count("(") > text.count(")") or text.count('"') % 2
+    if is_open or _FALSE_END.search(text):
+        return False
+    return bool(_SENTENCE_END.search(text) or _LINE_END.search(text))
+
+
+def stops_before(token: int, written: Sequence[int], decode: Decode, is_chat: bool) -> bool:
+    """Whether the text is long enough, and `token` would begin a reply's next sentence, or other text's next word."""
+    if len(written) < (REPLY_TOKENS if is_chat else TOKENS):
+        return False
+    text = decode(written)
+    following = decode([*written, token])[len(text) :]
+    if is_chat:
+        return (following[:1].isspace() or text.endswith("\n")) and ends_sentence(text)
+    return not text.endswith("\ufffd") and not _WORD_GOES_ON.match(following)
+
+
+def cut_back(written: Sequence[int], decode: Decode) -> list[int]:
+    """A reply that has run out of tokens, as far as its last whole sentence, or failing that its last whole word.
+
+    It keeps at least half, or text that has fallen apart would be cut back to its one good sentence.
+    """
+    whole = decode(written)
+    lengths = range(len(written), len(written) // 2 - 1, -1)
+    texts = {length: decode(written[:length]) for length in lengths}
+    words = [length for length, text in texts.items() if whole[len(text) :][:1].isspace() and not text[-1:].isspace()]
+    lines = [length for length, text in texts.items() if text.endswith("\n")]
+    ends = sorted({len(written), *words, *lines}, reverse=True)
+    sentences = [length for length in ends if ends_sentence(texts[length])]
+    return list(written[: next(iter(sentences + words), len(written))])

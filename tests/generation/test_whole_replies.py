@@ -1,0 +1,59 @@
+"""What the defaults do to a chat model's reply, and what they leave alone."""
+
+from dataclasses import replace
+
+import pytest
+
+import steering
+from steering.texts.ending import ends_sentence
+from steering.texts.prose import loops
+from tests.support import random_vector
+
+QUESTION = "How do I make a cup of coffee?"
+
+
+def test_a_shipped_voice_answers_and_ends_and_its_ladder_still_breaks(chat):
+    vector = steering.load_vector("pirate")
+    ladder = steering.generate_ladder(chat, QUESTION, vector)
+    rungs = {rung.alpha: rung for rung in ladder.rungs}
+    best = rungs[ladder.recommended]
+    assert rungs[0].trait < 0.5 <= best.trait
+    assert (best.on_prompt, ends_sentence(best.text), loops(best.text)) == (True, True, False)
+    assert vector.alpha in rungs
+    assert ladder.recommended < ladder.breaks_at
+
+
+def test_the_guard_ends_a_loop(chat):
+    vector = steering.load_vector("enthusiasm-earlier")
+    texts = [steering.generate(chat, QUESTION, vector, 0.6, tokens=64, loop_guard=on) for on in (False, True)]
+    assert list(map(loops, texts)) == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("family", "temperature", "same"), [("llama", 0, True), ("gpt2", 1, True), ("llama", 1, False)]
+)
+def test_only_sampled_chat_is_guarded(tiny_folder, family, temperature, same):
+    model = steering.load_model(tiny_folder(family))
+    options = {"tokens": 30, "temperature": temperature}
+    texts = {
+        steering.generate(model, "Hi", random_vector(model.identity), 3, loop_guard=on, **options)
+        for on in (True, False)
+    }
+    assert (len(texts) == 1) is same
+
+
+def test_the_alpha_for_every_token_is_used_wherever_the_prompt_is_steered(tiny, tmp_path):
+    vector = replace(random_vector(tiny.identity), alpha=3, every_token_ratio=0.5, typical_norms={1: 2.0})
+    for reply_only, alpha, other in ((None, 3, 1.5), (False, 1.5, 3)):
+        own, expected, unexpected = (
+            steering.generate(tiny, "Hi", vector, given, tokens=12, reply_only=reply_only)
+            for given in (None, alpha, other)
+        )
+        assert own == expected != unexpected
+    assert steering.Export(vector).offsets("gguf")[1] == pytest.approx(1.5 * 2 * vector.direction)
+    for kind in ("npz", "gguf", "safetensors"):
+        (path := tmp_path / f"v.{kind}").write_bytes(steering.Export(vector).file_bytes(kind))
+        back = steering.load_vector(path)
+        assert (back.alpha, back.every_token_alpha) == (3, 1.5)
+        assert steering.Export(back).offsets("gguf")[1] == pytest.approx(1.5 * 2 * vector.direction, abs=1e-5)
+    assert (-vector).every_token_alpha == (1 * vector).every_token_alpha == 1.5
