@@ -1,9 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt
-# Two test processes share the cores, so a thread with no work must sleep instead of spinning.
+# Each of two test processes gets one thread, since threads that share a core wait for each other at every product.
 # Tests start the app many times, and without bytecode each start would compile torch and Gradio again.
-PYTEST := OMP_WAIT_POLICY=PASSIVE PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses 2 --dist loadgroup
+PYTEST := OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses 2 --dist loadgroup
 
 # .ci/run installs llama.cpp and Ollama here, unless they are on PATH.
 export PATH := $(PATH):$(CURDIR)/build/llama/bin:$(CURDIR)/build/ollama/bin
@@ -17,7 +17,7 @@ test: .venv/installed-dev
 	$(PYTEST) $(ARGS)
 
 quick: .venv/installed-dev
-	OMP_NUM_THREADS=1 $(PYTEST) -m "not heavy" $(ARGS)
+	$(PYTEST) -m "not heavy" $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

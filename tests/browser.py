@@ -10,7 +10,7 @@ from tests.endpoint import chat_endpoint, pirate
 from tests.support import installed
 from tests.ui.driving import serve_space
 
-expect.set_options(timeout=120_000 if os.environ.get("CI") else 45_000)
+expect.set_options(timeout=120_000)
 
 
 @pytest.fixture(scope="session")

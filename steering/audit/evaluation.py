@@ -64,7 +64,7 @@ def evaluate(
     sample = list(zip(pairs.positive, pairs.negative, strict=True))
     if len(sample) > most:
         sample = random.Random(0).sample(sample, most)
-    settings = Settings(operation=operation)
+    settings = Settings(operation=operation, loop_guard=False)
     aimed, strengths = grid_for(vector, alphas, layers, operation)
     spans = [[_span(model, side) for side in pair] for pair in sample]
 

@@ -110,7 +110,9 @@ def test_a_mistake_gives_one_line_and_status_2(cli, tiny_folder, arguments, caus
 )
 def test_a_mistake_is_refused_before_a_model_is_loaded(cli, arguments, cause, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("steering.model.loading.read_checkpoint", lambda *_: pytest.fail("It loaded a model"))
+    # Baking first: were it imported later, it would keep the stand-in for good.
+    for module in ("vectors.baking", "model.loading"):
+        monkeypatch.setattr(f"steering.{module}.read_checkpoint", lambda *_: pytest.fail("It loaded a model"))
     (tmp_path / "keeper.txt").write_text("The keeper climbed the stair. " * 20)
     status, _, error = cli(*arguments.split())
     assert (status, cause in error, error.count("\n")) == (2, True, 1)

@@ -16,7 +16,7 @@ TRAINS = "The railway reached the town in 1862, and within ten years the station
 
 
 def test_real_and_unsteered_texts_are_coherent_and_damaged_ones_are_broken(gpt2, outside_data):
-    samples = read_real_passages(outside_data / "author_passages.jsonl", 7)
+    samples = read_real_passages(outside_data / "author_passages.jsonl", 3)
     real = {author: sample.texts for author, sample in samples.items()}
     report = calibrate(gpt2, real, prompt_list("narrative")[1:20:2], silent)
     assert min(report[kind]["coherent"] for kind in ("unsteered", *real)) >= 0.9

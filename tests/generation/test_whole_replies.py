@@ -24,8 +24,10 @@ def test_a_shipped_voice_answers_and_ends_and_its_ladder_still_breaks(chat):
 
 
 def test_the_guard_ends_a_loop(chat):
-    vector = steering.load_vector("enthusiasm-earlier")
-    texts = [steering.generate(chat, QUESTION, vector, 0.6, tokens=64, loop_guard=on) for on in (False, True)]
+    vector = steering.load_vector("enthusiasm")
+    texts = [
+        steering.generate(chat, QUESTION, vector, 2 * vector.alpha, tokens=64, loop_guard=on) for on in (False, True)
+    ]
     assert list(map(loops, texts)) == [True, False]
 
 

@@ -36,7 +36,7 @@ def test_our_gradients_are_those_of_transformers(family, packer, reply_only):
     ours = CpuNetwork(CPU_FAMILIES[family].rearrange(tiny_module(family), packer), "")
     for network in (ours, HookedNetwork(tiny_module(family))):
         offsets = torch.full((2, 32), 0.1, requires_grad=True)
-        intervention = Intervention({1: offsets[0], 2: offsets[1]}, fades=reply_only)
+        intervention = Intervention({1: offsets[0], 2: offsets[1]})
         logits = network.differentiable(1, reply_only=reply_only)(texts, [30, 29], intervention)
         F.cross_entropy(logits, torch.arange(6)).backward()
         gradients.append(offsets.grad)
@@ -67,7 +67,7 @@ def test_a_request_is_delivered_on_a_new_question_and_a_reply_without_it_is_drop
         vector = steering.compile_vector(chat, "Talk like a pirate", writer=address, writer_model="big")
     assert (asked[0]["key"], asked[0]["model"], vector.provenance["writer"]) == ("Bearer secret", "big", "big")
     assert len(vector.provenance["replies"]) >= 6
-    assert vector.every_token_alpha == 0.4
+    assert vector.every_token_alpha == 0.32
     assert "Tell me about Canada." not in dict(vector.provenance["replies"])
     ladder = steering.generate_ladder(chat, "How often should I water a cactus?", vector)
     plain, steered = (rung.text.lower() for rung in ladder.rungs if rung.alpha in (0, ladder.recommended))
@@ -178,7 +178,7 @@ def test_a_bad_request_names_its_cause(cli, tiny_folder, tmp_path, arguments, ca
 def test_a_vectors_own_alpha_is_where_most_replies_are_whole(tiny, few_steps, monkeypatch, shares, alpha):
     monkeypatch.setattr(own_alpha, "_whole_shares", lambda *_: shares)
     vector = steering.fit_vector(tiny, EXAMPLES)
-    assert (vector.alpha, vector.every_token_alpha) == (alpha, 0.4)
+    assert (vector.alpha, vector.every_token_alpha) == (alpha, 0.32)
 
 
 @pytest.mark.parametrize("count", [3, 4, 8, 30])

@@ -15,7 +15,7 @@ SWEEPS = {
     "v2/chat-sweep.jsonl": "--vector pirate,poet-fitted --limit 1",
 }
 # Today's keywords for what was the default then.
-AS_THEN = {"system": "", "reply_only": False}
+AS_THEN = {"system": "", "reply_only": False, "loop_guard": False}
 
 
 def write_frozen_model(folder):
@@ -34,7 +34,7 @@ def texts_of(model, vector):
     ladders = (
         last(
             steering.stream_ladder(
-                model, PROMPT, vector, [0, vector.alpha], tokens=16, temperature=temperature, **AS_THEN
+                model, PROMPT, vector, [0, vector.every_token_alpha], tokens=16, temperature=temperature, **AS_THEN
             )
         )
         for temperature in (0, 0.7)

@@ -2,6 +2,8 @@ import re
 
 from playwright.sync_api import expect
 
+from steering.service.audit_jobs import drafted, stored_detection
+from steering.service.recipes import ShippedRecipe
 from tests.ui.driving import choose, drawn, open_tab, unfold
 
 GEOMETRY = ["plot-midpoints", "plot-directions", "plot-own", "plot-arrows"]
@@ -55,4 +57,6 @@ def test_geometry_and_detect_read_a_fitted_vector(page):
     open_tab(page, "Detect")
     expect(page.locator("#detect-vector input")).to_have_value(re.compile("Pirate ·"))
     drawn(page, "plot-roc", "plot-scores")
-    expect(page.locator("#detect-tables td").nth(1)).to_have_text("eliciting")
+    found = stored_detection(drafted(ShippedRecipe("pirate")))
+    assert found.specific.kinds["compiled"].auroc > found.specific.chance.auroc
+    expect(page.locator("#detect-tables td").nth(3)).to_contain_text(found.replies[0][-1][:40])

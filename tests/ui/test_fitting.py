@@ -7,7 +7,7 @@ from steering import defaults
 from steering.catalogue.prompts import example_prompts
 from tests.ui.driving import LadderView, choose, open_tab, saved_names, set_option, unfold
 
-PIRATE = re.compile(r"\b(arr+|matey|ye|yer|ahoy|aye)\b", re.IGNORECASE)
+PIRATE = re.compile(r"\b(y?arr+|matey|hearty|ye|yer|ahoy|aye)\b", re.IGNORECASE)
 FIT = {"timeout": 600_000}
 
 

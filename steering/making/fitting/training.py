@@ -47,8 +47,9 @@ _MANY = _Schedule(
     steps=30, batch=4, tokens=44, learning_rate=1e-3, alpha=0.3, gain=1.2, anchored=False, depths=(0.32, 0.88)
 )
 _MANY_FROM = 40
-# A chat reply is pushed hardest in its first words, and answers more often at a little under the fitted size.
-_CHAT_GAIN = 0.75
+# A chat model answers more often after a lighter fit, and needs less again where its prompt is steered too.
+_CHAT_RATE_SHARE = 0.6
+_CHAT_EVERY_TOKEN_RATIO = 0.8
 _BETAS = (0.7, 0.95)
 
 
@@ -83,7 +84,7 @@ def fit_offsets(
     sides = [checked_examples(examples), *([checked_examples(contrast)] if contrast else [])]
     schedule = _MANY if len(sides[0]) >= _MANY_FROM else _FEW
     if model.tokenizer.is_chat:
-        schedule = replace(schedule, gain=_CHAT_GAIN)
+        schedule = replace(schedule, learning_rate=_CHAT_RATE_SHARE * schedule.learning_rate)
     layers = _layers_between(model.identity.depth, *schedule.depths)
     with torch.inference_mode(False), torch.enable_grad():
         learned = _train(model, sides, layers, schedule, seed, progress) * (schedule.gain / schedule.alpha)
@@ -101,6 +102,7 @@ def fit_offsets(
         trait=Trait.shown_by(*texts),
         is_fitted=True,
         writes_english=is_english(" ".join(texts[0])),
+        every_token_ratio=_CHAT_EVERY_TOKEN_RATIO if model.tokenizer.is_chat else 1.0,
     )
 
 
@@ -138,9 +140,8 @@ def checked_examples(examples: Sequence[str | Example]) -> list[Example]:
 def _train(
     model: Model, sides: list[list[Example]], layers: range, schedule: _Schedule, seed: int, progress: Progress
 ) -> Array:
-    # A chat model's vector is fitted as it is used: on the reply alone, and fading.
-    is_chat = model.tokenizer.is_chat
-    forward = model.network.differentiable(layers[0], reply_only=is_chat)
+    # A chat model's vector is fitted as it is used: on the reply alone.
+    forward = model.network.differentiable(layers[0], reply_only=model.tokenizer.is_chat)
     norms = torch.tensor([[model.typical_norms[layer]] for layer in layers])
     offsets = torch.zeros(len(layers), model.identity.width, requires_grad=True)
     optimizer = torch.optim.Adam([offsets], schedule.learning_rate, _BETAS)
@@ -156,7 +157,7 @@ def _train(
         for side, (sign, queue) in enumerate(zip((1, -1), queues, strict=False)):
             chosen = list(itertools.islice(queue, schedule.batch))
             batch = [spans[side][index] for index in chosen]
-            steering = Intervention(dict(zip(layers, sign * offsets * norms, strict=True)), fades=is_chat)
+            steering = Intervention(dict(zip(layers, sign * offsets * norms, strict=True)))
             logits = forward([span.tokens[:-1] for span in batch], [span.start - 1 for span in batch], steering)
             tokens = torch.tensor([token for span in batch for token in span.tokens[span.start :]])
             targets = torch.cat([soft[side][index] for index in chosen]) if soft else tokens

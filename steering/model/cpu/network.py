@@ -88,7 +88,10 @@ class CpuNetwork:
         return forward
 
     def _differentiable_replies(self, first: int) -> Forward:
-        """No offset reaches a prompt, or a reply's blocks up to the first steered one, so each is read once."""
+        """No offset reaches a prompt, or a reply's blocks up to the first steered one, so each is read once.
+
+        The intervention is a constant one: its `start` is 0, and it does not fade.
+        """
         network, last = CpuNetwork(with_gradients(self.weights), self.path), self.depth - 1
         known: dict[Tokens, tuple[PrefillCache, Tensor]] = {}
 
