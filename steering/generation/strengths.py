@@ -14,7 +14,7 @@ from steering.vectors.vector import Vector
 # Text usually breaks near twice a vector's α, so this leaves a few rungs past the break.
 _RANGE = 2.75
 # A guarded reply holds together for longer. So most rungs lie near the vector's α, and a few far past it.
-_GUARDED_MULTIPLES = (0, 0.4, 0.6, 0.8, 1, 1.2, 1.4, 1.7, 2, 2.5, 3, 4)
+_GUARDED_MULTIPLES = (0, 0.4, 0.6, 0.8, 1, 1.2, 1.4, 1.7, 2.2, 3, 4.5, 7)
 # In steps of 0.2, so that one rung removes the direction exactly, and the later ones reverse it.
 _ABLATION_RANGE = 2.2
 

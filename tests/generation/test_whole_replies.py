@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 import steering
+from steering.progress import last
 from steering.texts.ending import ends_sentence
 from steering.texts.prose import loops
 from tests.support import random_vector
@@ -23,12 +24,14 @@ def test_a_shipped_voice_answers_and_ends_and_its_ladder_still_breaks(chat):
     assert ladder.recommended < ladder.breaks_at
 
 
-def test_the_guard_ends_a_loop(chat):
+def test_the_guard_ends_loops(chat):
     vector = steering.load_vector("enthusiasm")
-    texts = [
-        steering.generate(chat, QUESTION, vector, 2 * vector.alpha, tokens=64, loop_guard=on) for on in (False, True)
-    ]
-    assert list(map(loops, texts)) == [True, False]
+    alphas = [multiple * vector.alpha for multiple in (2, 2.5, 3, 3.5)]
+    unguarded, guarded = (
+        last(steering.stream_ladder(chat, QUESTION, vector, alphas, tokens=64, loop_guard=on)).rungs
+        for on in (False, True)
+    )
+    assert sum(loops(rung.text) for rung in guarded) == 0 < sum(loops(rung.text) for rung in unguarded)
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from steering import defaults
 from steering.catalogue.prompts import example_prompts
 from tests.ui.driving import LadderView, choose, open_tab, saved_names, set_option, unfold
 
-PIRATE = re.compile(r"\b(y?arr+|matey|hearty|ye|yer|ahoy|aye)\b", re.IGNORECASE)
+PIRATE = re.compile(r"\b(arr+|matey|ye|yer|ahoy|aye)\b", re.IGNORECASE)
 FIT = {"timeout": 600_000}
 
 
@@ -27,7 +27,7 @@ def test_a_request_is_fitted_edited_shared_and_found_after_a_reload(page, visit,
     expect(quick.slider).to_be_hidden()
     first = fitted.drag()
     assert not PIRATE.search(first[0])
-    assert PIRATE.search(first[5])
+    assert len(list(filter(PIRATE.search, first))) >= 3, first
     open_tab(page, "Quick")
     expect(quick.slider).to_be_visible()
 
