@@ -6,9 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from nla.quiet import quiet_transformers
-from steering.errors import SteeringError
-from steering.model.download import fetch
-from steering.scoring.embedding import NoEncoder
+from steering.scoring.embedding import fetch_encoder
 
 CROSS_ENCODER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 
@@ -18,13 +16,10 @@ _LOCK = threading.Lock()
 @functools.cache
 @quiet_transformers()
 def _cross_encoder() -> Any:
-    try:
-        folder = fetch(CROSS_ENCODER)
-    except SteeringError as error:
-        raise NoEncoder(str(error)) from error
+    folder = fetch_encoder(CROSS_ENCODER)
     from sentence_transformers import CrossEncoder  # It takes seconds to import.
 
-    return CrossEncoder(str(folder), device="cpu", model_kwargs={"use_safetensors": True, "use_kernels": False})
+    return CrossEncoder(folder, device="cpu", model_kwargs={"use_safetensors": True, "use_kernels": False})
 
 
 def answer_scores(exchanges: Sequence[tuple[str, str]]) -> list[float]:

@@ -27,16 +27,21 @@ class NoEncoder(SteeringError):
     """The sentence encoder is neither in the cache nor within reach."""
 
 
+def fetch_encoder(name: str) -> str:
+    """Its folder. A ladder goes on without the scores of an encoder that cannot be had."""
+    try:
+        return str(fetch(name))
+    except SteeringError as error:
+        raise NoEncoder(str(error)) from error
+
+
 @functools.cache
 @quiet_transformers()
 def _encoder() -> Any:
-    try:
-        folder = fetch(ENCODER)
-    except SteeringError as error:
-        raise NoEncoder(str(error)) from error
+    folder = fetch_encoder(ENCODER)
     from sentence_transformers import SentenceTransformer  # It takes seconds to import.
 
-    return SentenceTransformer(str(folder), device="cpu", model_kwargs={"use_safetensors": True, "use_kernels": False})
+    return SentenceTransformer(folder, device="cpu", model_kwargs={"use_safetensors": True, "use_kernels": False})
 
 
 def embed(texts: Sequence[str]) -> Array:
