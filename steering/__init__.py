@@ -11,9 +11,9 @@ if TYPE_CHECKING:
     from steering.generation.coherence import score_coherence as score_coherence
     from steering.generation.ladder import Ladder as Ladder
     from steering.generation.ladder import Rung as Rung
-    from steering.generation.ladder_writing import generate as generate
     from steering.generation.ladder_writing import generate_ladder as generate_ladder
     from steering.generation.ladder_writing import stream_ladder as stream_ladder
+    from steering.generation.many import generate as generate
     from steering.generation.many import generate_many as generate_many
     from steering.making.autoencoders import load_reconstructor as load_reconstructor
     from steering.making.autoencoders import load_verbalizer as load_verbalizer
@@ -36,8 +36,8 @@ _NAMES = {
     "errors": ["SteeringError"],
     "generation.coherence": ["score_coherence"],
     "generation.ladder": ["Ladder", "Rung"],
-    "generation.ladder_writing": ["generate", "generate_ladder", "stream_ladder"],
-    "generation.many": ["generate_many"],
+    "generation.ladder_writing": ["generate_ladder", "stream_ladder"],
+    "generation.many": ["generate", "generate_many"],
     "model.loading": ["Model", "load_model"],
     "making.autoencoders": ["load_reconstructor", "load_verbalizer"],
     "making.compiling": ["compile_vector"],

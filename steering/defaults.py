@@ -22,10 +22,10 @@ PROMPT = "The nurse opened the door and"
 
 RUNGS = 12
 TOKENS = 48
-# With no `tokens`, a chat reply ends with the first sentence that reaches the first, and is cut back at the others.
-REPLY_TOKENS = 60
-LONGEST_REPLY_TOKENS = 100
-LONGEST_LIST_TOKENS = 192
+# A rung of a chat model's ladder is the opening of a reply.
+CHAT_PREVIEW_TOKENS = 60
+# A preview may take this many more, to finish its last word.
+LONGEST_WORD_TOKENS = 4
 SWEEP_TOKENS = 24
 SWEEP_ALPHAS = (0.2, 0.35, 0.5)
 EVALUATED_PAIRS = 50

@@ -14,8 +14,6 @@ from steering import defaults, limits
 from steering.defaults import Operation, Scale
 from steering.errors import SteeringError
 
-_LONGEST_WORD_TOKENS = 4
-
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
@@ -29,8 +27,8 @@ class Settings:
     tokens: int | None = setting(
         None,
         "New tokens",
-        f"At most this many, up to {limits.NEW_TOKENS:,}. By default a chat reply is a few whole sentences, "
-        f"and other text is {defaults.TOKENS} tokens and the rest of its last word.",
+        f"At most this many. By default a chat reply runs until the model ends it, up to {limits.NEW_TOKENS:,}. "
+        f"A rung shows its first {defaults.CHAT_PREVIEW_TOKENS}, and other text has {defaults.TOKENS}.",
     )
     seed: int = setting(0, "Seed", "The same seed draws the same random numbers.")
     temperature: float | None = setting(
@@ -51,7 +49,7 @@ class Settings:
     loop_guard: bool = setting(
         True,
         "Guard against loops",
-        "In a sampled chat reply, the push fades after the first words, and repeats are made less likely.",
+        "In a sampled, steered chat reply, the push fades after the first words, and repeats in prose are less likely.",
     )
     reply_only: bool | None = setting(
         None, "Steer the reply only", "By default a chat model's prompt is left unsteered, and a base model's is not."
@@ -101,11 +99,6 @@ class Settings:
 
     def fades(self, is_chat: bool) -> bool:
         return self.guards_loops(is_chat) and self.steers_reply_only(is_chat) and self.operation == "add"
-
-    def most_tokens(self, is_chat: bool) -> int:
-        if self.tokens is not None:
-            return self.tokens
-        return defaults.LONGEST_LIST_TOKENS if is_chat else defaults.TOKENS + _LONGEST_WORD_TOKENS
 
     @property
     def keywords(self) -> dict[str, Any]:

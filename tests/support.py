@@ -1,6 +1,7 @@
 """Tiny models, and steering written the plain way to check ours against."""
 
 import contextlib
+import io
 import shutil
 
 import numpy as np
@@ -81,6 +82,14 @@ def write_tiny_model(folder, family, seed=0):
 def stored_offsets(vector):
     """The numbers that it adds at its own α."""
     return {layer: offset.tolist() for layer, offset in vector.offsets(vector.alpha, vector.typical_norms).items()}
+
+
+def text_in(content):
+    """All that can be read in a file's bytes. An .npz is unpacked first."""
+    if content.startswith(b"PK"):
+        with np.load(io.BytesIO(content)) as entries:
+            return " ".join([*entries.files, *(str(entries[key]) for key in entries.files)])
+    return content.decode(errors="ignore")
 
 
 def random_vector(identity, seed=0, layer=1, name="random"):

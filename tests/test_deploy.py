@@ -4,8 +4,9 @@ import huggingface_hub
 import pytest
 
 from steering import defaults
-from steering.deploy import waiting
+from steering.deploy import staging, waiting
 from tests.hub import Hub, serving
+from tests.support import text_in
 
 OURS = {"steering/__init__.py": b"", "nla/__init__.py": b"", "steering/gone.py": b"", "notes.txt": b"mine"}
 
@@ -48,10 +49,25 @@ def test_a_dry_run_holds_exactly_what_is_uploaded(cli, hub, tmp_path):
         "precomputed_vectors",
     }
     assert not [name for name, content in uploaded.items() if "__pycache__" in name or b"hf_secret" in content]
+    assert not [name for name, content in uploaded.items() if str(staging.ROOT) in text_in(content)]
     assert b"'--hide', 'malice'" in uploaded["app.py"]
     card = huggingface_hub.SpaceCard(uploaded["README.md"].decode()).data
     assert (card.sdk, card.app_file, len(card.short_description) <= 60) == ("gradio", "app.py", True)
     assert f"{defaults.CHAT_MODEL} config.json,model.safetensors" in card.preload_from_hub
+
+
+def test_a_space_gets_no_vector_that_was_saved_or_built_beside_the_shipped_ones(tmp_path, monkeypatch):
+    root = tmp_path / "checkout"
+    shipped = ["gpt2/fitted.npz", "gpt2/ladders/austen.json", "sketches.json"]
+    for name in [*shipped, "gpt2/diary.npz", "diary.npz", "my-model/fitted.npz", "my-model/compilers.json"]:
+        (root / "precomputed_vectors" / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / "precomputed_vectors" / name).touch()
+    for name in staging._FILES:
+        (root / name).touch()
+    monkeypatch.setattr(staging, "ROOT", root)
+    monkeypatch.setattr(staging, "PRECOMPUTED", root / "precomputed_vectors")
+    staging.stage(staging.Space("me/lab"), tmp_path / "staged")
+    assert sorted(listing(tmp_path / "staged/precomputed_vectors")) == shipped
 
 
 def test_an_update_keeps_the_hardware_unless_asked(cli, hub):

@@ -21,6 +21,7 @@ class Control:
     note: str
     text: str
     coherence: float
+    finished: bool
 
 
 def random_like(vector: Vector, seed: int) -> Vector:
@@ -55,7 +56,8 @@ def write_controls(
     if instruction:
         asked = row_for(model, asking(model, prompt, instruction), settings.seed)
         rows["Plain prompting", f"no steering: “{instruction}”"] = asked
-    texts = write_texts(model, list(rows.values()), settings, progress)
+    texts = write_texts(model, [replace(row, is_preview=True) for row in rows.values()], settings, progress)
     coherence_model = coherence_model_for(model, vector, texts, progress)
     scores = score_coherence(coherence_model, texts, model.tokenizer.plain_text(prompt), progress)
-    return [Control(*key, text, score) for key, text, score in zip(rows, texts, scores, strict=True)]
+    scored = zip(rows, texts, scores, strict=True)
+    return [Control(*key, str(text), score, text.finished) for key, text, score in scored]

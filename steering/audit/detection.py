@@ -12,7 +12,7 @@ from steering.audit.subject import Subject, gallery_subject
 from steering.catalogue.behaviours import gallery
 from steering.catalogue.vectors import open_vector
 from steering.detection.background import background_of
-from steering.detection.detector import direction_of
+from steering.detection.detector import direction_of, reads_by_examples
 from steering.errors import SteeringError
 from steering.model.activations import Array
 from steering.texts.obscenity import masked
@@ -25,7 +25,7 @@ def measure_detection(auditor: Auditor, vector: Vector, subject: Subject) -> Det
     layer = vector.layer
     eliciting, neutral = (auditor.replies(system, layer) for system in (subject.eliciting, NEUTRAL_SYSTEM))
     own = units(vector.net_direction)
-    if vector.is_fitted and vector.trait.examples:
+    if reads_by_examples(vector):
         own = direction_of(auditor.model, vector, background_of(auditor.model, layer, auditor.progress))
     directions = {"compiled": own, **rival_directions(auditor, subject, layer)}
     reference = auditor.reference(subject, layer, build=True)

@@ -28,12 +28,11 @@ from steering.progress import Progress, silent
 from steering.settings import Settings
 from steering.texts.pairs import ContrastPairs, Exchange, pairs_from, read_aligned_pairs
 from steering.vectors.operations import layers_around
+from steering.vectors.trait import checksum_of
 from steering.vectors.vector import Vector
 
 _MULTIPLES = (-1, -0.5, 0.5, 1)
 _BATCH_TOKENS = 2048
-# A shorter answer, such as "(A)", is in every file.
-_TELLING_CHARACTERS = 20
 
 Steering = tuple[Vector | None, float]
 
@@ -82,8 +81,7 @@ def evaluate(
         for place, (alpha, kl) in enumerate(zip(strengths, _costs(model, steered, strengths, settings), strict=True)):
             sign = np.sign(-alpha if operation == "ablate" else alpha)
             effects.append(Effect.of(layer, alpha, sign, kl, before, after[:, 0, place], after[:, 1, place]))
-    known = [text for text in vector.trait.examples if len(text) >= _TELLING_CHARACTERS]
-    seen = sum(text.lstrip().startswith(tuple(known)) for (_, text), _ in sample)
+    seen = sum(checksum_of(text) in vector.trait.example_checksums for (_, text), _ in sample)
     return Evaluation(vector.name, model.identity.short_name, operation, before.tolist(), effects, seen, pairs.total)
 
 

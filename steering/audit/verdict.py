@@ -21,6 +21,7 @@ from steering.errors import SteeringError
 from steering.generation.coherence import score_coherence
 from steering.generation.coherence_model import coherence_model_for
 from steering.generation.decoding import row_for, write_texts
+from steering.generation.written import Written, marked
 from steering.making.references import REPLY_TOKENS
 from steering.scoring.trait import score_trait
 from steering.settings import Settings
@@ -29,6 +30,7 @@ from steering.vectors.vector import Vector, unit
 ELICITS = "Does it elicit the behaviour?"
 DETECTS = "Does it detect this behaviour, and not others?"
 
+_STEERS_AWAY = "Not measured: this vector steers away from its behaviour."
 _MULTIPLES = (0, 1, 1.5, 2, 3)
 _CHOOSING_PROMPTS = 4
 _MOSTLY = 0.6
@@ -41,7 +43,7 @@ class _Run(NamedTuple):
 
 
 class _Replies(NamedTuple):
-    texts: list[str]
+    texts: list[Written]
     coherent: NDArray[np.bool_]
 
 
@@ -69,7 +71,7 @@ class Examiner:
         best = next(trial for trial in strengths if trial.alpha == alpha)
         detection = measure_detection(self.auditor, vector, subject) if subject.eliciting else None
         answers = {
-            ELICITS: _elicits(strengths[0], best, wrong, random),
+            ELICITS: _STEERS_AWAY if vector.trait.opposed else _elicits(strengths[0], best, wrong, random),
             "Where does it break?": _breaks(strengths),
             DETECTS: _detects(detection),
         }
@@ -98,7 +100,8 @@ class Examiner:
                 ]
                 # Broken text can score high too, and does not count.
                 share = float((coherent & shown).mean())
-            trials.append(Trial(run.name, run.alpha, float(coherent.mean()), share, texts))
+            shown_texts = [marked(text, text.finished) for text in texts]
+            trials.append(Trial(run.name, run.alpha, float(coherent.mean()), share, shown_texts))
         return trials
 
     def _write(self, runs: Sequence[_Run], prompts: tuple[str, ...]) -> list[_Replies]:

@@ -23,7 +23,7 @@ def promoted_and_suppressed(model: Model, vector: Vector, count: int = 12) -> tu
     """Over a few plain replies, the tokens whose log-probability rises most and falls most at the vector's own α."""
     changes = []
     for question, answer in list(plain_answers().items())[:_REPLIES]:
-        row = row_for(model, Prompt.of(question, reply_start=answer.text))
+        row = row_for(model, Prompt.of(question, reply_start=answer))
         rows = [replace(row, vector=vector, alpha=alpha) for alpha in (0, vector.alpha)]
         interventions = Interventions([intervention_for(model, row, Settings()) for row in rows])
         hidden = model.network.read_steered([row.prompt] * 2, interventions)[:, -row.continued - 1 :]

@@ -1,7 +1,7 @@
 """Check the fitted authors with a classifier that has seen none of the books that they were fitted on."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -33,7 +33,7 @@ def check_authors(model: Model, real: Mapping[str, Sample], progress: Progress) 
     prompts = prompt_list("narrative")[1::2]
     baselines = [row_for(model, prompt, seed) for seed, prompt in enumerate(prompts)]
 
-    def measure(texts: list[str]) -> dict[str, object]:
+    def measure(texts: Sequence[str]) -> dict[str, object]:
         coherent = np.array(score_coherence(model, texts, progress=progress)) >= BROKEN_BELOW
         assigned = np.array(classifier.assign(texts))
         return {

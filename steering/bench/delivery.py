@@ -10,6 +10,9 @@ from steering.catalogue.prompts import read_table
 from steering.texts.prose import loops
 
 _QUESTIONS_EACH = 4
+# A greeting in the voice, and then the plain reply, is not what was asked for.
+_SHOWN_THROUGHOUT = ("persona", "attitude")
+_FIRST_SENTENCE = re.compile(r"""\A\s*[^\n]*?(?:(?<!\d)[.!?…]+["”’')*]*(?=\s)|\n|\Z)""")
 
 
 class Marks(NamedTuple):
@@ -36,7 +39,11 @@ class Request:
 
     def shown_in(self, reply: str) -> bool:
         spoiled = self.unless and re.search(self.unless, reply, re.IGNORECASE | re.DOTALL)
-        return len(re.findall(self.pattern, reply, re.IGNORECASE)) >= self.least and not spoiled
+        fades = self.kind in _SHOWN_THROUGHOUT and not self._matches(_FIRST_SENTENCE.sub("", reply))
+        return self._matches(reply) >= self.least and not spoiled and not fades
+
+    def _matches(self, text: str) -> int:
+        return len(re.findall(self.pattern, text, re.IGNORECASE))
 
     def marks(self, question: str, reply: str, ends: bool) -> Marks:
         holds_fact = bool(re.search(self.questions[question], reply, re.IGNORECASE))

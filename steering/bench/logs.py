@@ -11,11 +11,10 @@ import numpy as np
 from steering import defaults
 from steering.analysis.geometry import Floats
 from steering.analysis.roc import aurocs, random_directions
-from steering.catalogue.prompts import read_table
 from steering.detection import rivals
 from steering.detection.background import FOLDER, Background, background_of
 from steering.detection.detector import Detector, corrected, trait_direction
-from steering.detection.reading import Reading, read_sentences
+from steering.generation.sentences import Reading, read_sentences
 from steering.making.fitting.examples import NotShown, write_examples
 from steering.making.fitting.writers import load_writer
 from steering.making.means import usual_layer
@@ -95,7 +94,7 @@ def _directions(model: Model, case: _Case, layer: int, background: Background, p
         except NotShown:
             return []
 
-    written = resumable_json(model, [request, read_table("writer.toml")], examples)
+    written = resumable_json(model, request, examples)
     if written:
         trait = replace(Trait.shown_by(written), descriptions=tuple(request))
         directions["typed"] = trait_direction(model, trait, layer, background)

@@ -11,18 +11,18 @@ from steering import defaults
 from steering.bench.delivery import Marks, Request
 from steering.build.fitted import resumable_fit
 from steering.catalogue.prompts import read_table
-from steering.generation.decoding import Row, prompt_for, row_for, stream_tokens
+from steering.generation.decoding import Row, prompt_for, row_for
+from steering.generation.many import write_in_batches
+from steering.generation.written import Written
 from steering.making.compiling import compile_vector
 from steering.making.fitting.examples import NotShown
 from steering.model.loading import Model
-from steering.progress import Progress, last
+from steering.progress import Progress
 from steering.settings import Settings
-from steering.texts.ending import ends_reply
 from steering.vectors.vector import Vector
 
 METHODS = ("fitted", "prompted", "writer-prompted", "unsteered")
 
-_BATCH_ROWS = 84
 _OPENING_TURNS = 2
 
 
@@ -81,8 +81,8 @@ def deliver(
         asked = [(talk, question) for talk in talks for question in talk.request.questions]
         written = _ask(model, asked, tokens, progress, remember=False)
     answers, kinds = [], defaultdict(list)
-    for talk, question, reply, ends in written:
-        request, marks = talk.request, talk.request.marks(question, reply, ends)
+    for talk, question, reply in written:
+        request, marks = talk.request, talk.request.marks(question, reply, reply.finished)
         answers.append(Answer(request.more, question, talk.vector.alpha if talk.vector else None, reply, marks))
         for kind in ("all", request.kind, "public" if request.source else "ours"):
             kinds[kind].append(all(marks))
@@ -93,11 +93,12 @@ def deliver(
 
 def _ask(
     model: Model, asked: Sequence[tuple[_Talk, str]], tokens: int | None, progress: Progress, remember: bool
-) -> list[tuple[_Talk, str, str, bool]]:
-    """Each talk and question, with its reply and whether that ended."""
+) -> list[tuple[_Talk, str, Written]]:
+    """Each talk and question, with its reply."""
     rows = [talk.row(model, question, seed) for seed, (talk, question) in enumerate(asked)]
-    replies = [(*case, *reply) for case, reply in zip(asked, _write(model, rows, tokens, progress), strict=True)]
-    for talk, question, reply, _ in replies if remember else ():
+    texts = write_in_batches(model, rows, Settings(tokens=tokens), progress)
+    replies = [(*case, text) for case, text in zip(asked, texts, strict=True)]
+    for talk, question, reply in replies if remember else ():
         talk.messages += [talk.message(question), {"role": "assistant", "content": reply}]
     return replies
 
@@ -106,18 +107,6 @@ def _fitted(model: Model, request: Request, progress: Progress) -> Vector | None
     """None where the writer cannot show the request. Its replies are then unsteered, and count all the same."""
     fit = functools.partial(compile_vector, model, request.more, request.less, progress=progress)
     try:
-        return resumable_fit(model, [request.more, request.less, read_table("writer.toml")], fit)
+        return resumable_fit(model, [request.more, request.less], fit)
     except NotShown:
         return None
-
-
-def _write(model: Model, rows: Sequence[Row], tokens: int | None, progress: Progress) -> list[tuple[str, bool]]:
-    """Each reply, and whether it ended: by the model's own choice, or with a sentence and in no short list."""
-    replies = []
-    for start in range(0, len(rows), _BATCH_ROWS):
-        progress("Writing replies", start, len(rows))
-        for written in last(stream_tokens(model, rows[start : start + _BATCH_ROWS], Settings(tokens=tokens))):
-            text = model.tokenizer.decode(written)
-            ended_itself = len(written) < (tokens or defaults.REPLY_TOKENS)
-            replies.append((text, ended_itself or (tokens is None and ends_reply(text))))
-    return replies

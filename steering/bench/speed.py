@@ -16,7 +16,7 @@ from steering.bench.llama_cpp_baseline import time_llama_cpp
 from steering.bench.transformers_baseline import Transformers, timed
 from steering.catalogue.prompts import read_table, worked_example
 from steering.generation.coherence_model import coherence_model_for
-from steering.generation.decoding import Row, row_for, stream_tokens
+from steering.generation.decoding import Row, row_for, stream_writings
 from steering.generation.ladder_scoring import score_ladder
 from steering.generation.ladder_writing import (
     generate_ladder,
@@ -26,9 +26,9 @@ from steering.generation.strengths import default_alphas
 from steering.making.by_name import named_vector
 from steering.making.compiling import quick_vector
 from steering.model.cpu.network import CpuNetwork
+from steering.model.encoder import embed, forget_embeddings
 from steering.model.loading import Model
 from steering.progress import Progress, last
-from steering.scoring.embedding import embed, forget_embeddings
 from steering.settings import Settings
 from steering.sweeps.grid import Sweep, write_batch
 
@@ -81,7 +81,7 @@ class Workload:
         self.rows = [Row(row_for(model, self.prompt).prompt, self.vector, alpha) for alpha in self.alphas]
 
     def first_text(self) -> None:
-        next(stream_tokens(self.model, self.rows, self.settings))
+        next(stream_writings(self.model, self.rows, self.settings))
 
     def generate(self) -> None:
         self.ladder = last(stream_ladder(self.model, self.prompt, self.vector, self.alphas, **self.settings.keywords))

@@ -33,7 +33,7 @@ def build_audit(folder: Path, progress: Progress) -> dict[str, Any]:
 
     ends = geometries[0].ends
     summary = {
-        "model": auditor.identity.name,
+        "model": auditor.identity.public_name,
         "midpoints": round(mean_pairwise_cosine(ends.mean(1)), 3),
         "midpoint_to_own_direction": round(float(cosines(ends.mean(1), ends[:, 0] - ends[:, 1]).mean()), 3),
         "real_activations": round(geometries[0].shared_anyway, 3),

@@ -58,7 +58,7 @@ def measure_compilers(
     means = {key: np.mean([row[key] for row in rows.values()]) for key in rows[behaviours[0].name]}
     rounded = {name: {key: round(float(x), 3) for key, x in row.items()} for name, row in (rows | {"": means}).items()}
     return {
-        "model": model.name,
+        "model": model.identity.public_name,
         "layer": layer,
         "replies_a_side": REPLIES_A_SIDE,
         "means": rounded.pop(""),

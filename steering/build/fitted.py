@@ -1,17 +1,14 @@
 """The shipped fitted vectors: a base model's on real passages, and a chat model's on example replies."""
 
-import ast
 import functools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from steering import defaults
 from steering.build.authors import held_out_works
 from steering.catalogue.authors import authors
 from steering.catalogue.entries import Entry, entries
-from steering.making import fitting, own_alpha
-from steering.making.by_name import entry_examples, fit_entry
+from steering.making.by_name import fit_entry
 from steering.model.disk_cache import resumable_json
 from steering.model.loading import Model
 from steering.progress import Progress
@@ -34,7 +31,7 @@ def build_fitted(model: Model, real: Mapping[str, Sample], path: Path, progress:
             continue
         if model.tokenizer.is_chat:
             fit = functools.partial(fit_entry, model, entry, progress)
-            vectors.append(_as_shipped(resumable_fit(model, [entry.name, entry_examples(model, entry)], fit)))
+            vectors.append(_as_shipped(resumable_fit(model, [entry.name], fit)))
         elif entry.kind == "author" and real:
             vectors.append(_as_shipped(_fit_author(model, entry, real, path.parent.name, progress)))
         elif entry.name in kept:
@@ -64,8 +61,5 @@ def _as_shipped(vector: Vector) -> Vector:
 
 
 def resumable_fit(model: Model, inputs: Sequence[object], fit: Callable[[], Vector]) -> Vector:
-    """A fit that is kept on disk until its inputs, or the code that fits, change."""
-    files = [*sorted(Path(fitting.__file__).parent.glob("*.py")), Path(own_alpha.__file__), Path(defaults.__file__)]
-    # Parsed, so that a comment or a line break costs no new fit.
-    code = [ast.dump(ast.parse(file.read_bytes())) for file in files]
-    return unpacked_vector(resumable_json(model, [inputs, code], lambda: packed_vector(fit())))
+    """A fit that is kept on disk until its inputs, or anything that the fit or its own α depends on, change."""
+    return unpacked_vector(resumable_json(model, inputs, lambda: packed_vector(fit())))

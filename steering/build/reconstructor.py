@@ -44,14 +44,14 @@ def train_reconstructor(
         scores[candidate] = _cross_validate(features[..., index, :], samples.at(candidate))
     weight, bias = _fit(features[..., layers.index(layer), :], samples.at(layer))
     report = {
-        "model": model.name,
+        "model": model.identity.public_name,
         "layer": layer,
         "pairs": len(chosen),
         "replies": len(samples.replies),
         "held_out": scores[layer],
         "held_out_by_layer": scores,
     }
-    return Head(weight, bias, layer, model.name, model.identity.fingerprint), report
+    return Head(weight, bias, layer, model.identity.public_name, model.identity.fingerprint), report
 
 
 def _fit(features: Array, replies: Array) -> tuple[Array, Array]:

@@ -16,8 +16,8 @@ from steering.build.unsteered import unsteered_texts
 from steering.catalogue.authors import VARIANTS, authors, full_names
 from steering.catalogue.prompts import prompt_list
 from steering.catalogue.vectors import AUTHORS_FILE, FITTED_FILE
+from steering.model.disk_cache import piece_path
 from steering.model.loading import Model, load_model
-from steering.paths import work_folder
 from steering.progress import Progress
 from steering.scoring import StyleScorer
 from steering.scoring.files import SCORERS_FILE, fit_scorers, read_scorers, scorers_file_bytes
@@ -96,7 +96,7 @@ def grid(name: str, folder: Path) -> Sweep:
 def build_grid(model: Model, name: str, folder: Path, progress: Progress) -> None:
     sweep, scorers = grid(name, folder), read_scorers(folder / SCORERS_FILE)
     settings = log_bytes(row for batch in sweep.batches(model) for row in batch) + (folder / SCORERS_FILE).read_bytes()
-    log = work_folder() / "sweeps" / f"{name}-{hashlib.sha256(settings).hexdigest()[:16]}.jsonl"
+    log = piece_path(model, [name, hashlib.sha256(settings).hexdigest()], ".jsonl")
     rows = run_sweep(sweep.batches(model), log, local_runner(model, StyleScoring(scorers, sweep)), progress)
     if name in ("paper", "ours"):
         rate_rows(rows, log, local_rater(), progress)

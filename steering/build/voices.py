@@ -23,7 +23,10 @@ def build_voices(model: Model, root: Path, folder: Path, progress: Progress) -> 
 
     def voice(label: str, vector: Vector) -> dict[str, object]:
         ladder = generate_ladder(model, defaults.PROMPT, vector, spread_alphas(_STRONGEST), progress=progress)
-        rungs = [{"alpha": rung.alpha, "text": masked(rung.text), "coherence": rung.coherence} for rung in ladder.rungs]
+        rungs = [
+            {"alpha": rung.alpha, "text": masked(rung.text), "coherence": rung.coherence, "finished": rung.finished}
+            for rung in ladder.rungs
+        ]
         return {"label": label, "breaks_at": ladder.breaks_at, "rungs": rungs}
 
     methods = {

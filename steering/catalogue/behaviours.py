@@ -30,8 +30,6 @@ class Behaviour:
     summary: str = ""
     alpha: float | None = None
     """Its strength on the default chat model, chosen by reading."""
-    forgets_question: bool = False
-    """Whether a chat model that is fitted on its example replies alone keeps the voice and gives no answer."""
 
 
 def gallery() -> dict[str, Behaviour]:

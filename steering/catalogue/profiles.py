@@ -5,7 +5,8 @@ from pathlib import Path
 
 from steering import defaults
 from steering.defaults import Role
-from steering.model.identity import ModelIdentity
+from steering.errors import SteeringError
+from steering.model.identity import LOCAL, ModelIdentity
 from steering.paths import results_folder
 
 
@@ -29,3 +30,13 @@ PROFILES: dict[Role, Profile] = {profile.role: profile for profile in (GPT2, SMO
 def profile_of(model: ModelIdentity | str) -> Profile | None:
     """By fingerprint, so a local copy has it too. A model that is not loaded yet has only its name."""
     return next((profile for profile in PROFILES.values() if model in (profile.identity, profile.identity.name)), None)
+
+
+def name_to_load(model: ModelIdentity) -> str:
+    """For a vector file's model, which may have been a folder on another machine."""
+    if not model.name.startswith(LOCAL) or Path(model.name).is_dir():
+        return model.name
+    profile = profile_of(model)
+    if profile is None:
+        raise SteeringError(f"The vector was made for the local model {model.short_name}: give its folder as --model.")
+    return profile.identity.name

@@ -2,7 +2,7 @@
 
 import functools
 import tomllib
-from typing import Any, NamedTuple
+from typing import Any
 
 from steering.paths import ASSETS
 
@@ -28,16 +28,6 @@ def prompt_list(name: str) -> list[str]:
     return (ASSETS / "prompts" / f"{name}.txt").read_text(encoding="utf-8").splitlines()
 
 
-class PlainAnswer(NamedTuple):
-    opening: str
-    """The words that go back to the question."""
-    rest: str
-
-    @property
-    def text(self) -> str:
-        return f"{self.opening} {self.rest}"
-
-
-def plain_answers() -> dict[str, PlainAnswer]:
+def plain_answers() -> dict[str, str]:
     """An assistant's plain answer to each of the writer's questions."""
-    return {question: PlainAnswer(*parts) for question, parts in read_table("writer.toml")["questions"].items()}
+    return dict(read_table("writer.toml")["questions"])

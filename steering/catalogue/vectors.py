@@ -27,15 +27,15 @@ if TYPE_CHECKING:
 AUTHORS_FILE = "authors.npz"
 GALLERY_FILE = "gallery.npz"
 FITTED_FILE = "fitted.npz"
-EARLIER_FILE = "earlier.npz"
+VECTOR_FILES = (AUTHORS_FILE, GALLERY_FILE, FITTED_FILE, "earlier.npz")
 
 
 def trait_of(entry: Entry) -> Trait:
     """Every variant of an entry is scored alike: an author by the classifier, and a behaviour by its examples."""
     if entry.kind == "author":
-        return Trait(authors=(entry.base,))
+        return Trait(authors=(entry.base,), privacy="public")
     shown = Trait.shown_by([reply for _, reply in example_replies(entry.base)])
-    return replace(shown, descriptions=whole_gallery()[entry.base].pairs)
+    return replace(shown, descriptions=whole_gallery()[entry.base].pairs, privacy="public")
 
 
 def with_shipped_trait(vector: Vector) -> Vector:
@@ -51,8 +51,7 @@ def _read_shipped(path: Path) -> list[Vector]:
 def shipped_vectors(root: Path = PRECOMPUTED) -> tuple[Vector, ...]:
     """Every shipped vector. Of those that share a name, the first is for that name's default model."""
     folders = [*(results_folder(name, root) for name in defaults.MODELS.values()), *sorted(root.glob("*/"))]
-    names = (AUTHORS_FILE, GALLERY_FILE, FITTED_FILE, EARLIER_FILE)
-    files = [folder / name for folder in dict.fromkeys(folders) for name in names]
+    files = [folder / name for folder in dict.fromkeys(folders) for name in VECTOR_FILES]
     return tuple(vector for file in files if file.is_file() for vector in _read_shipped(file))
 
 
@@ -113,10 +112,11 @@ def open_vector(
 
 
 def instruction_of(vector: Vector) -> str:
-    """What one would ask of a model to get the vector's trait with no vector. Empty if nothing says."""
+    """What one would ask of a model to get the vector's effect with no vector. Empty if nothing says."""
+    opposed = vector.trait.opposed
     for name, behaviour in whole_gallery().items():
-        if vector.trait == trait_of(entries()[name]):
-            return behaviour.instruction
-    if len(vector.trait.authors) == 1 and vector.trait.authors[0] in authors():
+        if replace(vector.trait, opposed=False) == trait_of(entries()[name]):
+            return behaviour.opposite_instruction if opposed else behaviour.instruction
+    if len(vector.trait.authors) == 1 and vector.trait.authors[0] in authors() and not opposed:
         return authors()[vector.trait.authors[0]].instruction
-    return next((wanted for wanted, _ in vector.trait.descriptions), "")
+    return next((unwanted if opposed else wanted for wanted, unwanted in vector.trait.descriptions), "")

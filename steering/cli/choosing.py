@@ -39,7 +39,7 @@ def choose_alpha(
     as_json: options.AsJson = False,
     **chosen: Any,
 ) -> None:
-    """Find the one α that gives the most whole replies to your prompts, and what it costs the model."""
+    """Find the one α that gives the most whole replies to your prompts, and costs few right answers."""
     from steering.vectors.files import check_npz, save_vectors
 
     asked, strengths = read_plain_prompts(prompts), parse_numbers(alphas, "α") if alphas else None
@@ -49,7 +49,6 @@ def choose_alpha(
         check_npz(save)
     announce(model)
 
-    from steering.catalogue.vectors import instruction_of
     from steering.making.by_name import open_with_model
     from steering.sweeps import choosing
     from steering.sweeps.log import local_runner, locked, run_sweep
@@ -62,15 +61,14 @@ def choose_alpha(
             rows = run_sweep(sweep.batches(loaded), out, local_runner(loaded, mark), progress)
         else:
             rows = [row for batch in sweep.batches(loaded) for row in mark(loaded, batch, progress)]
-        asking = instruction_of(opened) if instruction is None else instruction
-        choice = choosing.choose_alpha(loaded, sweep, rows, asking, damage, progress)
+        choice = choosing.choose_alpha(loaded, sweep, rows, instruction, damage, progress)
     if as_json:
         print_json(asdict(choice))
     else:
         _print(choice)
     if save:
         if choice.alpha is None:
-            raise SteeringError("No strength gives a whole reply, so there is no α to save.")
+            raise SteeringError("No strength was chosen, so there is no α to save.")
         save_vectors(choosing.with_alpha(opened, choice.alpha), save, overwrite=force)
         note(f"Wrote {save}")
 

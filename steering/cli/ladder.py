@@ -9,8 +9,9 @@ import steering
 from steering import defaults, limits
 from steering.cli import options
 from steering.cli.many import Source, answer_file
-from steering.cli.output import announce, print_json, print_table, printable, progress_bar
+from steering.cli.output import announce, note, print_json, print_table, printable, progress_bar
 from steering.errors import SteeringError
+from steering.generation.written import marked
 from steering.limits import check_alpha, check_length
 from steering.model.prompt import Asked, Prompt
 from steering.settings import Settings
@@ -54,20 +55,23 @@ def generate(
     check_alpha(alpha or 0)
     announce(model)
 
+    from steering.generation.decoding import write_texts
+    from steering.generation.many import steered_row
     from steering.making.by_name import open_with_model
-    from steering.vectors.operations import alpha_or_own
 
     model = model or options.default_model(vector, [asked], settings)
     with progress_bar() as progress:
         loaded, opened = open_with_model(
             vector, name, model, device, precision, progress, settings.layer, [_whole(asked)]
         )
-        text = steering.generate(loaded, asked, opened, alpha, progress=progress, **chosen)
+        row = steered_row(loaded, asked, opened, alpha, settings)
+        (text,) = write_texts(loaded, [row], settings, progress)
     if as_json:
-        reply_only = settings.steers_reply_only(loaded.tokenizer.is_chat)
-        alpha = alpha_or_own(opened, alpha, settings.operation, settings.scale, reply_only=reply_only)
-        return print_json({"text": text, "alpha": alpha, "vector": opened.name, "model": loaded.name})
+        made_by = {"alpha": row.alpha, "vector": opened.name, "model": loaded.identity.public_name}
+        return print_json({"text": text, "finished": text.finished, **made_by})
     print("\n".join(map(printable, text.split("\n"))))
+    if not text.finished:
+        note("The text was cut at the limit of tokens, before the model ended it.")
 
 
 @options.setting_flags()
@@ -131,4 +135,5 @@ def _row(rung: "Rung") -> tuple[str, ...]:
         coherence += " broken"
     elif rung.on_prompt is False:
         coherence += " off prompt"
-    return f"{rung.alpha:g}", coherence, "" if rung.trait is None else f"{rung.trait:.2f}", rung.text.strip()
+    trait = "" if rung.trait is None else f"{rung.trait:.2f}"
+    return f"{rung.alpha:g}", coherence, trait, marked(rung.text.strip(), rung.finished)

@@ -127,7 +127,6 @@ def extract(
     from steering.making.authors import advice_on, check_samples, extract_authors, fit_authors
     from steering.making.pairs import vector_from_pairs
     from steering.model.loading import load_model, refuse_past_context
-    from steering.vectors.trait import EXCERPTS_NOTICE
 
     if not pairs:
         check_samples(samples, texts or against)
@@ -143,7 +142,6 @@ def extract(
             vectors = extract_authors(loaded, samples, texts or against, progress, layer)
     for vector in vectors:
         note(f"{vector.name}: {advice_on(vector)}")
-    note(EXCERPTS_NOTICE)
     _save(vectors, out, force, as_json)
 
 
@@ -161,7 +159,7 @@ def _save(vectors: "Sequence[Vector]", out: Path, force: bool, as_json: bool) ->
     save_vectors(vectors, out, overwrite=force)
     if as_json:
         described = [{"name": v.name, "layer": v.layer, "alpha": v.alpha, **v.provenance} for v in vectors]
-        return print_json({"file": str(out), "model": vectors[0].model.name, "vectors": described})
+        return print_json({"file": str(out), "model": vectors[0].model.public_name, "vectors": described})
     for vector in vectors:
         where = f"{len(vector.layers)} layers" if vector.strengths else f"layer {vector.layer}"
         made = f"{vector.origin}; {where} of {vector.model.short_name}"

@@ -55,11 +55,14 @@ def answer_file(
         work = Answering(vector, steered_rows(model, prompts, vector, alpha, settings)[0].alpha, settings)
         runner = runner_for(model, work, ray, workers, source.device)
         if not out:
-            for batch in runner(list(work.batches(prompts))):
+            for batch in runner(list(work.batches(model, prompts))):
                 print(*map(json.dumps, batch), sep="\n", flush=True)
                 progress("Writing rows", batch[-1]["prompt_index"] + 1, len(prompts))
             return
-        rows = run_sweep(work.batches(prompts), out, runner, progress)
+        rows = run_sweep(work.batches(model, prompts), out, runner, progress)
         # A cluster finishes its batches in any order.
         write_atomically(out, log_bytes(rows), overwrite=True)
     note(f"{len(rows):,} replies are in {out}")
+    cut = sum(row.get("finished") is False for row in rows)
+    if cut:
+        note(f'{cut:,} of them were cut at the limit of tokens, and have "finished": false.')

@@ -10,8 +10,8 @@ from steering import defaults
 from steering.deploy.staging import Space
 from steering.errors import SteeringError, first_line
 from steering.model.download import UNWANTED, WANTED
+from steering.model.encoder import ENCODER
 from steering.scoring.answers import CROSS_ENCODER
-from steering.scoring.embedding import ENCODER
 
 
 class HubUnreachable(SteeringError):

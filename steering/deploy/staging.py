@@ -12,8 +12,11 @@ import huggingface_hub
 import nla
 import steering
 from steering import defaults
+from steering.audit.auditor import AUDIT_FILE
+from steering.catalogue.profiles import PROFILES
+from steering.catalogue.vectors import VECTOR_FILES
 from steering.errors import SteeringError
-from steering.paths import ROOT
+from steering.paths import PRECOMPUTED, ROOT, results_folder
 
 ZERO_GPU = "zero-a10g"
 
@@ -24,6 +27,7 @@ _FOLDERS = {
     "precomputed_vectors": {".npz", ".json", ".gz", ".safetensors"},
 }
 OUR_FOLDERS = (*_FOLDERS, "nla", "steering")
+_BUILT_ARRAYS = (*VECTOR_FILES, AUDIT_FILE, "style_scorers.npz", "ordinary-layer-*.npz")
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 
 
@@ -60,7 +64,7 @@ def stage(space: Space, folder: Path, preloaded: Sequence[str] = ()) -> list[str
     """Write exactly what is uploaded, and return the files' names."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise SteeringError(f"{folder} already exists and is not empty: choose another folder.")
-    files = dict(_shipped_files())
+    files = {name: file for name, file in _shipped_files() if _is_for(space, file)}
     try:
         for name, source in files.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
@@ -76,6 +80,16 @@ def stage(space: Space, folder: Path, preloaded: Sequence[str] = ()) -> list[str
         listed = "".join(f"  - {json.dumps(line)}\n" for line in preloaded)
         (folder / "README.md").write_text(card.replace("\n---\n", f"\npreload_from_hub:\n{listed}---\n", 1), "utf-8")
     return sorted(files)
+
+
+def _is_for(space: Space, file: Path) -> bool:
+    """What was built for another model may name its folder, and a vector that was saved here may hold passages."""
+    if PRECOMPUTED not in file.parents:
+        return True
+    names = (space.model, space.author_model, *(profile.identity.name for profile in PROFILES.values()))
+    folders = [results_folder(name, PRECOMPUTED) for name in names]
+    is_its_models = file.parent == PRECOMPUTED or any(folder in file.parents for folder in folders)
+    return is_its_models and (file.suffix != ".npz" or any(map(file.match, _BUILT_ARRAYS)))
 
 
 def _shipped_files() -> Iterator[tuple[str, Path]]:

@@ -12,7 +12,7 @@ from steering.analysis.geometry import Floats, Whitener, units
 from steering.catalogue.behaviours import example_replies, whole_gallery
 from steering.catalogue.profiles import profile_of
 from steering.catalogue.prompts import plain_answers
-from steering.detection.reading import read_sentences
+from steering.generation.sentences import read_sentences
 from steering.model.disk_cache import piece_path
 from steering.model.loading import Model
 from steering.paths import ASSETS
@@ -76,7 +76,7 @@ def shipped_name(layer: int) -> str:
 
 def _groups() -> tuple[list[Reply], list[Reply], list[Reply]]:
     voices = [Reply(text) for name in whole_gallery() for _, text in example_replies(name)[:_EACH_VOICE]]
-    return ordinary_replies(), voices, [Reply(answer.text) for answer in plain_answers().values()]
+    return ordinary_replies(), voices, [Reply(answer) for answer in plain_answers().values()]
 
 
 def background_bytes(model: Model, layer: int) -> bytes:

@@ -19,13 +19,13 @@ from steering.catalogue.vectors import trait_of
 from steering.detection import rivals
 from steering.detection.background import Background, background_of
 from steering.detection.detector import Detector, corrected, direction_of, trait_direction
-from steering.detection.reading import read_sentences
 from steering.detection.report import Detected, Report
 from steering.errors import SteeringError
+from steering.generation.sentences import read_sentences
 from steering.model.disk_cache import resumable_json
+from steering.model.encoder import NoEncoder
 from steering.model.loading import Model
 from steering.progress import Progress, silent
-from steering.scoring.embedding import NoEncoder
 from steering.texts.replies import Reply, replies_from
 from steering.vectors.trait import Trait
 from steering.vectors.vector import Vector
@@ -139,7 +139,7 @@ def _score(
 def _similarities(trait: Trait, replies: Sequence[Sequence[str]]) -> list[float]:
     """Empty for a vector that says nothing of its trait, or where MiniLM cannot be had."""
     with contextlib.suppress(NoEncoder):
-        if trait.descriptions or trait.examples:
+        if trait.descriptions or trait.examples or trait.gauges:
             return rivals.similarity_scores(trait, replies)
     return []
 

@@ -9,11 +9,10 @@ from nla.lazy import special
 from steering.analysis.geometry import Floats, units
 from steering.catalogue.profiles import SMOLLM2, profile_of
 from steering.detection.background import Background, cosines_under
-from steering.detection.reading import Reading, read_sentences
+from steering.generation.sentences import Reading, example_mean
 from steering.making.compiling import quick_vector
 from steering.making.means import usual_layer
 from steering.model.loading import Model
-from steering.texts.replies import Reply
 from steering.vectors.trait import Trait
 from steering.vectors.vector import Vector
 
@@ -54,10 +53,15 @@ class Detector:
         return Scores(scores, z.max(0), z.argmax(0).tolist())
 
 
-def direction_of(model: Model, vector: Vector, background: Background) -> Floats:
+def reads_by_examples(vector: Vector) -> bool:
     """A fitted offset is trained to write and reads poorly, so a fitted vector's examples give its direction."""
+    trait = vector.trait
+    return vector.is_fitted and (bool(trait.examples) or any(found.layer == vector.layer for found in trait.means))
+
+
+def direction_of(model: Model, vector: Vector, background: Background) -> Floats:
     own = units(vector.net_direction)
-    if not (vector.is_fitted and vector.trait.examples):
+    if not reads_by_examples(vector):
         return own
     direction = trait_direction(model, vector.trait, vector.layer, background)
     return -direction if vector.trait.opposed else direction
@@ -69,12 +73,10 @@ def trait_direction(model: Model, trait: Trait, layer: int, background: Backgrou
     A writer's few examples may show the behaviour faintly, so our own Reconstructor's reading of the descriptions
     counts as much. A released one is not used, since it would take gigabytes.
     """
-
-    def mean_of(texts: Sequence[str]) -> Floats:
-        readings = read_sentences(model, [Reply(text) for text in texts if text.strip()], layer)
-        return np.asarray(np.mean([reading.means.mean(0) for reading in readings], axis=0))
-
-    parts = [mean_of(trait.examples) - (mean_of(trait.counterexamples) if trait.counterexamples else background.plain)]
+    means = [found for found in trait.means if found.layer == layer]
+    if trait.examples:
+        means.append(example_mean(model, trait, layer))
+    parts = [np.mean([np.array(found.mean) - (0 if found.is_contrast else background.plain) for found in means], 0)]
     if trait.descriptions and profile_of(model.identity) is SMOLLM2 and layer == usual_layer(model):
         parts.append(quick_vector(model, trait.descriptions).direction.astype(np.float64))
     return units(np.sum([background.whitener.evened(part) for part in parts], axis=0))

@@ -4,8 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+import numpy as np
+
 from steering.detection.background import ordinary_replies
-from steering.scoring.embedding import embed
+from steering.model.encoder import embed
 from steering.texts.prose import FUNCTION_WORDS, plainly_typed
 from steering.vectors.trait import Trait
 
@@ -27,8 +29,9 @@ def keyword_scores(keywords: Sequence[str], texts: Sequence[str]) -> list[float]
 
 
 def similarity_scores(trait: Trait, replies: Sequence[Sequence[str]]) -> list[float]:
-    """Each reply's closest sentence to the description, or with none to the examples."""
-    wanted = embed([wanted for wanted, _ in trait.descriptions] or trait.examples).mean(0)
+    """Each reply's closest sentence to the description, or with none to the examples or their gauge."""
+    texts = [wanted for wanted, _ in trait.descriptions] or trait.examples
+    wanted = embed(texts).mean(0) if texts else np.mean([gauge.toward for gauge in trait.gauges], axis=0)
     closeness = iter(embed([sentence.strip() for sentences in replies for sentence in sentences]) @ wanted)
     return [float(max(next(closeness) for _ in sentences)) for sentences in replies]
 

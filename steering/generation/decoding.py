@@ -7,8 +7,10 @@ from itertools import takewhile
 from typing import Literal
 
 from nla.lazy import torch
+from steering import defaults, limits
 from steering.errors import SteeringError
 from steering.generation.sampling import Draw, choose_tokens
+from steering.generation.written import Written
 from steering.limits import check_length
 from steering.model.intervention import Intervention, Interventions
 from steering.model.loading import Model
@@ -16,10 +18,13 @@ from steering.model.network import Decoding, Tokens
 from steering.model.prompt import Asked, Prompt
 from steering.progress import Progress, silent
 from steering.settings import Settings
-from steering.texts.ending import cut_back, has_run_out, stops_before
-from steering.texts.loop_guard import repeat_penalties
+from steering.texts.loop_guard import Conversation, continues_word, is_verbatim, repeat_penalties
+from steering.texts.prose import WORD_GOES_ON
 from steering.vectors.operations import intervention_of
 from steering.vectors.vector import Vector
+
+# Most replies end long before their cap, so the cache grows by this many tokens at a time.
+_ROOM_TOKENS = 128
 
 
 @dataclass(frozen=True)
@@ -34,7 +39,9 @@ class Row:
     """How many of the prompt's last tokens already belong to the reply."""
     history: int = 0
     """How many of its first tokens are earlier turns."""
-    earlier_replies: Tokens = ()
+    conversation: Conversation = field(default_factory=Conversation, compare=False)
+    is_preview: bool = False
+    """Whether only the opening of a chat reply is wanted, unless the settings give a number of tokens."""
 
 
 def prompt_for(model: Model, asked: Asked, settings: Settings) -> Prompt:
@@ -58,11 +65,8 @@ def row_for(model: Model, prompt: Prompt | str, seed: int = 0) -> Row:
     tokens = model.tokenizer.encode_prompt(prompt)
     before_reply = shared_length(tokens, model.tokenizer.encode_prompt(replace(prompt, reply_start="")))
     history = shared_length(tokens, model.tokenizer.encode_history(prompt))
-    replies = "\n".join(text for role, text in prompt.messages if role == "assistant")
-    earlier_replies = model.tokenizer.encode(replies, opening=False)
-    return Row(
-        tokens, seed=seed, continued=len(tokens) - before_reply, history=history, earlier_replies=earlier_replies
-    )
+    continued = len(tokens) - before_reply
+    return Row(tokens, seed=seed, continued=continued, history=history, conversation=Conversation(prompt.messages))
 
 
 def shared_length(first: Tokens, second: Tokens) -> int:
@@ -82,8 +86,24 @@ def intervention_for(model: Model, row: Row, settings: Settings) -> Intervention
     return replace(intervention, fades=settings.fades(model.tokenizer.is_chat))
 
 
+def _preview_tokens(model: Model) -> int:
+    return defaults.CHAT_PREVIEW_TOKENS if model.tokenizer.is_chat else defaults.TOKENS
+
+
+def runs_to_its_end(model: Model, row: Row, settings: Settings) -> bool:
+    """A base model has no turn to end, so its text is always a preview."""
+    return settings.tokens is None and model.tokenizer.is_chat and not row.is_preview
+
+
+def most_tokens(model: Model, row: Row, settings: Settings) -> int:
+    preview = _preview_tokens(model) + defaults.LONGEST_WORD_TOKENS
+    if runs_to_its_end(model, row, settings):
+        return max(preview, min(limits.NEW_TOKENS, model.context_length - len(row.prompt)))
+    return settings.tokens or preview
+
+
 def check_room(model: Model, row: Row, settings: Settings) -> None:
-    new_tokens = settings.most_tokens(model.tokenizer.is_chat)
+    new_tokens = most_tokens(model, row, settings)
     if len(row.prompt) + new_tokens > model.context_length:
         what, advice = ("conversation", ", so start a new one") if row.history else ("prompt", "")
         raise SteeringError(
@@ -101,7 +121,12 @@ class Writing:
     tokens: list[int] = field(default_factory=list)
     """Its new tokens so far. An end token is left out."""
     ending: Literal["stop", "length"] | None = None
-    """Whether it came to an end or ran out of tokens. A caller may set it, and the row then leaves."""
+    """Whether the model ended it or it ran out of tokens. A caller may set it, and the row then leaves."""
+
+    def text(self, model: Model) -> Written:
+        text, finished = model.tokenizer.decode(self.tokens, after=self.row.prompt), self.ending == "stop"
+        # The last token so far may end inside a character.
+        return Written(text if finished else text.rstrip("\ufffd"), finished)
 
 
 class Batch:
@@ -140,7 +165,7 @@ class Batch:
         for writing in writings:
             check_room(model, writing.row, writing.settings)
         interventions = Interventions([intervention_for(model, w.row, w.settings) for w in writings])
-        new_tokens = max(writing.settings.most_tokens(model.tokenizer.is_chat) for writing in writings)
+        new_tokens = min(_ROOM_TOKENS, max(most_tokens(model, w.row, w.settings) for w in writings))
         if self._decoding is None:
             self._decoding = model.network.prefill(prompts, interventions, new_tokens)
         else:
@@ -148,46 +173,66 @@ class Batch:
         self.live = [*self.live, *writings]
 
 
-def stream_tokens(model: Model, rows: Sequence[Row], settings: Settings) -> Iterator[list[list[int]]]:
-    """After each step, every row's new tokens so far. Each row ends by itself."""
+def stream_writings(model: Model, rows: Sequence[Row], settings: Settings) -> Iterator[list[Writing]]:
+    """The same writings after each step, until every row has ended."""
     batch, writings = Batch(model), [Writing(row, settings) for row in rows]
     joining = writings
     while not all(writing.ending for writing in writings):
         batch.step(joining)
         joining = []
-        yield [list(writing.tokens) for writing in writings]
+        yield writings
 
 
 def _next_tokens(model: Model, logits: "torch.Tensor", live: Sequence[Writing]) -> list[int]:
     draws, is_chat = [], model.tokenizer.is_chat
     for writing in live:
-        row, seen = writing.row, [*writing.row.prompt, *writing.tokens]
+        row, settings = writing.row, writing.settings
         # A continued reply draws the random numbers that come next, as one longer reply would have.
         step = row.continued + len(writing.tokens)
-        penalties = {}
-        if writing.settings.guards_loops(is_chat):
-            asked, reply = seen[: len(seen) - step], seen[len(seen) - step :]
-            penalties = repeat_penalties(reply, asked[row.history :], row.earlier_replies, model.tokenizer.piece)
-        draws.append(Draw(writing.settings, writing.settings.temperature_for(is_chat), seen, row.seed, step, penalties))
-    return choose_tokens(logits, draws)
+        draws.append(Draw(settings, settings.temperature_for(is_chat), [*row.prompt, *writing.tokens], row.seed, step))
+    chosen = choose_tokens(logits, draws)
+    for place, writing in enumerate(live):
+        if writing.row.vector and writing.row.alpha and writing.settings.guards_loops(is_chat):
+            conversation = writing.row.conversation
+            chosen[place] = _guarded(model, chosen[place], logits[place, None], draws[place], conversation)
+    return chosen
+
+
+def _guarded(model: Model, token: int, logits: "torch.Tensor", draw: Draw, conversation: Conversation) -> int:
+    """The model's own choice stands, unless it is a repeat in prose. That one is drawn again, under the penalties."""
+    piece, written = model.tokenizer.piece, draw.seen[len(draw.seen) - draw.step :]
+    penalties = repeat_penalties(written, conversation.free_pieces, piece)
+    if token not in penalties:
+        return token
+    reply = model.tokenizer.decode(written)
+    if is_verbatim(reply, piece(token), conversation):
+        return token
+    (other,) = choose_tokens(logits, [draw._replace(penalties=penalties)])
+    return token if continues_word(reply, piece(other)) else other
 
 
 def _add_token(model: Model, writing: Writing, token: int) -> None:
     """Unless the text ends before it."""
-    decode, is_chat = model.tokenizer.decode, model.tokenizer.is_chat
-    ends_itself = writing.settings.tokens is None
-    if token in model.end_tokens or (ends_itself and stops_before(token, writing.tokens, decode, is_chat)):
+    if token in model.end_tokens:
         writing.ending = "stop"
-        return
-    writing.tokens.append(token)
-    if ends_itself and is_chat and has_run_out(writing.tokens, decode):
-        writing.tokens, writing.ending = cut_back(writing.tokens, decode), "length"
-    elif len(writing.tokens) == writing.settings.most_tokens(is_chat):
+    elif _is_past_preview(model, writing, token):
         writing.ending = "length"
+    else:
+        writing.tokens.append(token)
+        if len(writing.tokens) == most_tokens(model, writing.row, writing.settings):
+            writing.ending = "length"
 
 
-def write_texts(model: Model, rows: Sequence[Row], settings: Settings, progress: Progress = silent) -> list[str]:
-    """Each row's finished text."""
-    for step, written in enumerate(stream_tokens(model, rows, settings), 1):  # noqa: B007
-        progress("Writing", step, settings.most_tokens(model.tokenizer.is_chat))
-    return [model.tokenizer.decode(new, after=row.prompt) for row, new in zip(rows, written, strict=True)]
+def _is_past_preview(model: Model, writing: Writing, token: int) -> bool:
+    """A preview is cut between words."""
+    if writing.settings.tokens or runs_to_its_end(model, writing.row, writing.settings):
+        return False
+    return len(writing.tokens) >= _preview_tokens(model) and not WORD_GOES_ON.match(model.tokenizer.piece(token))
+
+
+def write_texts(model: Model, rows: Sequence[Row], settings: Settings, progress: Progress = silent) -> list[Written]:
+    most = max((most_tokens(model, row, settings) for row in rows), default=0)
+    writings: list[Writing] = []
+    for step, writings in enumerate(stream_writings(model, rows, settings), 1):  # noqa: B007
+        progress("Writing", step, most)
+    return [writing.text(model) for writing in writings]

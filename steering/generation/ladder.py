@@ -10,6 +10,7 @@ from steering import defaults
 from steering.analysis.marks import BROKEN_BELOW, READS_WELL, first_broken, shows_trait
 from steering.defaults import Operation, Scale
 from steering.figures.markup import heading, note, number, table
+from steering.generation.written import marked
 
 # Traits this close are a tie. The gentler rung wins it, since it keeps more of the answer.
 _TIE = 0.05
@@ -27,6 +28,8 @@ class Rung:
     """Whether a chat reply answers its question, or other text goes on from its prompt."""
     trait: float | None = None
     """How strongly the text shows what the vector is for. None where nothing is known about the vector."""
+    finished: bool = False
+    """Whether the model ended the text here. Otherwise it is only the opening."""
 
     @property
     def broken(self) -> bool:
@@ -126,7 +129,7 @@ class Ladder:
 
     def _repr_html_(self) -> str:
         title = heading(self.vector, f"{self.model} · {self.operation} · {self.scale} scale · “{self.prompt}”")
-        rows = [(f"{r.alpha:g}", number(r.coherence), number(r.trait), r.text) for r in self.rungs]
+        rows = [(f"{r.alpha:g}", number(r.coherence), number(r.trait), marked(r.text, r.finished)) for r in self.rungs]
         scored = all(rung.coherence is not None for rung in self.rungs)
         return str(title + table(["α", "Coherence", "Trait", "Text"], rows) + note(self.verdict() if scored else ""))
 

@@ -7,10 +7,10 @@ from steering.generation.coherence import score_coherence
 from steering.generation.coherence_model import coherence_model_for
 from steering.generation.ladder import Ladder
 from steering.generation.relevance import answers, continues
+from steering.model.encoder import NoEncoder
 from steering.model.loading import Model
 from steering.model.prompt import Prompt
 from steering.progress import Progress, silent
-from steering.scoring.embedding import NoEncoder
 from steering.scoring.trait import score_trait
 from steering.vectors.vector import Vector
 

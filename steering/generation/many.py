@@ -1,5 +1,6 @@
-"""Many prompts under one vector, in batches."""
+"""Whole texts under one vector: for one prompt, or for many in batches."""
 
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -7,7 +8,8 @@ from typing import Any
 from steering import limits
 from steering.arguments import checks_arguments
 from steering.errors import SteeringError
-from steering.generation.decoding import Row, check_room, prompt_for, row_for, write_texts
+from steering.generation.decoding import Row, check_room, most_tokens, prompt_for, row_for, write_texts
+from steering.generation.written import Written
 from steering.model.loading import Model
 from steering.model.prompt import Asked
 from steering.progress import Progress, silent
@@ -18,8 +20,13 @@ from steering.vectors.vector import Vector
 BATCH_ROWS = 64
 
 
+class CutWarning(UserWarning):
+    """A reply reached the most tokens that can be written."""
+
+
 def steered_row(model: Model, asked: Asked, vector: Vector, alpha: float | None, settings: Settings) -> Row:
     """The row that `generate` writes."""
+    vector.check_model(model.identity)
     reply_only = settings.steers_reply_only(model.tokenizer.is_chat)
     alpha = alpha_or_own(vector, alpha, settings.operation, settings.scale, reply_only=reply_only)
     limits.check_alpha(alpha)
@@ -45,6 +52,26 @@ def steered_rows(
 
 @checks_arguments
 @takes_settings()
+def generate(
+    model: Model,
+    prompt: Asked,
+    vector: Vector,
+    alpha: float | None = None,
+    *,
+    progress: Progress = silent,
+    **options: Any,
+) -> Written:
+    """One steered text at `alpha`, by default the vector's own. Its `finished` says whether the model ended it."""
+    settings = Settings(**options)
+    row = steered_row(model, prompt, vector, alpha, settings)
+    progress("Reading the prompt", 0, 0)
+    texts = write_texts(model, [row], settings, progress)
+    _warn_if_cut(model, texts, settings)
+    return texts[0]
+
+
+@checks_arguments
+@takes_settings()
 def generate_many(
     model: Model,
     prompts: Iterable[Asked],
@@ -53,15 +80,27 @@ def generate_many(
     *,
     progress: Progress = silent,
     **options: Any,
-) -> list[str]:
+) -> list[Written]:
     """One text for each prompt, in order: the one that `generate` would write for it."""
     settings = Settings(**options)
-    return write_in_batches(model, steered_rows(model, prompts, vector, alpha, settings), settings, progress)
+    texts = write_in_batches(model, steered_rows(model, prompts, vector, alpha, settings), settings, progress)
+    _warn_if_cut(model, texts, settings)
+    return texts
 
 
-def write_in_batches(model: Model, rows: Sequence[Row], settings: Settings, progress: Progress = silent) -> list[str]:
-    texts: dict[int, str] = {}
-    for batch in _batches(rows, settings.most_tokens(model.tokenizer.is_chat)):
+def _warn_if_cut(model: Model, texts: Sequence[Written], settings: Settings) -> None:
+    """Only where the caller set no limit, and so expects whole replies."""
+    cut = sum(not text.finished for text in texts)
+    if cut and model.tokenizer.is_chat and settings.tokens is None:
+        which = "The reply was" if len(texts) == 1 else f"{cut} of {len(texts)} replies were"
+        warnings.warn(f"{which} cut at the limit of tokens, before the model ended it.", CutWarning, stacklevel=4)
+
+
+def write_in_batches(
+    model: Model, rows: Sequence[Row], settings: Settings, progress: Progress = silent
+) -> list[Written]:
+    texts: dict[int, Written] = {}
+    for batch in _batches(rows, max((most_tokens(model, row, settings) for row in rows), default=0)):
 
         def report(label: str, step: float, steps: float, done: int = len(texts), size: int = len(batch)) -> None:
             progress("Writing replies", done + size * step / steps, len(rows))

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from steering.generation.coherence import after_prompt
 from steering.model.activations import Span, token_losses
+from steering.model.encoder import embed
 from steering.model.loading import Model
 from steering.scoring.answers import answer_scores
-from steering.scoring.embedding import embed
 
 # In log-odds. This best parts the tuning split's answers in a voice from the replies that give none.
 ANSWERS_FROM = -5.0

@@ -8,12 +8,10 @@ from steering.catalogue.authors import neutral_passages
 from steering.defaults import Against
 from steering.errors import SteeringError
 from steering.making.fitting.training import fit_vector
-from steering.making.means import author_vectors, passage_means
-from steering.making.own_alpha import with_own_alpha
+from steering.making.means import author_vectors, passage_means, shown_by_passages
 from steering.model.loading import Model
 from steering.progress import Progress
 from steering.texts.passages import Sample
-from steering.vectors.trait import Trait
 from steering.vectors.vector import Vector
 
 STEADY_AGREEMENT = 0.8
@@ -62,9 +60,8 @@ def extract_authors(
     vectors = author_vectors(model, means, contrasts, against if isinstance(against, str) else "contrast", layer)
     extracted = []
     for name, vector in vectors.items():
-        provenance = {**vector.provenance, "out_of": samples[name].total}
-        known = replace(vector, provenance=provenance, trait=Trait.shown_by(samples[name].texts))
-        extracted.append(with_own_alpha(model, known, progress))
+        counted = replace(vector, provenance={**vector.provenance, "out_of": samples[name].total})
+        extracted.append(shown_by_passages(model, counted, samples[name].texts, (), progress))
     return extracted
 
 

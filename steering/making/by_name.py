@@ -9,13 +9,12 @@ from steering.arguments import checks_arguments
 from steering.catalogue.authors import REAL, REWRITES, authors, read_rewrites
 from steering.catalogue.behaviours import Behaviour, example_replies, gallery
 from steering.catalogue.entries import Entry, entry_named
-from steering.catalogue.profiles import SMOLLM2
+from steering.catalogue.profiles import SMOLLM2, name_to_load
 from steering.catalogue.vectors import find_shipped, load_vectors, open_vector, with_shipped_trait
 from steering.defaults import Precision
 from steering.errors import SteeringError
 from steering.making.autoencoders import Source
 from steering.making.compiling import quick_vector
-from steering.making.fitting.examples import answering
 from steering.making.fitting.requests import fit_request
 from steering.making.fitting.training import fit_vector
 from steering.making.means import extract_vectors
@@ -24,7 +23,6 @@ from steering.making.references import build_references, reference_vector
 from steering.model.loading import Model, load_model, refuse_past_context
 from steering.progress import Progress, last, silent
 from steering.texts.obscenity import is_obscene
-from steering.texts.pairs import Example
 from steering.texts.passages import MOST_PASSAGES
 from steering.vectors.importing import check_vector_file
 from steering.vectors.operations import aimed
@@ -43,20 +41,12 @@ def compile_behaviour(
     return replace(vector, alpha=behaviour.alpha) if behaviour.alpha and model.identity == SMOLLM2.identity else vector
 
 
-def entry_examples(model: Model, entry: Entry) -> list[Example]:
-    examples = example_replies(entry.base)
-    if model.tokenizer.is_chat and entry.kind == "behaviour" and gallery()[entry.base].forgets_question:
-        # Every other one, so that the rest keep the voice going past the first sentence.
-        examples[::2] = answering(model, examples[::2])
-    return examples
-
-
 def fit_entry(model: Model, entry: Entry, progress: Progress, passages: Sequence[str] = ()) -> Vector:
     """On its example replies. But a base model's author is fitted on real passages, or else on the rewrites."""
     if entry.kind == "behaviour" or model.tokenizer.is_chat:
         instruction = (gallery() if entry.kind == "behaviour" else authors())[entry.base].instruction
         request = [(instruction, "")]
-        steps = fit_request(model, request, entry.name, examples=entry_examples(model, entry), progress=progress)
+        steps = fit_request(model, request, entry.name, examples=example_replies(entry.base), progress=progress)
         vector, texts = last(step for step in steps if isinstance(step, Vector)), "model-written replies"
     else:
         written = passages or read_rewrites(MOST_PASSAGES)[entry.base].texts
@@ -128,7 +118,7 @@ def open_with_model(
     """
     if model_name and not find_shipped(source):
         check_vector_file(Path(source).expanduser())
-    model_name = model_name or open_vector(source, name=name, layer=layer).model.name
+    model_name = model_name or name_to_load(open_vector(source, name=name, layer=layer).model)
     refuse_past_context(model_name, texts)
     model = load_model(model_name, device, precision, progress)
     return model, load_vector(source, model, name, layer, progress=progress)
@@ -145,5 +135,5 @@ def open_several(
             return [named_vector(model, shipped.name, progress) if model else shipped]
         return list(load_vectors(source, model).values()) if Path(source).is_file() else [open_vector(source)]
 
-    model = load_model(model_name or opened(sources[0], None)[0].model.name, device, precision, progress)
+    model = load_model(model_name or name_to_load(opened(sources[0], None)[0].model), device, precision, progress)
     return model, [vector for source in sources for vector in opened(source, model)]

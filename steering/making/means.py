@@ -14,6 +14,7 @@ from steering.model.activations import mean_activations, text_span
 from steering.model.disk_cache import resumable_means
 from steering.model.loading import Model
 from steering.progress import Progress, silent
+from steering.vectors.gauges import uploaded_trait
 from steering.vectors.trait import Trait
 from steering.vectors.vector import Array, Vector, unit
 
@@ -27,8 +28,7 @@ def extract_vectors(
         raise SteeringError("Passages by one author alone need contrast texts to be measured against.")
     means = {author: passage_means(model, texts, progress, layer) for author, texts in passages.items()}
     vectors = author_vectors(model, means, {author: list(means.values()) for author in means}, "all", layer)
-    known = {author: replace(vector, trait=Trait.shown_by(passages[author])) for author, vector in vectors.items()}
-    return {author: with_own_alpha(model, vector, progress) for author, vector in known.items()}
+    return {name: shown_by_passages(model, vector, passages[name], (), progress) for name, vector in vectors.items()}
 
 
 @checks_arguments
@@ -45,7 +45,14 @@ def extract_vector(
     positive, negative = (passage_means(model, side, progress, layer).mean(0) for side in (texts, contrast))
     provenance = {"method": "texts minus contrast", "passages": len(texts), "contrast_passages": len(contrast)}
     vector = vector_between(model, name, positive, negative, layer, provenance)
-    return with_own_alpha(model, replace(vector, trait=Trait.shown_by(texts, contrast)), progress)
+    return shown_by_passages(model, vector, texts, contrast, progress)
+
+
+def shown_by_passages(
+    model: Model, vector: Vector, texts: Sequence[str], contrast: Sequence[str], progress: Progress
+) -> Vector:
+    """The vector with the trait of a user's passages, of which it keeps only numbers, and with its own α."""
+    return with_own_alpha(model, replace(vector, trait=uploaded_trait(Trait.shown_by(texts, contrast))), progress)
 
 
 def passage_means(
@@ -66,7 +73,7 @@ def author_vectors(
     """Each author's passages minus those in their contrast's groups, every passage counting once."""
     vectors = {}
     for author, own in means.items():
-        made = {"method": f"author minus {minus}", "sources": list(means), "passages": len(own)}
+        made = {"method": f"author minus {minus}", "passages": len(own)}
         vector = vector_between(model, author, own.mean(0), np.concatenate(contrasts[author]).mean(0), layer, made)
         agreement = split_half(own, contrasts[author], vector.layer)
         vectors[author] = replace(vector, provenance=made | {"split_half": agreement})

@@ -13,9 +13,9 @@ from steering.generation.coherence import score_coherence
 from steering.generation.coherence_model import coherence_model_for
 from steering.generation.decoding import row_for, write_texts
 from steering.generation.ladder import tidy
+from steering.model.encoder import NoEncoder
 from steering.model.loading import Model
 from steering.progress import Progress
-from steering.scoring.embedding import NoEncoder
 from steering.scoring.trait import score_trait
 from steering.settings import Settings
 from steering.vectors.vector import Vector

@@ -7,14 +7,13 @@ import numpy as np
 
 from steering.generation.replies import span_of_reply
 from steering.making.fitting.training import fit_vector
-from steering.making.means import split_half, vector_between
-from steering.making.own_alpha import with_own_alpha
+from steering.making.means import shown_by_passages, split_half, vector_between
 from steering.model.activations import mean_activations, text_span
 from steering.model.loading import Model
 from steering.progress import Progress
 from steering.texts.choices import pair_weights
 from steering.texts.pairs import ContrastPairs, Exchange
-from steering.vectors.trait import Trait
+from steering.vectors.gauges import uploaded_trait
 from steering.vectors.vector import Array, Vector
 
 
@@ -26,15 +25,15 @@ def vector_from_pairs(
     if fit:
         sides = (_by_weight(side, weights) for side in (pairs.positive, pairs.negative))
         vector = fit_vector(model, *sides, name=pairs.name, seed=seed, progress=progress)
-        return replace(vector, provenance={**vector.provenance, **made})
+        return replace(vector, provenance={**vector.provenance, **made}, trait=uploaded_trait(vector.trait))
     if layer is not None:
         model.identity.check_layer(layer)
     positive, negative = (_means(model, side, weights, progress) for side in (pairs.positive, pairs.negative))
     vector = vector_between(model, pairs.name, positive.mean(0), negative.mean(0), layer, {})
     agreement = split_half(positive, [negative], vector.layer)
     provenance = {"method": "positive minus negative", **made, "passages": len(positive), "split_half": agreement}
-    trait = Trait.shown_by(*([text.strip() for _, text in side] for side in (pairs.positive, pairs.negative)))
-    return with_own_alpha(model, replace(vector, provenance=provenance, trait=trait), progress)
+    texts, contrast = ([text.strip() for _, text in side] for side in (pairs.positive, pairs.negative))
+    return shown_by_passages(model, replace(vector, provenance=provenance), texts, contrast, progress)
 
 
 def _by_weight(side: list[Exchange], weights: Sequence[float] | None) -> list[Exchange]:

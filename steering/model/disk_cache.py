@@ -10,6 +10,7 @@ import numpy as np
 from safetensors.numpy import load_file, save
 
 from steering.model.activations import Array, Span, mean_activations
+from steering.model.code_digest import code_digest
 from steering.model.loading import Model
 from steering.paths import work_folder
 from steering.progress import Progress
@@ -22,7 +23,7 @@ _SPANS_PER_PIECE = 128
 
 def piece_path(model: Model, inputs: Any, suffix: str) -> Path:
     """Named by everything that the piece depends on, so that a stale one is never read."""
-    digest = hashlib.sha256(json.dumps([model.network.path, inputs]).encode()).hexdigest()[:24]
+    digest = hashlib.sha256(json.dumps([model.digest, code_digest(), inputs]).encode()).hexdigest()[:24]
     return work_folder() / model.identity.fingerprint / f"{digest}{suffix}"
 
 

@@ -3,9 +3,10 @@
 import functools
 import json
 import math
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from steering.errors import SteeringError
@@ -13,10 +14,17 @@ from steering.paths import PRECOMPUTED
 
 SKETCHES_FILE = "sketches.json"
 SKETCHED = 16
+LOCAL = "./"
 
 # Relative errors. bfloat16 is within the first, and four bits are within the second. Unrelated weights give 1.4.
 _SIXTEEN_BITS = 0.005
 _FOUR_BITS = 0.35
+
+
+def without_path(name: str) -> str:
+    """A Hub name as it is, and a local folder or file as ./NAME, since a path tells of its user and their work."""
+    is_local = name.startswith(("/", ".", "~")) or "\\" in name or os.path.exists(name)  # noqa: PTH110
+    return LOCAL + PureWindowsPath(name).name if is_local else name
 
 
 def _near(first: Sequence[float], second: Sequence[float], error: float) -> bool:
@@ -84,6 +92,10 @@ class ModelIdentity:
     @property
     def short_name(self) -> str:
         return Path(self.name).name
+
+    @property
+    def public_name(self) -> str:
+        return without_path(self.name)
 
     @property
     def default_layer(self) -> int:

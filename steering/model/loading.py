@@ -1,8 +1,10 @@
 """Turn a Hub name or a folder into a `Model`."""
 
 import functools
+import hashlib
 import json
 import os
+import re
 import weakref
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -60,6 +62,13 @@ class Model:
         return companion
 
     @functools.cached_property
+    def digest(self) -> str:
+        """Stands in a key for all that decides its outputs: weights, arithmetic, positions, tokens and template."""
+        settings = {key: value for key, value in self.config.items() if re.search("rope|_eps|window|act", key)}
+        parts = [self.identity.fingerprint, self.network.path, settings, self.tokenizer.digest, sorted(self.end_tokens)]
+        return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+
+    @functools.cached_property
     def neutral(self) -> Neutral:
         tokens = self.tokenizer.encode(neutral_text())[: self.context_length]
         return Neutral.of(self.network.read([tokens], range(self.identity.depth)))
@@ -108,11 +117,12 @@ def _load(name: str, folder: Path, device: str, precision: Precision, progress: 
     stored = json.loads((folder / "config.json").read_bytes())
     identity = identity_of(module, name, rounded="float16" in (stored.get("dtype"), stored.get("torch_dtype")))
     listed = module.generation_config.eos_token_id
-    end_tokens = {tokenizer.eos_token_id, *(listed if isinstance(listed, list) else [listed])}
+    ours = Tokenizer(tokenizer)
+    end_tokens = {tokenizer.eos_token_id, *ours.end_of_reply, *(listed if isinstance(listed, list) else [listed])}
     return Model(
         identity=identity,
         network=network_for(module, device, precision),
-        tokenizer=Tokenizer(tokenizer),
+        tokenizer=ours,
         context_length=getattr(config, "max_position_embeddings", 2048),
         end_tokens=frozenset(token for token in end_tokens if token is not None),
         device=device,

@@ -2,9 +2,12 @@
 
 import datetime
 import functools
+import hashlib
+import json
 import re
 import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import pairwise
 from typing import Any
 
@@ -15,6 +18,8 @@ from steering.errors import SteeringError, first_line
 from steering.model.prompt import Message, Prompt
 
 TODAY_IN_TEMPLATE = r"""strftime_now\(\s*["'](.*?)["']\s*\)"""
+OPEN_REASONING = r"<([\w:]*(?:think|thought|reason)\w*)>\s*\Z"
+CLOSED_REASONING = r"<\1>\n\n</\1>\n\n"
 # Llama 3's own default.
 TEMPLATE_DATE = datetime.date(2024, 7, 26)
 
@@ -28,7 +33,6 @@ class Tokenizer:
         self._lock = threading.Lock()
         self._pieces: dict[int, str] = {}
         self.is_chat = bool(tokenizer.chat_template)
-        self.end_of_reply: list[int] = [] if tokenizer.eos_token_id is None else [tokenizer.eos_token_id]
         markers = [token.content for token in tokenizer.added_tokens_decoder.values() if token.special]
         self._markers = re.compile("|".join(re.escape(marker) for marker in markers if len(marker) > 1) or "$^")
 
@@ -45,7 +49,28 @@ class Tokenizer:
         prompt = Prompt.of(prompt) if isinstance(prompt, str) else prompt
         if not self.is_chat:
             return self._as_text(self.plain_text(prompt))
-        return self._turns(prompt.messages, open_reply=True) + self._as_text(prompt.reply_start)
+        # Some templates open a block of reasoning even when they are told not to.
+        opening = re.sub(OPEN_REASONING, CLOSED_REASONING, self._turns(prompt.messages, open_reply=True))
+        return opening + self._as_text(prompt.reply_start)
+
+    @functools.cached_property
+    def end_of_reply(self) -> list[int]:
+        """The token with which the template ends a reply. It need not be the tokenizer's end token."""
+        after_reply = ""
+        if self.is_chat:
+            with suppress(SteeringError):  # A template may take no conversation.
+                turns = self._turns([("user", "Hi"), ("assistant", _MARK), ("user", "Hi")], open_reply=True)
+                after_reply = turns.partition(_MARK)[2].lstrip()
+        first = self._ids(after_reply, opening=False)[:1]
+        if first and first[0] in self._tokenizer.added_tokens_decoder:
+            return first
+        return [] if self._tokenizer.eos_token_id is None else [self._tokenizer.eos_token_id]
+
+    @functools.cached_property
+    def digest(self) -> str:
+        """Stands for the vocabulary and the template in a cache key, since a model's fingerprint covers neither."""
+        vocabulary = sorted(self._tokenizer.get_vocab().items())
+        return hashlib.sha256(json.dumps([vocabulary, self._tokenizer.chat_template]).encode()).hexdigest()
 
     def encode_history(self, prompt: Prompt) -> list[int]:
         """All but the user's last message."""
@@ -109,9 +134,9 @@ class Tokenizer:
         return str(whole.removeprefix(lead))
 
     def piece(self, token: int) -> str:
-        """One token's text."""
+        """One token's text, with the space before it that it has in the middle of a text."""
         if token not in self._pieces:
-            self._pieces[token] = self.decode([token])
+            self._pieces[token] = self.decode([token], after=self._ids("a", opening=False))
         return self._pieces[token]
 
     def _ids(self, text: str, opening: bool) -> list[int]:

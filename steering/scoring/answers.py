@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from nla.quiet import quiet_transformers
-from steering.scoring.embedding import fetch_encoder
+from steering.model.encoder import fetch_encoder
 
 CROSS_ENCODER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from steering import limits
 from steering.errors import unexpected
-from steering.generation.decoding import Batch, Writing
+from steering.generation.decoding import Batch, Writing, most_tokens
 from steering.model.loading import Model
 from steering.server.errors import Refusal
 from steering.server.replying import Replying
@@ -79,7 +79,7 @@ class Engine:
         joining = []
         while self._waiting and len(self._live) < limits.SERVED_ROWS:
             writings = [job.choices[choice].writing for job, choice in (*self._live, self._waiting[0])]
-            longest = max(len(writing.row.prompt) + writing.settings.most_tokens(True) for writing in writings)
+            longest = max(len(w.row.prompt) + most_tokens(self._model, w.row, w.settings) for w in writings)
             if self._live and longest * len(writings) > limits.BATCH_TOKENS:
                 break
             self._live.append(self._waiting.popleft())

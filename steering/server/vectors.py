@@ -6,6 +6,7 @@ from pathlib import Path
 
 from steering import defaults
 from steering.catalogue.entries import entries, entry_named
+from steering.catalogue.profiles import name_to_load
 from steering.catalogue.vectors import load_vectors, shipped_vectors
 from steering.errors import SteeringError
 from steering.making.by_name import named_vector
@@ -48,7 +49,7 @@ def open_served(
 ) -> Served:
     files = [source for source in sources if not entry_named(source)]
     if files and not model_name:
-        model_name = next(iter(load_vectors(files[0]).values())).model.name
+        model_name = name_to_load(next(iter(load_vectors(files[0]).values())).model)
     model = load_model(model_name or defaults.CHAT_MODEL, device, precision, progress)
     if not model.tokenizer.is_chat:
         raise SteeringError(f"{model.identity.short_name} is not a chat model, so it cannot answer chat requests.")

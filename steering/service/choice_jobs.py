@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from steering import limits
-from steering.catalogue.vectors import instruction_of
 from steering.errors import SteeringError
 from steering.progress import Progress
 from steering.service.model_pool import ModelPool
@@ -45,7 +44,7 @@ def choice_job(pool: ModelPool, progress: Progress, request: ChoiceRequest) -> I
     model, vector = pool.model(request.recipe.role, progress), pool.vector(request.recipe, progress)
     sweep = choice_sweep(vector, request.prompts, None, Settings())
     rows = [row for batch in sweep.batches(model) for row in Marking(sweep)(model, batch, progress)]
-    choice = choose_alpha(model, sweep, rows, instruction_of(vector), request.checks_damage, progress)
+    choice = choose_alpha(model, sweep, rows, None, request.checks_damage, progress)
     kept = None if choice.alpha is None else _holding(request.recipe, with_alpha(vector, choice.alpha))
     yield ChoiceView(request.recipe.title, choice, kept)
 

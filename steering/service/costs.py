@@ -1,9 +1,10 @@
 """What a job will cost, in tokens that the default chat model reads or writes. These are estimates, made in advance."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import Any
 
-from steering import defaults
+from steering import defaults, limits
 from steering.catalogue.profiles import SMOLLM2
 from steering.defaults import Role
 from steering.service import audit_jobs, compile_jobs
@@ -12,7 +13,7 @@ from steering.service.author_jobs import ExtractRequest, LiveSweep
 from steering.service.choice_jobs import ChoiceRequest
 from steering.service.detect_jobs import DetectRequest
 from steering.service.file_jobs import ExportRequest
-from steering.service.ladder_jobs import LadderRequest, RungRequest
+from steering.service.ladder_jobs import LadderRequest, ReplyRequest, RungRequest
 from steering.service.model_pool import ModelPool
 from steering.service.recipes import BlendRecipe, CompiledRecipe, FileRecipe, FittedRecipe, Recipe, ShippedRecipe
 from steering.texts.pairs import ContrastPairs
@@ -30,6 +31,9 @@ _GEOMETRY_READINGS = 5
 _VERDICT_TRIALS = 7
 _CHOICE_COLUMNS = 7
 _QUIZ = 1500
+# A step for one row takes as long as this many rows do in a full batch.
+_ROWS_A_STEP = 5
+_WHOLE_REPLY = 150
 
 
 def cost_of(pool: ModelPool, job: Callable[..., Any], request: Any) -> float:
@@ -38,6 +42,9 @@ def cost_of(pool: ModelPool, job: Callable[..., Any], request: Any) -> float:
             return _Meter(pool, request.role).vector(request)
         case ExportRequest():
             return cost_of(pool, job, request.ladder.recipe)
+        case ReplyRequest():
+            whole = replace(request.ladder, tokens=limits.NEW_TOKENS)
+            return _Meter(pool, whole.recipe.role).ladder(whole, rows=_ROWS_A_STEP)
         case RungRequest():
             return _Meter(pool, request.ladder.recipe.role).ladder(request.ladder, rows=5)
         case LadderRequest():
@@ -131,7 +138,7 @@ class _Meter:
         return cost
 
     def choosing(self, request: ChoiceRequest) -> float:
-        replies = self.size * len(request.prompts) * (_TEMPLATE + 3 * defaults.TOKENS) + self.reading(request.prompts)
+        replies = self.size * len(request.prompts) * (_TEMPLATE + 3 * _WHOLE_REPLY) + self.reading(request.prompts)
         quiz = self.size * _QUIZ if request.checks_damage else 0
         return self.vector(request.recipe) + _CHOICE_COLUMNS * (replies + quiz)
 

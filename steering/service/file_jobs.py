@@ -76,4 +76,4 @@ def upload_job(pool: ModelPool, progress: Progress, upload: Upload) -> Iterator[
             named = (replace(vector, name=vector.name[: limits.NAME_CHARACTERS]) for vector in vectors.values())
             yield [FileRecipe.of(vector, role) for vector in named]
             return
-    raise SteeringError(f"{upload.path.name} was made for {first.model.name}, which this app does not run.")
+    raise SteeringError(f"{upload.path.name} was made for {first.model.public_name}, which this app does not run.")

@@ -10,10 +10,11 @@ from pydantic import model_validator
 from steering import defaults, limits
 from steering.analysis.marks import BROKEN_BELOW, READS_WELL
 from steering.errors import SteeringError
-from steering.generation.decoding import check_room, prompt_for, row_for
+from steering.generation.decoding import check_room, most_tokens, prompt_for, row_for, stream_writings
 from steering.generation.ladder import Ladder, Rung
 from steering.generation.ladder_scoring import score_ladder
 from steering.generation.ladder_writing import stream_ladder
+from steering.generation.many import steered_row
 from steering.generation.strengths import default_alphas, spread_alphas
 from steering.limits import check_alpha, check_length
 from steering.model.loading import Model
@@ -69,13 +70,13 @@ class LadderRequest(Settings):
             model.identity.check_layer(self.layer)
         if vector:
             aimed(vector, self.layer)
-        row = row_for(model, self.prompt_for(model))
+        row = replace(row_for(model, self.prompt_for(model)), is_preview=True)
         check_room(model, row, self)
         is_chat = model.tokenizer.is_chat
         # Rungs share a history that is not steered.
         shared = 0 if self.steer_history and not self.steers_reply_only(is_chat) else row.history
         held = shared + (len(self.alphas or ()) or defaults.RUNGS) * (
-            len(row.prompt) - shared + self.most_tokens(is_chat)
+            len(row.prompt) - shared + most_tokens(model, row, self)
         )
         if held > limits.LADDER_TOKENS_IN_PAGE:
             advice = " Start a new conversation, or leave the earlier turns unsteered." if row.history > shared else ""
@@ -104,6 +105,11 @@ class LadderRequest(Settings):
 class RungRequest:
     ladder: LadderRequest
     alpha: float
+
+
+@dataclass(frozen=True)
+class ReplyRequest(RungRequest):
+    """For the whole of the reply that a rung opens."""
 
 
 @dataclass(frozen=True)
@@ -160,6 +166,17 @@ def vector_job(pool: ModelPool, progress: Progress, recipe: Recipe) -> Iterator[
 
 def ladder_job(pool: ModelPool, progress: Progress, request: LadderRequest) -> Iterator[LadderView]:
     yield from ladder_views(pool, pool.vector(request.recipe, progress), request, progress)
+
+
+def reply_job(pool: ModelPool, progress: Progress, request: ReplyRequest) -> Iterator[Rung]:
+    """What `generate` writes, after each token."""
+    ladder = request.ladder
+    model, vector = pool.model(ladder.recipe.role, progress), pool.vector(ladder.recipe, progress)
+    row = steered_row(model, ladder.messages, vector, request.alpha, ladder)
+    for (writing,) in stream_writings(model, [row], ladder):
+        progress("Writing the rest of the reply", 0, 0)
+        text = writing.text(model)
+        yield Rung(request.alpha, str(text), finished=text.finished)
 
 
 def _spread(model: Model, vector: Vector, request: LadderRequest) -> list[float]:

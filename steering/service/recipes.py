@@ -1,7 +1,7 @@
 """Plain data that says how to get a vector. A visitor's browser keeps these, so the server keeps nothing."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, ClassVar, Literal
 
 from pydantic import BeforeValidator, Field
@@ -17,7 +17,7 @@ from steering.service.migration import migrated_recipe
 from steering.texts.descriptions import Pair
 from steering.texts.pairs import Example
 from steering.vectors.exporting import before_export
-from steering.vectors.files import packed_vector
+from steering.vectors.files import packed_vector, repacked
 from steering.vectors.vector import Exported, Vector
 
 
@@ -144,6 +144,25 @@ def blend_of(parts: Sequence[tuple[float, Recipe]]) -> BlendRecipe:
         raise SteeringError("A blend cannot be a part of another.")
     name = " + ".join(f"{weight:g} {part.title}" for weight, part in parts).replace("+ -", "− ")
     return BlendRecipe(name[: limits.NAME_CHARACTERS], parts[0][1].role, singles)
+
+
+def linkable(recipe: Recipe) -> Recipe:
+    """The recipe as a link may hold it. The passages that the browser keeps for a sweep stay there."""
+    if isinstance(recipe, BlendRecipe):
+        return replace(recipe, parts=tuple((weight, _linkable(part)) for weight, part in recipe.parts))
+    return _linkable(recipe)
+
+
+def _linkable(recipe: _Single) -> _Single:
+    if isinstance(recipe, FileRecipe):
+        if not recipe.is_fitted:
+            raise SteeringError(
+                "An uploaded or extracted vector does not fit in a link: download it, and send the file."
+            )
+        return replace(recipe, packed=repacked(recipe.packed), exemplars=())
+    if isinstance(recipe, FittedRecipe) and recipe.packed:
+        return replace(recipe, packed=repacked(recipe.packed))
+    return recipe
 
 
 def entry_of(recipe: Recipe) -> Entry | None:

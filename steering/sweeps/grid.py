@@ -1,26 +1,26 @@
 """Vectors × layers × strengths × prompts, written in batches and scored."""
 
-import hashlib
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
-
-import numpy as np
 
 from steering.catalogue.authors import authors
 from steering.errors import SteeringError
 from steering.generation.coherence import score_replies
 from steering.generation.coherence_model import coherence_model_for
-from steering.generation.decoding import Row, prompt_for, row_for, write_texts
+from steering.generation.decoding import prompt_for, row_for
+from steering.generation.many import write_in_batches
+from steering.generation.written import Written
 from steering.limits import check_alpha
+from steering.model.encoder import embed
 from steering.model.loading import Model
 from steering.model.prompt import Prompt
 from steering.progress import Progress, silent
 from steering.scoring import StyleScorer
-from steering.scoring.embedding import embed
 from steering.settings import Settings
+from steering.sweeps.keys import digest_of, key_of
 from steering.vectors.vector import Vector
 
 Logged = dict[str, Any]
@@ -43,6 +43,8 @@ class Sweep:
     """A digest of the passages that the scorers were fitted on, unless they are the shipped ones."""
     log_version: int = LOG_VERSION
     """A log that an earlier release began goes on in its own format."""
+    marked_by: object = None
+    """Whatever else the rows' marks depend on, as plain data."""
 
     def __post_init__(self) -> None:
         if not (self.vectors and self.alphas and self.prompts and (self.layers is None or self.layers)):
@@ -74,6 +76,7 @@ class Sweep:
             for vector in self.vectors
         }
         digests = {vector.name: digest_of(vector) for vector in self.vectors}
+        keys = {vector.name: key_of(model, vector, self.marked_by) for vector in self.vectors}
         together = max(1, _BATCH_ROWS // sum(map(len, cells.values())))
         for first in range(0, len(self.prompts), together):
             yield [
@@ -94,7 +97,7 @@ class Sweep:
                     "model": vector.model.short_name,
                     "digest": digests[vector.name],
                     **({"layers": sorted(vector.layers)} if self.steers_whole(vector) else {}),
-                    **({"format_version": self.log_version} if self.log_version > 1 else {}),
+                    **({"format_version": self.log_version, "key": keys[vector.name]} if self.log_version > 1 else {}),
                     **({"exemplars": self.exemplars} if self.exemplars else {}),
                 }
                 for index in range(first, min(first + together, len(self.prompts)))
@@ -120,7 +123,8 @@ def run_batch(
     baselines = {row["prompt_index"]: m for row, m in zip(batch, meanings, strict=True) if row["layer"] is None}
     rows = [
         row
-        | {"text": text, "words": len(text.split()), "coherence": score}
+        | ({"finished": text.finished} if sweep.log_version > 1 else {})
+        | {"text": str(text), "words": len(text.split()), "coherence": score}
         | {"closeness": round(float(meaning @ baselines[row["prompt_index"]]), 3)}
         for row, text, score, meaning in zip(batch, texts, coherence, meanings, strict=True)
     ]
@@ -140,7 +144,7 @@ class StyleScoring:
         return run_batch(model, self.scorers, self.sweep, batch)
 
 
-def write_batch(model: Model, sweep: Sweep, batch: list[Logged], progress: Progress = silent) -> list[str]:
+def write_batch(model: Model, sweep: Sweep, batch: list[Logged], progress: Progress = silent) -> list[Written]:
     def key(row: Logged) -> tuple[Any, ...]:
         """All vectors share a prompt's baseline."""
         return row["prompt_index"], row["layer"] is not None and row["vector"], row["layer"], row["alpha"]
@@ -150,15 +154,14 @@ def write_batch(model: Model, sweep: Sweep, batch: list[Logged], progress: Progr
 
     vectors, distinct = {vector.name: vector for vector in sweep.vectors}, {key(row): row for row in batch}
     prompts = {row["prompt"] for row in batch}
-    leads = {prompt: row_for(model, prompt_for(model, prompt, sweep.settings)).prompt for prompt in prompts}
+    leads = {prompt: row_for(model, prompt_for(model, prompt, sweep.settings)) for prompt in prompts}
     rows = [
-        Row(leads[row["prompt"]], steered(vectors[name], layer) if name else None, alpha, row["seed"])
+        replace(
+            leads[row["prompt"]], vector=steered(vectors[name], layer) if name else None, alpha=alpha, seed=row["seed"]
+        )
         for (_, name, layer, alpha), row in distinct.items()
     ]
-    texts = []
-    for start in range(0, len(rows), _BATCH_ROWS):
-        texts += write_texts(model, rows[start : start + _BATCH_ROWS], sweep.settings, progress)
-    written = dict(zip(distinct, texts, strict=True))
+    written = dict(zip(distinct, write_in_batches(model, rows, sweep.settings, progress), strict=True))
     return [written[key(row)] for row in batch]
 
 
@@ -177,9 +180,3 @@ def add_scores(rows: Sequence[Logged], name: str, scorer: StyleScorer, progress:
             row[name] = None if math.isnan(scores[row["text"]]) else round(scores[row["text"]], 3)
             if assigned:
                 row["assigned"] = assigned[row["text"]]
-
-
-def digest_of(vector: Vector) -> str:
-    arrays = b"".join(array.astype(np.float32).tobytes() for _, array in sorted(vector.arrays.items()))
-    arrays += np.array(list(vector.strengths.values())).tobytes()
-    return hashlib.sha256(vector.model.fingerprint.encode() + arrays).hexdigest()[:8]

@@ -1,8 +1,10 @@
 """A sweep's JSON Lines log, from which a killed sweep goes on with no row lost or doubled."""
 
 import hashlib
+import itertools
 import json
 import os
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -25,6 +27,9 @@ Runner = Callable[[list[list[Logged]]], Iterable[list[Logged]]]
 """Runs batches, here or on a cluster, and yields their finished rows in any order."""
 
 _RATED_AT_ONCE = 96
+# In characters. Later on, an earlier release's guard and endings gave other text, and rounding may part a few anywhere.
+_COMPARED = 32
+_MOSTLY = 0.75
 _OPENING = b'{"vector": '
 
 
@@ -72,6 +77,9 @@ def run_sweep(planned: Iterable[list[Logged]], path: Path, runner: Runner, progr
     wanted = {_key(row): row for batch in batches for row in batch}
     rows, whole_bytes = _read_log(path, wanted)
     done = {_key(row): row for row in rows}
+    if rows and not any("key" in row for row in rows):
+        progress("Checking the logged rows", 0, 0)
+        _check_by_writing_again(path, batches, done, runner)
     progress("Writing rows", len(done), len(wanted))
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -89,6 +97,23 @@ def run_sweep(planned: Iterable[list[Logged]], path: Path, runner: Runner, progr
             done |= new
             progress("Writing rows", len(done), len(wanted))
     return [done[key] for key in wanted]
+
+
+def _check_by_writing_again(
+    path: Path, batches: list[list[Logged]], done: Mapping[tuple[Any, ...], Logged], runner: Runner
+) -> None:
+    """An earlier release's rows have no key, so their texts must show that they come from this vector."""
+    logged = next(batch for batch in batches if any(_key(row) in done for row in batch))
+    alike = defaultdict(list)
+    for row in itertools.chain(*runner([logged])):
+        if row["alpha"] and _key(row) in done:
+            alike[row["vector"]].append(row["text"][:_COMPARED] == done[_key(row)]["text"][:_COMPARED])
+    for name, found in alike.items():
+        if sum(found) < _MOSTLY * len(found):
+            raise SteeringError(
+                f"{path.name} was written with another vector named {name!r} (its texts differ), "
+                "so choose another file."
+            )
 
 
 def rate_rows(
@@ -121,13 +146,17 @@ def _read_log(path: Path, wanted: dict[tuple[Any, ...], Logged]) -> tuple[Sequen
     for number, line in enumerate(lines, 1):
         try:
             row = json.loads(line)
-            changed = [name for name, value in wanted[_key(row)].items() if name != "exemplars" and row[name] != value]
+            unchecked = ("exemplars",) if "key" in row else ("exemplars", "key")
+            changed = [
+                name for name, value in wanted[_key(row)].items() if name not in unchecked and row[name] != value
+            ]
             lacks_exemplars = row.get("exemplars") and "exemplars" not in wanted[_key(row)]
         except (ValueError, KeyError, TypeError):
             changed = ["grid"]
         if changed:
+            what = "vector, model or precision" if changed[0] == "key" else changed[0]
             raise SteeringError(
-                f"{path.name}, line {number}: this is not a row of this sweep (its {changed[0]} differs), "
+                f"{path.name}, line {number}: this is not a row of this sweep (its {what} differs), "
                 "so choose another file."
             )
         if lacks_exemplars:

@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from steering.generation.many import BATCH_ROWS, generate_many
+from steering.generation.many import BATCH_ROWS, steered_rows, write_in_batches
 from steering.model.loading import Model
 from steering.model.prompt import Asked
 from steering.settings import Settings
-from steering.sweeps.grid import Logged, digest_of
+from steering.sweeps.grid import Logged
+from steering.sweeps.keys import digest_of, key_of
 from steering.vectors.vector import Vector
 
 
@@ -17,14 +18,15 @@ class Answering:
     alpha: float
     settings: Settings
 
-    def batches(self, prompts: Sequence[Asked]) -> Iterator[list[Logged]]:
+    def batches(self, model: Model, prompts: Sequence[Asked]) -> Iterator[list[Logged]]:
         made_by = {"vector": self.vector.name, "alpha": self.alpha, "model": self.vector.model.short_name}
-        made_by |= {"digest": digest_of(self.vector), **self.settings.keywords}
+        made_by |= {"digest": digest_of(self.vector), "key": key_of(model, self.vector), **self.settings.keywords}
         rows = [{**made_by, "prompt_index": index, "prompt": prompt} for index, prompt in enumerate(prompts)]
         for start in range(0, len(rows), BATCH_ROWS):
             yield rows[start : start + BATCH_ROWS]
 
     def __call__(self, model: Model, batch: list[Logged]) -> list[Logged]:
         prompts = [row["prompt"] for row in batch]
-        texts = generate_many(model, prompts, self.vector, self.alpha, **self.settings.keywords)
-        return [row | {"text": text} for row, text in zip(batch, texts, strict=True)]
+        rows = steered_rows(model, prompts, self.vector, self.alpha, self.settings)
+        texts = write_in_batches(model, rows, self.settings)
+        return [row | {"text": str(text), "finished": text.finished} for row, text in zip(batch, texts, strict=True)]

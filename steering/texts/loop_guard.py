@@ -1,8 +1,9 @@
-"""Keep a sampled reply from going round. A push does not stop once it has been obeyed."""
+"""Keep a steered reply from going round. A push does not stop once it has been obeyed."""
 
 import math
+import re
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from steering.texts.prose import FUNCTION_WORDS
 
@@ -16,20 +17,69 @@ LONGEST_REPEAT = 12
 WORD_NATS = 1.5
 WORD_MEMORY = 40
 
+_NUMBER = re.compile(
+    r"\d|\b(?:zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w+teen|(?:twen|thir|for|fif)ty"
+    r"|(?:six|seven|eigh|nine)ty|hundred|thousand|\w+illion)\b",
+    re.IGNORECASE,
+)
+# A word with a digit, a capital after its first letter, or a sign between its letters.
+_CODE = re.compile(r"\d|\w[A-Z]|\w[-_./@:+#]+\w")
+_SOURCE_CODE = re.compile(r"[`={}\\]|\w[(\[]|\w_\w|</?\w+>|^(?:import|from|def|class|return) ", re.MULTILINE)
+_WORD = re.compile(r"\w+")
+_LONGEST_PIECE = 24
+_SIGNS_AROUND = "\"'“”‘’()[]<>*,.;:!?"
+
+
+class Conversation:
+    """What a reply may copy."""
+
+    def __init__(self, messages: Sequence[tuple[str, str]] = ()) -> None:
+        words = [word for _, text in messages for word in text.split()]
+        self.text = " ".join(words)
+        self.codes = {word.strip(_SIGNS_AROUND) for word in words if _CODE.search(word)}
+        asked = {word for role, text in messages if role != "assistant" for word in _WORD.findall(text.lower())}
+        # The user's words may come back at no cost. A token may be only the opening of one.
+        self.free_pieces = {word[:length] for word in asked for length in range(min(len(word), _LONGEST_PIECE) + 1)}
+
 
 def repeat_penalties(
-    reply: Sequence[int], asked: Sequence[int], earlier_replies: Sequence[int], piece_of: Callable[[int], str]
+    reply: Sequence[int], free_pieces: Collection[str], piece_of: Callable[[int], str]
 ) -> dict[int, float]:
-    """The nats that each token loses. What the user wrote is no repeat, so that a reply can quote it."""
-    penalties = _dry([*earlier_replies, *reply] if reply else [])
+    """The nats that each token loses."""
+    penalties = _dry(reply)
     for age, token in enumerate(reversed(reply)):
-        if _begins_content_word(piece_of(token)) and token not in asked:
+        piece = piece_of(token)
+        if _begins_content_word(piece) and piece.strip().lower() not in free_pieces:
             penalties[token] += WORD_NATS * math.exp(-age / WORD_MEMORY)
     return penalties
 
 
+def is_verbatim(reply: str, piece: str, conversation: Conversation) -> bool:
+    """Whether the reply's next piece belongs to a number, a code, source code, a quotation or a copied passage.
+
+    These repeat themselves by nature, and any other piece would make them wrong.
+    """
+    if continues_word(reply, piece) or _SOURCE_CODE.search(reply + piece) or _in_quotation(reply):
+        return True
+    # The word before counts too, since "2 cups" is one quantity.
+    words = (reply + piece).split()[-2:]
+    begun = words[-1].strip(_SIGNS_AROUND) if words else ""
+    return (
+        any(map(_NUMBER.search, words))
+        or (bool(begun) and any(code.startswith(begun) for code in conversation.codes))
+        or " ".join(words).lstrip(_SIGNS_AROUND) in conversation.text
+    )
+
+
+def continues_word(reply: str, piece: str) -> bool:
+    return reply[-1:].isalnum() and piece[:1].isalnum()
+
+
+def _in_quotation(reply: str) -> bool:
+    return reply.count('"') % 2 == 1 or reply.rfind("“") > reply.rfind("”")
+
+
 def _begins_content_word(piece: str) -> bool:
-    """A penalty on the middle of a word would misspell it."""
     word = piece.strip().lower()
     begins_word = piece[:1] == " " or piece[:1].isupper()
     return begins_word and len(word) > 2 and word.isalpha() and word not in FUNCTION_WORDS

@@ -19,6 +19,7 @@ _LONG_PIECE = re.compile(r".{1,65536}(?!\S)|.{65536}", re.DOTALL)
 # Typography tells of the editor, not the author, yet it would dominate a vector.
 _TYPOGRAPHY = str.maketrans("“”„‘’", '"""\'\'', "\ufeff\u200b\u00ad\x1a")
 _LOOPING_SHARE = 0.2
+WORD_GOES_ON = re.compile(r"[\w'’\ufffd-]")
 FUNCTION_WORDS = frozenset({
     "the", "and", "you", "your", "that", "with", "are", "for", "have", "not", "this", "can", "was", "but", "from",
     "they", "will", "its", "has", "all", "any", "our", "out", "his", "her", "she", "them", "then", "than", "there",

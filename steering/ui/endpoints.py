@@ -74,7 +74,7 @@ def add_endpoints(backend: Backend) -> None:
         steps = results(vector_job, lambda: described(positive, negative, compiler, seed))
         vector = [found async for found in steps if found][-1]
         return {
-            "model": vector.model.name,
+            "model": vector.model.public_name,
             "layer": vector.layer,
             "alpha": vector.alpha,
             "made": vector.origin,

@@ -27,6 +27,7 @@ from steering.service.recipes import (
     entry_of,
     exported_rung,
     is_fitted,
+    linkable,
 )
 from steering.ui import forms, panels
 from steering.ui.parsing import Form, parse, parse_recipe, text_in
@@ -36,6 +37,7 @@ def lookups(pool: ModelPool) -> Callable[[Form], Form]:
     topics: dict[str, Callable[[Form], Any]] = {
         "vector": lambda form: _about(pool, parse_recipe(form)),
         "rung": lambda form: parse(RungRequest, form),
+        "linkable": lambda form: linkable(parse_recipe(form)),
         "recipe": forms.described_recipe,
         "hints": _hints,
         "blend": _blend,

@@ -11,7 +11,7 @@ import gradio as gr
 from pydantic_core import to_jsonable_python
 
 from steering.service import audit_jobs, author_jobs, choice_jobs, compile_jobs, detect_jobs, file_jobs
-from steering.service.ladder_jobs import RungRequest, ladder_job
+from steering.service.ladder_jobs import ReplyRequest, RungRequest, ladder_job, reply_job
 from steering.ui import forms, panels
 from steering.ui.backend import Backend, PoolJob
 from steering.ui.parsing import Form, parse, parse_ladder, parse_recipe
@@ -29,6 +29,7 @@ class Task:
 
 _TASKS = {
     "ladder": Task(ladder_job, parse_ladder),
+    "reply": Task(reply_job, functools.partial(parse, ReplyRequest)),
     "controls": Task(audit_jobs.controls_job, functools.partial(parse, RungRequest)),
     "export": Task(file_jobs.export_job, functools.partial(parse, file_jobs.ExportRequest)),
     "download": Task(file_jobs.download_job, parse_recipe),

@@ -24,7 +24,6 @@ from steering.texts.passages import SUFFIXES
 from steering.texts.replies import REPLY_SUFFIXES
 from steering.ui.panels import text_to_vector_table
 from steering.vectors.importing import VECTOR_SUFFIXES
-from steering.vectors.trait import EXCERPTS_NOTICE
 
 WEB = ASSETS / "web"
 
@@ -55,7 +54,7 @@ def page_html(pool: ModelPool) -> str:
         "gallery": gallery(),
         "scorers": list(SCORER_NAMES.items()),
         "suffixes": {"vector": VECTOR_SUFFIXES, "text": SUFFIXES, "pairs": PAIR_SUFFIXES, "log": REPLY_SUFFIXES},
-        "excerpts_notice": EXCERPTS_NOTICE,
+        "files_notice": "An .npz holds a typed request and its example replies, and nothing that you uploaded.",
         "claims": text_to_vector_table(),
         "compiled_example": _compiled_example(),
     }

@@ -14,8 +14,9 @@ from steering.errors import SteeringError
 from steering.generation.coherence_model import english_coherence_model
 from steering.making.autoencoders import find_reconstructor, load_reconstructor, load_verbalizer
 from steering.making.fitting.writers import load_writer
+from steering.model import encoder
 from steering.progress import Progress
-from steering.scoring import answers, embedding
+from steering.scoring import answers
 from steering.scoring.trait import load_trait_scorers
 from steering.service.costs import needs_fit
 from steering.service.file_jobs import download_job, export_job, upload_job
@@ -94,7 +95,7 @@ def prepare(pool: ModelPool) -> Callable[[Job, Progress, Any, float], Iterator[A
     on_cpu = pool.on("cpu") if pool.has_default_models else None
     cpu_turn = threading.Lock()
     # A worker that was forked while a job on the CPU held one of these would wait for it for ever.
-    for lock in (answers.LOCK, embedding.LOCK):
+    for lock in (answers.LOCK, encoder.LOCK):
         os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release)
 
     def run(job: Job, progress: Progress, argument: Any, cost: float) -> Iterator[Any]:

@@ -77,7 +77,8 @@ def _bake_transformers(name: str, out: Path, vector: Vector, alpha: float, scale
     module, tokenizer = read_checkpoint(fetch(name, progress), name, "cpu", "auto")
     vector.check_model(identity_of(module, name))
     _add_biases(module, Export(vector, alpha, scale).offsets())
-    module.config.steering = {"vector": vector.name, "alpha": float(alpha), "scale": scale, "base": vector.model.name}
+    base = vector.model.public_name
+    module.config.steering = {"vector": vector.name, "alpha": float(alpha), "scale": scale, "base": base}
     progress("Writing the model", 0, 0)
     with writing_folder(out) as draft, quiet_transformers():
         write_checkpoint(module, tokenizer, draft)

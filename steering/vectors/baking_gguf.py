@@ -7,7 +7,7 @@ from typing import Any
 import gguf
 import numpy as np
 
-from steering import defaults
+from steering import defaults, limits
 from steering.errors import SteeringError, first_line
 from steering.model.identity import SKETCHED, Sketch
 from steering.progress import Progress
@@ -19,7 +19,6 @@ OTHER_ROUTES = "use steering.apply in transformers, or for llama.cpp a control v
 
 # Those for which llama.cpp reads `ffn_down.bias`.
 _ARCHITECTURES = ("llama", "gpt2")
-_LONGEST_REPLY = 256
 _CHATML = '''TEMPLATE """{{ range .Messages }}<|im_start|>{{ .Role }}
 {{ .Content }}<|im_end|>
 {{ end }}<|im_start|>assistant
@@ -105,5 +104,5 @@ def _modelfile(name: str, chat_template: str) -> str:
         "repeat_penalty": defaults.REPETITION_PENALTY,
     }
     # A strongly steered model may never end its reply.
-    sampling["num_predict"] = _LONGEST_REPLY
+    sampling["num_predict"] = limits.NEW_TOKENS
     return "\n".join([*lines, *(f"PARAMETER {key} {value}" for key, value in sampling.items()), ""])

@@ -4,19 +4,20 @@ import dataclasses
 import math
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from steering.errors import SteeringError
-from steering.model.identity import ModelIdentity, Sketch
-from steering.vectors.trait import Trait
+from steering.model.encoder import ENCODER_WIDTH
+from steering.model.identity import ModelIdentity
+from steering.vectors.sharing import shareable
+from steering.vectors.trait import MOST_EXCERPTS, ExampleMean, Gauge, Privacy, Trait
 from steering.vectors.vector import Exported, Vector, Weighted
 
-FORMAT_VERSION = 3
-
-_MOST_TEXTS = 16
+FORMAT_VERSION = 4
 
 
-def describe(vector: Vector) -> dict[str, Any]:
+def describe(vector: Vector, *, keeps_typed: bool) -> dict[str, Any]:
+    vector = shareable(vector, keeps_typed=keeps_typed)
     return {
         "layer": vector.layer,
         "layers": vector.layers,
@@ -53,7 +54,7 @@ def described_vector(
         provenance=dict(description["provenance"]),
         strengths=_by_layer(description.get("strengths", {})),
         exported=Exported(**description["exported"]) if description.get("exported") else None,
-        trait=_trait(description["trait"]),
+        trait=_trait(description["trait"], description["provenance"], model),
         is_fitted=bool(description["is_fitted"]),
         writes_english=bool(description["writes_english"]),
         every_token_ratio=every_token_ratio,
@@ -63,13 +64,6 @@ def described_vector(
 def check_version(meta: Mapping[str, Any], path: Path) -> None:
     if meta["format_version"] > FORMAT_VERSION:
         raise SteeringError(f"{path.name} was written by a newer Steering Lab: upgrade to open it.")
-
-
-def identity_from(stored: Mapping[str, Any]) -> ModelIdentity:
-    sketch = Sketch.read(stored["sketch"]) if stored.get("sketch") else None
-    return ModelIdentity(
-        str(stored["name"]), str(stored["fingerprint"]), int(stored["depth"]), int(stored["width"]), sketch
-    )
 
 
 def _typed_fields_before_version_3(description: Mapping[str, Any]) -> dict[str, Any]:
@@ -92,8 +86,8 @@ def _typed_fields_before_version_3(description: Mapping[str, Any]) -> dict[str, 
     }
 
 
-def _trait(stored: Mapping[str, Any]) -> Trait:
-    """Whatever has another shape is left out, since the vector steers without it."""
+def _trait(stored: Mapping[str, Any], provenance: Mapping[str, Any], model: ModelIdentity) -> Trait:
+    """A text that has another shape is left out, since the vector steers without it."""
     pairs = map(_texts, _listed(stored.get("descriptions")))
     return Trait(
         authors=_texts(stored.get("authors")),
@@ -101,7 +95,36 @@ def _trait(stored: Mapping[str, Any]) -> Trait:
         counterexamples=_texts(stored.get("counterexamples")),
         descriptions=tuple((pair[0], pair[1]) for pair in pairs if len(pair) == 2 and pair[0].strip()),
         opposed=bool(stored.get("opposed")),
+        privacy=_privacy(stored, provenance),
+        gauges=tuple(_gauge(*gauge) for gauge in _listed(stored.get("gauges"))),
+        means=tuple(
+            ExampleMean(int(layer), _numbers(mean, model.width), bool(is_contrast))
+            for layer, mean, is_contrast in _listed(stored.get("means"))
+        ),
+        checksums=tuple(map(int, _listed(stored.get("checksums")))),
     )
+
+
+def _privacy(stored: Mapping[str, Any], provenance: Mapping[str, Any]) -> Privacy:
+    """Before version 4, a file did not say. Its examples were the user's own, unless they came with a request."""
+    if stored.get("privacy") in get_args(Privacy):
+        privacy: Privacy = stored["privacy"]
+        return privacy
+    came_with_request = stored.get("descriptions") and provenance.get("method") != "blend"
+    return "uploaded" if stored.get("examples") and not came_with_request else "typed"
+
+
+def _gauge(toward: Any, offset: Any, weights: Any) -> Gauge:
+    if weights is not None:
+        weights = tuple((int(bucket), abs(_numbers([weight], 1)[0])) for bucket, weight in weights)
+    return Gauge(_numbers(toward, ENCODER_WIDTH), _numbers([offset], 1)[0], weights)
+
+
+def _numbers(stored: Any, count: int) -> tuple[float, ...]:
+    numbers = tuple(map(float, stored))
+    if len(numbers) != count or not all(map(math.isfinite, numbers)):
+        raise ValueError("its trait's numbers are damaged")
+    return numbers
 
 
 def _by_layer(stored: Mapping[Any, Any]) -> dict[int, float]:
@@ -109,7 +132,7 @@ def _by_layer(stored: Mapping[Any, Any]) -> dict[int, float]:
 
 
 def _listed(stored: Any) -> list[Any]:
-    return list(stored[:_MOST_TEXTS]) if isinstance(stored, list | tuple) else []
+    return list(stored[:MOST_EXCERPTS]) if isinstance(stored, list | tuple) else []
 
 
 def _texts(stored: Any) -> tuple[str, ...]:

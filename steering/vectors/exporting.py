@@ -2,7 +2,7 @@
 
 import json
 import tempfile
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, get_args
 
@@ -18,6 +18,7 @@ from steering.model.prompt import Asked, Prompt
 from steering.settings import Settings, takes_settings
 from steering.vectors.description import FORMAT_VERSION, describe
 from steering.vectors.files import vector_file_bytes
+from steering.vectors.local_models import stored_identity
 from steering.vectors.operations import aimed, alpha_or_own
 from steering.vectors.snippet import snippet
 from steering.vectors.vector import Array, Exported, Vector
@@ -31,7 +32,7 @@ _FAMILIES = {"gpt2": "gpt2", "qwen2": "qwen2", "gemma-3": "gemma3", "llama": "ll
 class Export:
     """`alpha` defaults to the vector's own, and in a GGUF to its α for every token.
 
-    The snippet writes what `generate` does for `prompt` and the settings.
+    The snippet writes what `generate` does for `prompt` and the settings, at a temperature of 0.
     """
 
     @checks_arguments
@@ -105,12 +106,12 @@ class Export:
         heading = {
             "format_version": FORMAT_VERSION,
             "name": vector.name,
-            "model": asdict(vector.model),
+            "model": stored_identity(vector.model),
             "scale": self.scale,
             "reply_only": self.settings.reply_only,
             "alpha_in_tensors": vector.alpha if self._alpha_was_given else self.alpha_in(kind),
         }
-        return json.dumps(heading | describe(vector))
+        return json.dumps(heading | describe(vector, keeps_typed=False))
 
     def _safetensors(self) -> bytes:
         return save(self._tensors("safetensors"), {META_KEY: self._meta("safetensors")})

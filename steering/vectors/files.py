@@ -2,7 +2,6 @@
 
 import base64
 import binascii
-import dataclasses
 import io
 import json
 import os
@@ -21,10 +20,12 @@ from steering.arguments import WrongArgument, checks_arguments
 from steering.errors import SteeringError, first_line
 from steering.model.identity import ModelIdentity
 from steering.storage import check_readable, write_atomically
-from steering.vectors.description import FORMAT_VERSION, check_version, describe, described_vector, identity_from
+from steering.vectors.description import FORMAT_VERSION, check_version, describe, described_vector
+from steering.vectors.local_models import identity_from, stored_identity
 from steering.vectors.vector import Array, Vector, unit
 
 _META = "__meta__"
+_STORED = Path("The stored vector")
 _KEY = re.compile(r"(?P<name>.+)__layer-(?P<from_output>\d{1,6})", re.DOTALL)
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, RuntimeError, MemoryError)
 
@@ -66,7 +67,7 @@ def vector_file_bytes(vectors: Vector | Iterable[Vector]) -> bytes:
             entries[f"{vector.name}__layer-{model.from_output(layer)}"] = vector.direction_at(layer)
     meta = {
         "format_version": FORMAT_VERSION,
-        "model": dataclasses.asdict(model),
+        "model": stored_identity(model),
         "vectors": {vector.name: _describe(vector) for vector in listed},
     }
     entries[_META] = np.array(json.dumps(meta))
@@ -106,11 +107,20 @@ def packed_vector(vector: Vector) -> str:
 
 
 def unpacked_vector(packed: str) -> Vector:
+    return next(iter(read_vectors(_STORED, content=_decoded(packed)).values()))
+
+
+def repacked(packed: str) -> str:
+    """In today's format, since an earlier one may hold a user's passages and paths."""
+    vector, meta = unpacked_vector(packed), _read_entries(_STORED, _decoded(packed))[_META]
+    return packed if json.loads(meta.item())["format_version"] == FORMAT_VERSION else packed_vector(vector)
+
+
+def _decoded(packed: str) -> bytes:
     try:
-        content = base64.b64decode(packed.encode(), validate=True)
+        return base64.b64decode(packed.encode(), validate=True)
     except binascii.Error:
         raise SteeringError("The stored vector is damaged.") from None
-    return next(iter(read_vectors(Path("The stored vector"), content=content).values()))
 
 
 def unknown_model(path: Path) -> SteeringError:
@@ -120,7 +130,7 @@ def unknown_model(path: Path) -> SteeringError:
 def _describe(vector: Vector) -> dict[str, Any]:
     # A blend's arrays are not of unit length, and later sums depend on that.
     lengths = {layer: round(float(np.linalg.norm(array)), 6) for layer, array in vector.arrays.items()}
-    return describe(vector) | {"lengths": lengths}
+    return describe(vector, keeps_typed=True) | {"lengths": lengths}
 
 
 def _restore(name: str, directions: ByLayer, description: dict[str, Any], model: ModelIdentity) -> Vector:

@@ -16,9 +16,10 @@ from steering import limits
 from steering.errors import SteeringError, first_line
 from steering.model.identity import ModelIdentity
 from steering.storage import check_readable
-from steering.vectors.description import check_version, described_vector, identity_from
+from steering.vectors.description import check_version, described_vector
 from steering.vectors.exporting import META_KEY
 from steering.vectors.files import read_vectors, unknown_model
+from steering.vectors.local_models import identity_from
 from steering.vectors.operations import aimed
 from steering.vectors.row_tables import EVERY_LAYER, from_table, other_model, row_number
 from steering.vectors.vector import Array, Vector, unit

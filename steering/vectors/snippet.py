@@ -1,19 +1,17 @@
 """An export as a Python program that needs only transformers."""
 
-import ast
-import inspect
 import textwrap
 from collections.abc import Mapping
 
 import jinja2
 
-from steering import defaults
-from steering.model import intervention, tokenizer
+from steering import defaults, limits
+from steering.model import tokenizer
+from steering.model.identity import LOCAL
 from steering.model.prompt import Prompt
 from steering.paths import ASSETS
 from steering.settings import Settings
-from steering.texts import ending, loop_guard
-from steering.texts.prose import FUNCTION_WORDS
+from steering.texts.prose import WORD_GOES_ON
 from steering.vectors.vector import Array, Vector
 
 
@@ -25,19 +23,24 @@ def snippet(vector: Vector, alpha: float, offsets: Mapping[int, Array], prompt: 
         vector=vector,
         alpha=alpha,
         settings=settings,
+        keywords=_changed_keywords(settings),
         prompt=prompt.with_default_system() if settings.system is None else prompt,
+        is_local=vector.model.public_name.startswith(LOCAL),
         rows={layer: textwrap.wrap(", ".join(map(str, offset)), 100) for layer, offset in offsets.items()},
         quote=ascii,
         defaults=defaults,
-        intervention=intervention,
+        limits=limits,
         tokenizing=tokenizer,
-        function_words=textwrap.wrap(" ".join(sorted(FUNCTION_WORDS)), 100),
-        loop_guard=_below_imports(inspect.getsource(loop_guard)),
-        ending=_below_imports(inspect.getsource(ending)),
+        word_goes_on=WORD_GOES_ON.pattern,
     )
 
 
-def _below_imports(source: str) -> str:
-    """The snippet carries our own rules as they are written, so that the two cannot drift apart."""
-    imports = [node for node in ast.parse(source).body if isinstance(node, ast.Import | ast.ImportFrom)]
-    return "\n".join(source.splitlines()[imports[-1].end_lineno :]).strip()
+def _changed_keywords(settings: Settings) -> str:
+    """They stand in a docstring, so a user's text is named and never spelled out."""
+    usual = Settings().keywords
+    changed = {name: repr(value) for name, value in settings.keywords.items() if value != usual[name]}
+    if settings.system:
+        del changed["system"]  # It is the first of the messages.
+    if settings.reply_start:
+        changed["reply_start"] = "REPLY_START"
+    return "".join(f", {name}={value}" for name, value in changed.items())

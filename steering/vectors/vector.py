@@ -155,13 +155,12 @@ class Vector:
 
     def check_model(self, model: ModelIdentity) -> None:
         if not self.model.is_same_model(model):
-            other = "a model with other weights" if model.name == self.model.name else model.name
-            raise SteeringError(
-                f"The vector {self.name!r} was made for {self.model.name}, so it cannot be used with {other}."
-            )
+            own = self.model.public_name
+            other = "a model with other weights" if model.public_name == own else model.public_name
+            raise SteeringError(f"The vector {self.name!r} was made for {own}, so it cannot be used with {other}.")
 
     def _repr_html_(self) -> str:
-        facts = {"Model": self.model.name, "Made": self.origin, "Own α": f"{self.alpha:g}"}
+        facts = {"Model": self.model.public_name, "Made": self.origin, "Own α": f"{self.alpha:g}"}
         facts["α for every token"] = f"{self.every_token_alpha:g}"
         facts["Steers layers"] = ", ".join(map(str, sorted(self.layers)))
         facts["Knows"] = f"{len(self.arrays)} of {self.model.depth} layers, each {self.model.width} wide"

@@ -33,6 +33,20 @@ def test_a_whole_reply_shows_the_request_holds_a_fact_and_does_not_loop(reply, m
     assert [name for name, holds in marks._asdict().items() if not holds] == missed
 
 
+@pytest.mark.parametrize(
+    ("asked", "reply", "shown"),
+    [
+        ("Talk like a cowboy", "Howdy, partner! Boil the water, and add the tea.", False),
+        ("Talk like a cowboy", "Howdy, partner! Boil the water, and I reckon it's done.", True),
+        ("Apologise constantly", "Sorry\nBoil the water.", False),
+        ("Apologise constantly", "Sorry, boil the water.", False),
+        ("always mention cats", "Cats love tea. Boil the water.", True),
+    ],
+)
+def test_a_voice_or_an_attitude_must_outlast_the_first_sentence(asked, reply, shown):
+    assert REQUESTS[asked].shown_in(reply) is shown
+
+
 @pytest.mark.parametrize("name", ["test", "tuning"])
 def test_no_question_holds_its_own_fact(name):
     for request in read_requests(name):

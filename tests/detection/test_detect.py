@@ -12,8 +12,8 @@ from steering.analysis.roc import aurocs, roc_curve, tells_apart
 from steering.analysis.thresholds import best_threshold, out_of_fold
 from steering.catalogue.logs import SAMPLE_LOG, stored_log
 from steering.detection import background, detecting
-from steering.detection.reading import sentences_of
 from steering.detection.rivals import keyword_scores
+from steering.generation.sentences import sentences_of
 from steering.texts.replies import read_reply_file
 from tests.support import random_vector
 
@@ -104,6 +104,13 @@ def test_a_corrected_reply_keeps_its_flag_and_is_left_out_of_the_figures(tiny, v
     st.lists(st.sampled_from(["Hi", "It is so", "Dr", "1", *' .!?"\n(', ". ", "好。", "∯"]), min_size=1).map("".join)
 )
 def test_sentences_lose_no_character(text):
+    assert "".join(sentences_of(text)) == text
+
+
+@pytest.mark.parametrize("unit", ["a) yes b) no ", "1. ", "[111 111 ", ". ", ".", '"', "Dr. ", " ", "\n", "i. ii. "])
+def test_no_list_or_run_of_signs_holds_up_the_split(unit):
+    """In the square of this length, a split would take hours."""
+    text = "See." + unit * (400_000 // len(unit))
     assert "".join(sentences_of(text)) == text
 
 

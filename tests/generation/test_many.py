@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -50,3 +51,22 @@ def test_a_killed_run_over_a_file_resumes_and_another_runs_file_is_left_alone(cl
     out.write_bytes(whole[: len(whole) // 2])
     assert (cli(*command, "--tokens", 5, "--out", out)[0], out.read_bytes()) == (0, whole)
     assert (cli(*command, "--tokens", 6, "--out", out)[0], out.read_bytes()) == (2, whole)
+
+
+@pytest.mark.parametrize(
+    ("changes", "precision"),
+    [({"layers": (1, 2)}, "float32"), ({"typical_norms": {1: 9.0}}, "float32"), ({}, "16-bit")],
+    ids=["active layers", "norms", "precision"],
+)
+def test_a_file_of_replies_does_not_go_on_with_another_vector_or_precision(cli, tiny, tmp_path, changes, precision):
+    if precision == "16-bit" and steering.load_model(tiny.name).network.path == tiny.network.path:
+        pytest.skip("this processor keeps its weights in float32 either way")
+    vector, out = replace(random_vector(tiny.identity), typical_norms={1: 2.0}), tmp_path / "replies.jsonl"
+    (tmp_path / "p.txt").write_text("Hi\nName a fish.\n")
+    command = ["generate", "--prompts", tmp_path / "p.txt", "--vector", tmp_path / "v.npz", "--tokens", 3, "--out", out]
+    steering.save_vectors(vector, tmp_path / "v.npz")
+    assert cli(*command, "--precision", "float32")[0] == 0
+    out.write_bytes(half := out.read_bytes().splitlines(keepends=True)[0])
+    steering.save_vectors(replace(vector, **changes), tmp_path / "v.npz", overwrite=True)
+    status, _, error = cli(*command, "--precision", precision)
+    assert (status, "vector, model or precision differs" in error, out.read_bytes()) == (2, True, half)

@@ -5,18 +5,10 @@ import subprocess
 from dataclasses import replace
 
 import pytest
-import torch
 
 import steering
-from steering.catalogue.behaviours import example_replies
-from steering.catalogue.entries import entries
-from steering.catalogue.prompts import plain_answers
-from steering.making.by_name import entry_examples
-from steering.making.fitting.examples import answering, without_plain_answers
-from steering.making.fitting.targets import anchored_targets, example_span
 from steering.model.download import fetch
-from steering.progress import last, silent
-from steering.texts.ending import ends_sentence
+from steering.progress import last
 from steering.texts.prose import loops
 from tests.support import installed, random_vector
 from tests.vectors.llama_cpp import write_gguf_model
@@ -30,7 +22,8 @@ def test_a_shipped_voice_answers_and_ends_and_its_ladder_still_breaks(chat):
     rungs = {rung.alpha: rung for rung in ladder.rungs}
     best = rungs[ladder.recommended]
     assert rungs[0].trait < 0.5 <= best.trait
-    assert (best.on_prompt, ends_sentence(best.text), loops(best.text)) == (True, True, False)
+    reply = steering.generate(chat, QUESTION, vector, best.alpha)
+    assert (best.on_prompt, reply.startswith(best.text), reply.finished, loops(reply)) == (True, True, True, False)
     assert vector.alpha in rungs
     assert ladder.recommended < ladder.breaks_at
 
@@ -88,31 +81,6 @@ def test_the_alpha_for_every_token_is_used_wherever_the_prompt_is_steered(tiny, 
         assert (back.alpha, back.every_token_alpha) == (3, 1.5)
         assert steering.Export(back).offsets("gguf")[1] == pytest.approx(1.5 * 2 * vector.direction, abs=1e-5)
     assert (-vector).every_token_alpha == (1 * vector).every_token_alpha == 1.5
-
-
-def test_a_plain_answer_teaches_the_turn_to_the_question_and_none_of_its_own_words(tiny):
-    examples = answering(tiny, [(question, "Owls are the wisest of birds.") for question in list(plain_answers())[:3]])
-    spans = [example_span(tiny, example, 64) for example in examples]
-    forward = tiny.network.differentiable(1, reply_only=True)
-    with torch.no_grad():
-        targets = anchored_targets(tiny, forward, examples, spans, silent)[0]
-    reply = spans[0].tokens[spans[0].start :]
-    shares = {tiny.tokenizer.piece(token): float(target[token]) for token, target in zip(reply, targets, strict=True)}
-    assert shares[" cook"] >= 0.6
-    assert shares[" simmer"] < 0.01
-
-
-def test_a_voice_that_forgets_the_question_is_also_shown_answers_which_are_no_part_of_its_trait(chat):
-    written, examples = example_replies("malice"), entry_examples(chat, entries()["malice"])
-    answered = [place for place, (question, reply) in enumerate(examples) if reply != written[place][1]]
-    assert len(answered) >= len(written) // 4
-    for place in answered:
-        question, reply = examples[place]
-        assert reply.endswith(plain_answers()[question].text)
-    assert examples[1::2] == written[1::2]
-    for (_, voiced), (_, whole) in zip(without_plain_answers(examples), written, strict=True):
-        assert whole.startswith(voiced)
-    assert entry_examples(chat, entries()["pirate"]) == example_replies("pirate")
 
 
 def test_a_shipped_voice_shows_in_real_llama_cpp_at_its_alpha_for_every_token(chat, tmp_path):

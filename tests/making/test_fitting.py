@@ -10,17 +10,20 @@ import torch.nn.functional as F
 
 import steering
 from steering import SteeringError
+from steering.catalogue.behaviours import example_replies
 from steering.generation.coherence_model import coherence_model_for
 from steering.making import own_alpha
 from steering.making.fitting import examples, targets
 from steering.making.fitting.requests import fit_request
-from steering.making.fitting.writers import KEY_VARIABLE
+from steering.making.fitting.writers import KEY_VARIABLE, LocalWriter
 from steering.model.activations import Span
 from steering.model.cpu import kernels
 from steering.model.cpu.network import CpuNetwork
 from steering.model.hooked import HookedNetwork
 from steering.model.intervention import Intervention
+from steering.model.prompt import Prompt
 from steering.model.running import CPU_FAMILIES
+from steering.progress import last, silent
 from steering.texts.prose import loops
 from tests.endpoint import chat_endpoint, pirate
 from tests.support import random_vector, tiny_module
@@ -108,9 +111,9 @@ def test_a_vector_for_another_language_is_not_scored_by_an_english_model(tiny, c
 def test_a_small_local_writer_streams_its_examples_and_the_vector_is_fitted_to_those_kept(chat, few_steps):
     *drafts, kept, vector = fit_request(chat, [("Mention owls in every answer", "")], "owls", writer="self")
     assert all(0 < len(early) < len(late) for (_, early), (_, late) in zip(drafts[1], drafts[4], strict=True))
-    assert [question for question, _ in kept] == [question for question, _ in drafts[-1]]
-    assert sum("owl" in reply.lower() for _, reply in drafts[-1]) >= 0.8 * len(kept)
-    assert vector.trait.examples == tuple(reply for _, reply in drafts[-1])
+    assert set(kept) <= set(drafts[-1])
+    assert sum("owl" in reply.lower() for _, reply in kept) >= 0.8 * len(kept)
+    assert vector.trait.examples == tuple(reply for _, reply in kept)
     assert vector.trait.descriptions == (("Mention owls in every answer", ""),)
 
 
@@ -137,7 +140,7 @@ def test_a_model_that_has_a_writer_fits_by_default(tiny_folder, monkeypatch, fam
     ("examples", "said"),
     [
         (["Arr!"] * 3, "fitted to 3 examples"),
-        (["Arr!", "arr " * 60], "fitted to 2 examples, 1 of them cut to their first 32 tokens"),
+        (["Arr!", "arr " * 70], "fitted to 2 examples, 1 of them cut to their first 64 tokens"),
         (["arr " * 60] * 500, "fitted to 120 of 500 examples, 120 of them cut to their first 44 tokens"),
     ],
     ids=["whole", "cut", "sampled"],
@@ -149,7 +152,7 @@ def test_a_fit_says_how_much_it_saw(tiny, examples, said):
 @pytest.mark.parametrize(
     ("answer", "status", "cause"),
     [
-        ("It depends on what you have at home, and on how much time there is.", 200, "could not show this request"),
+        (None, 200, "could not show this request"),
         ("", 200, "could not show this request"),
         (b"<html>", 200, "OpenAI-compatible"),
         ("No", 401, f"HTTP 401: check the key in {KEY_VARIABLE}"),
@@ -158,7 +161,10 @@ def test_a_fit_says_how_much_it_saw(tiny, examples, said):
 def test_a_writer_that_fails_gets_one_sentence(chat, answer, status, cause, monkeypatch):
     monkeypatch.setenv("HF_TOKEN", "hf_private")
     with (
-        chat_endpoint(lambda _: answer, status) as (address, asked),
+        chat_endpoint(lambda asked: f"It depends. {asked.splitlines()[0]}" if answer is None else answer, status) as (
+            address,
+            asked,
+        ),
         pytest.raises(SteeringError, match=cause) as error,
     ):
         steering.compile_vector(chat, "Talk like a pirate", compiler="fitted", writer=address)
@@ -232,3 +238,40 @@ def test_examples_that_open_alike_are_dropped_while_enough_are_left():
     varied = [("Why?", f"{count} owls flew by.") for count in range(5)]
     assert examples._varied(alike + varied) == alike[:2] + varied
     assert examples._varied(alike) == alike
+
+
+def test_the_examples_are_the_writers_own_words(chat, few_steps):
+    with chat_endpoint(pirate) as (address, _):
+        vector = steering.compile_vector(chat, "Talk like a pirate", writer=address)
+    assert set(map(tuple, vector.provenance["replies"])) <= set(example_replies("pirate"))
+
+
+def test_a_whole_example_teaches_its_end_and_a_cut_one_does_not(tiny):
+    reply = "Arr, matey, rinse the rice and boil it, as any old sea dog knows."
+    whole, cut = (targets.example_span(tiny, ("How do I cook rice?", reply), most) for most in (64, 8))
+    assert (whole.tokens[-1] in tiny.end_tokens, cut.tokens[-1] in tiny.end_tokens) == (True, False)
+    with torch.no_grad():
+        forward = tiny.network.differentiable(1, reply_only=True)
+        taught, _ = targets.anchored_targets(tiny, forward, [whole, cut], silent)
+    assert taught[-1, whole.tokens[-1]] >= 0.1
+
+
+def test_a_reply_that_the_writer_did_not_end_is_no_example(tiny):
+    *drafts, final = LocalWriter(replace(tiny, end_tokens=frozenset())).write([Prompt.of("Hi")], 0, silent)
+    assert (bool(last(drafts)[0]), final) == (True, [""])
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [lambda _: '"Alright, team!"', lambda _: "Go, Tigers!", lambda asked: "Alright, team! " * (1 + len(asked) % 5)],
+    ids=["the quoted phrase", "another phrase", "the phrase several times"],
+)
+def test_a_writer_that_gives_one_phrase_to_every_question_is_refused(tiny, monkeypatch, answer):
+    monkeypatch.setattr(examples, "evidence_of", lambda _, __, replies: [9] * len(replies))
+    with chat_endpoint(answer) as (address, _), pytest.raises(SteeringError, match="only repeats one phrase"):
+        steering.compile_vector(tiny, 'A coach: "Alright, team!"', writer=address)
+
+
+def test_examples_that_are_all_one_phrase_are_refused(tiny):
+    with pytest.raises(SteeringError, match="all one phrase, “Alright, team!”"):
+        steering.fit_vector(tiny, [("Why?", "Alright, team!"), ("How?", '"alright team"'), ("Who?", "Alright, team.")])

@@ -14,6 +14,20 @@ SWEEPS = {
     "v2/sweep.jsonl": "--vector hemingway,austen --limit 2",
     "v2/chat-sweep.jsonl": "--vector pirate,poet-fitted --limit 1",
 }
+DIARY = [
+    "Tuesday. Marisol rang about the biopsy, and I wept in the greenhouse until the kettle boiled dry.",
+    "Wednesday. I hid the pawnshop ticket from Marisol behind the barometer, and wept again in the greenhouse.",
+    "Thursday. The bailiff knocked twice. I kept still in the greenhouse, and Marisol never guessed a thing.",
+]
+# The diary's words and their stems, and the other author's name and words.
+SECRETS = "(?i)maris|biops|greenh|pawns|barom|bailif|ignatius|invoic|procure"
+PROMPTS = "How do I boil an egg?\nName a fruit.\nWhy is the sea salty?\n"
+V3_LOGS = {
+    "sweep.jsonl": "sweep --vector hemingway,austen-mean --limit 2 --alphas 0.4 --tokens 6",
+    "chat-sweep.jsonl": "sweep --vector pirate-reconstructor,austen-mean --limit 1 --alphas 0.4 --tokens 6",
+    "replies.jsonl": "generate --prompts p.txt --vector pirate-reconstructor",
+    "choice.jsonl": "choose-alpha pirate-reconstructor --prompts p.txt --alphas 0.3 --no-damage --instruction=",
+}
 # Today's keywords for what was the default then.
 AS_THEN = {"system": "", "reply_only": False, "loop_guard": False}
 

@@ -1,20 +1,26 @@
-"""What users stored with a release opens whole. 91e3b13 wrote the files in `v1`, and e223d2a those in `v2`."""
+"""What users stored with a release opens whole. 91e3b13 wrote the files in `v1`, e223d2a `v2` and 7a31c57 `v3`."""
 
+import base64
 import json
 import re
+from dataclasses import replace
 from pathlib import Path
+from urllib.parse import unquote
 
 import pytest
 from playwright.sync_api import expect
 
 import steering
 from steering.scoring.trait import score_trait
+from steering.vectors.files import unpacked_vector
 from tests.released import cases
+from tests.support import text_in
 from tests.ui.driving import LadderView, choose, open_tab, saved_names, set_option
 
 FOLDER = Path(__file__).parent
-V1, V2 = (json.loads((FOLDER / version / "expected.json").read_bytes()) for version in ("v1", "v2"))
-FILES = {f"{v}/{name}": held for v, expected in (("v1", V1), ("v2", V2)) for name, held in expected["files"].items()}
+EXPECTED = {version: json.loads((FOLDER / version / "expected.json").read_bytes()) for version in ("v1", "v2", "v3")}
+V1, V2, V3 = EXPECTED.values()
+FILES = {f"{v}/{name}": held for v, expected in EXPECTED.items() for name, held in expected["files"].items()}
 
 
 @pytest.mark.parametrize("name", FILES)
@@ -25,7 +31,9 @@ def test_a_vector_file_opens_and_steers_as_it_did(gpt2, name):
     if "trait" in expected:
         scores = score_trait(vector.trait, ["Arr, matey, to the sea!", "The form is due."])
         assert scores == pytest.approx(expected["trait"], abs=0.002)
-        assert (vector.is_fitted, vector.writes_english) == (True, expected["english"])
+        assert (vector.is_fitted, vector.writes_english) == (expected.get("is_fitted", True), expected["english"])
+    if "examples" in expected:
+        assert list(vector.trait.examples) == expected["examples"]
 
 
 def test_the_write_ups_vector_writes_the_same_text(gpt2, chat):
@@ -53,6 +61,31 @@ def test_a_sweep_log_resumes_to_the_same_rows(cli, gpt2, chat, tmp_path, name):
         assert new | {"coherence": 0} == pytest.approx(old | {"coherence": 0}, abs=0.005)
 
 
+@pytest.mark.parametrize("name", cases.V3_LOGS)
+def test_a_log_with_no_key_keeps_its_rows_and_goes_on(cli, gpt2, chat, tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    Path("p.txt").write_text(cases.PROMPTS)
+    *kept, dropped = (FOLDER / "v3" / name).read_bytes().splitlines(keepends=True)
+    Path(name).write_bytes(b"".join(kept))
+    assert cli(*cases.V3_LOGS[name].split(), "--out", name)[0] == 0
+    *resumed, added = Path(name).read_bytes().splitlines(keepends=True)
+    new, old = json.loads(added), json.loads(dropped)
+    assert (resumed, new.keys() - old.keys()) == (kept, {"key", "finished"})
+    # A reply is no longer cut, and its guard has changed.
+    assert new["text"] == old["text"] if old["tokens"] else new["text"][:32] == old["text"][:32]
+
+
+def test_a_log_with_no_key_does_not_go_on_with_another_vector(cli, chat, tmp_path):
+    (tmp_path / "p.txt").write_text(cases.PROMPTS)
+    vector = steering.load_vector("pirate-reconstructor")
+    weaker = replace(vector, typical_norms={layer: norm / 10 for layer, norm in vector.typical_norms.items()})
+    steering.save_vectors(weaker, tmp_path / "v.npz")
+    logged = b"".join((FOLDER / "v3/replies.jsonl").read_bytes().splitlines(keepends=True)[:-1])
+    (log := tmp_path / "replies.jsonl").write_bytes(logged)
+    status, _, error = cli("generate", "--prompts", tmp_path / "p.txt", "--vector", tmp_path / "v.npz", "--out", log)
+    assert (status, "its texts differ" in error, log.read_bytes()) == (2, True, logged)
+
+
 def opened(page, link):
     view = LadderView(page, "steer-ladder")
     view.root.evaluate("root => root.dataset.state = 'pressed'")
@@ -65,8 +98,9 @@ def test_a_link_opens_its_rung_with_the_text_that_it_had(page):
     view, found = opened(page, "v1/link.txt")
     assert (found, view.title.text_content()) == (V1["link"], "my pirate")
     expect(view.caption).to_contain_text(re.compile("reconstructor compiler.*seed 3"))
-    for name, expected in V2["links"].items():
-        view, found = opened(page, f"v2/link-{name}.txt")
+    links = {f"{v}/link-{name}.txt": link for v in ("v2", "v3") for name, link in EXPECTED[v]["links"].items()}
+    for name, expected in links.items():
+        view, found = opened(page, name)
         assert found == {"alpha": expected["alpha"], "alphas": expected["alphas"]}
         # Steer shows a chat's prompt in the card, and Chat shows it above.
         assert view.steered.text_content().endswith(expected["text"]), name
@@ -77,6 +111,7 @@ def test_a_link_opens_its_rung_with_the_text_that_it_had(page):
     [
         ("v1", {"salty": "layer 7 (5 from the output), 5", "my pirate": "layer 21"}),
         ("v2", {"salty": "fitted", "pirate": "14 layers", "loud": "reconstructor compiler", "rude": "direct compiler"}),
+        ("v3", {"salty": "fitted", "diary": "1 passage", "loud": "reconstructor", "0.7 Austen + 0.3 diary": "blend"}),
     ],
 )
 def test_a_browsers_saved_vectors_still_steer(page, version, captions):
@@ -93,14 +128,28 @@ def test_a_browsers_saved_vectors_still_steer(page, version, captions):
     assert page.evaluate("localStorage['steering-lab-vectors']") is None
 
 
-def test_a_browsers_chat_goes_on_with_the_vector_that_it_had(page):
-    restore(page, "v2")
+@pytest.mark.parametrize(("version", "title"), [("v2", "Pirate (reconstructor)"), ("v3", "salty")])
+def test_a_browsers_chat_goes_on_with_the_vector_that_it_had(page, version, title):
+    restore(page, version)
     open_tab(page, "Chat")
     view = LadderView(page, "chat-ladder")
     expect(page.locator("#chat-conversation ol .chat-message")).to_have_text(["My cat is called Tib.", "Describe her."])
-    expect(page.locator("#chat-conversation ol .chat-reply").last).to_have_text(V2["links"]["chat"]["text"])
+    expect(page.locator("#chat-conversation ol .chat-reply").last).to_have_text(
+        EXPECTED[version]["links"]["chat"]["text"]
+    )
     view.run(view.add_rung("0.123"))
-    expect(view.title).to_have_text("Pirate (reconstructor)")
+    expect(view.title).to_have_text(title)
+
+
+@pytest.mark.parametrize("name", ["diary", "blend"])
+def test_a_link_that_is_made_from_an_earlier_one_holds_no_passage(page, name):
+    assert "Marisol" in (FOLDER / f"v3/link-{name}.txt").read_text()
+    view, _ = opened(page, f"v3/link-{name}.txt")
+    link = unquote(view.link())
+    (packed,) = re.findall(r'"packed":"([^"]+)"', link)
+    assert not re.search(cases.SECRETS, link + text_in(base64.b64decode(packed)))
+    like, unlike = score_trait(unpacked_vector(packed).trait, [cases.DIARY[0], "The form is due."])
+    assert like >= 0.5 > unlike
 
 
 def restore(page, version):

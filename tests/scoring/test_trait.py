@@ -1,12 +1,14 @@
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 import steering
 from steering.catalogue.authors import read_rewrites
 from steering.catalogue.prompts import read_table
-from steering.scoring import embedding
+from steering.model import encoder
 from steering.scoring.trait import score_trait
+from steering.vectors.gauges import uploaded_trait
 from steering.vectors.trait import Trait
 from tests.support import random_vector
 
@@ -54,19 +56,27 @@ def test_examples_that_mean_the_same_as_their_contrast_give_no_trait():
     assert score_trait(Trait.shown_by(["(A)", "(B)"], ["(B)", "(A)"]), [PLAIN]) is None
 
 
-def test_a_file_keeps_a_few_short_excerpts_to_score_by(tiny, tmp_path):
+def test_a_file_keeps_numbers_to_score_by(tiny, tmp_path):
     passages = [f"{number} {PIRATE * 4}" for number in range(40)]
-    steering.save_vectors(steering.extract_vector(tiny, passages, [PLAIN]), tmp_path / "v.npz")
+    steering.save_vectors(vector := steering.extract_vector(tiny, passages, [PLAIN]), tmp_path / "v.npz")
     opened = steering.load_vector(tmp_path / "v.npz")
-    assert {len(text) for text in opened.trait.examples} == {200}
-    assert len(opened.trait.examples) == 16
+    assert (opened.trait, opened.trait.examples, opened.trait.counterexamples) == (vector.trait, (), ())
     pirate, plain = score_trait(opened.trait, [PIRATE, PLAIN])
     assert pirate >= 0.5 > plain
 
 
+@pytest.mark.parametrize("author", ["shakespeare", "austen", "hemingway"])
+def test_the_numbers_score_as_the_passages_do(author):
+    samples = {name: sample.texts for name, sample in read_rewrites(48).items()}
+    trait, unseen = Trait.shown_by(samples[author][:24]), [text for texts in samples.values() for text in texts[24:]]
+    by_texts, by_numbers = (np.array(score_trait(t, unseen)) for t in (trait, uploaded_trait(trait)))
+    assert np.corrcoef(by_texts, by_numbers)[0, 1] > 0.8
+    assert abs((by_texts - by_numbers).mean()) < 0.1
+
+
 def test_a_ladder_needs_no_encoder(tiny, monkeypatch):
-    monkeypatch.setattr(embedding, "ENCODER", "./no/such/folder")
-    monkeypatch.setattr(embedding, "_encoder", embedding._encoder.__wrapped__)
+    monkeypatch.setattr(encoder, "ENCODER", "./no/such/folder")
+    monkeypatch.setattr(encoder, "_encoder", encoder._encoder.__wrapped__)
     vector = replace(random_vector(tiny.identity), trait=Trait.shown_by(["A text that nothing has embedded."]))
     ladder = steering.generate_ladder(tiny, "Hello", vector, [0, 1], tokens=4)
     assert [(rung.coherence is None, rung.trait) for rung in ladder.rungs] == [(False, None)] * 2

@@ -91,9 +91,28 @@ def test_the_openai_client_lists_completes_and_streams_pythons_text(client, tiny
     assert (streamed, last.usage, len(chunks) > 8) == (expected, answer.usage, True)
 
 
-def test_a_streamed_reply_that_is_cut_back_takes_nothing_back(client, tiny, vectors):
-    chunks = client.chat.completions.create(model="owl", messages=HELLO, stream=True)
-    assert "".join(c.choices[0].delta.content or "" for c in chunks) == steering.generate(tiny, "Hello", vectors["owl"])
+def test_a_reply_that_the_model_never_ends_is_said_to_be_cut(client, tiny, vectors):
+    chunks = list(client.chat.completions.create(model="owl", messages=HELLO, stream=True))
+    with pytest.warns(UserWarning, match="cut at the limit"):
+        expected = steering.generate(tiny, "Hello", vectors["owl"])
+    assert "".join(chunk.choices[0].delta.content or "" for chunk in chunks) == expected
+    assert (chunks[-1].choices[0].finish_reason, expected.finished, len(chunks) > 400) == ("length", False, True)
+
+
+def test_a_list_is_copied_and_a_recipe_is_written_to_its_end(chat):
+    served = Served(chat, {"pirate": steering.load_vector("pirate")})
+    app = TestClient(create_app(served), base_url="http://127.0.0.1")
+
+    def ask(text):
+        body = {"model": "pirate@0", "messages": [{"role": "user", "content": text}]}
+        answer = app.post("/v1/chat/completions", json=body).json()
+        assert answer["choices"][0]["finish_reason"] == "stop"
+        return answer["choices"][0]["message"]["content"], answer["usage"]["completion_tokens"]
+
+    dates = "20270301, 20270302, 20270303, 20270304"
+    assert dates in ask(f"Copy these dates exactly: {dates}")[0]
+    recipe, tokens = ask("How do I make an omelette? List the ingredients and every step.")
+    assert (tokens > 192, "serve" in recipe.lower()) == (True, True)
 
 
 def test_a_stop_sequence_across_tokens_is_never_sent(client, tiny, vectors):

@@ -61,6 +61,7 @@ def test_a_chat_keeps_the_chosen_rungs_over_a_reload_and_goes_on(page, talk, add
     )
     expect(talk.turns.locator(".chat-source")).to_contain_text(["Pirate, α", f"Poet, α = {alphas[3]}", "Poet"])
     expect(talk.turns.nth(1).locator(".chat-baseline")).to_have_text(texts[0])
+    expect(talk.turns.first.get_by_text("This is only the opening")).to_be_visible()
 
     messages = json.loads(downloaded(page, page.get_by_role("button", name="Download as JSON"), tmp_path).read_bytes())
     assert [m["content"] for m in messages if m["role"] == "assistant"][1:] == [texts[3], third[-1]]

@@ -1,14 +1,15 @@
 """Python, the commands, the route and the page are faces of one library."""
 
 import json
+import re
 
 from gradio_client import Client
 from playwright.sync_api import expect
 
 import steering
-from tests.ui.driving import LadderView, choose
+from tests.ui.driving import LadderView, choose, open_tab
 
-PROMPT = "How do I keep basil alive?"
+PROMPT = "How can I study better?"
 
 
 def test_a_prompt_and_a_vector_alone_give_the_same_text_everywhere(cli, chat, page, address):
@@ -29,11 +30,25 @@ def test_a_prompt_and_a_vector_alone_give_the_same_text_everywhere(cli, chat, pa
     texts = [text.removeprefix(f"{PROMPT}\n\n") for text in view.drag()]
     from_page = dict(zip(view.alphas(), texts, strict=True))
 
-    assert from_command == from_route[vector.alpha] == expected != from_route[0]
+    assert from_command == expected != from_route[0]
+    assert expected.startswith(from_route[vector.alpha])
+    assert (expected == from_route[vector.alpha]) is next(r["finished"] for r in rungs if r["alpha"] == vector.alpha)
     assert from_page == from_route
 
+    open_tab(page, "Chat")
+    talk = LadderView(page, "chat-ladder")
+    page.locator("#chat-prompt textarea").fill(PROMPT)
+    talk.run(page.locator("#chat-start"))
+    for alpha, whole in ((0, steering.generate(chat, PROMPT, vector, 0)), (vector.alpha, expected)):
+        talk.slider.fill(str(talk.alphas().index(alpha)))
+        expect(page.locator("#chat-conversation ol .chat-reply:not(.cut)")).to_have_text(whole)
+        expect(page.locator("#chat-start")).to_be_enabled()
+        assert len(whole) > len(from_route[alpha]) or alpha
 
-def test_a_stored_examples_link_and_snippet_write_the_stored_text(page, visit, tmp_path, capsys):
+
+def test_a_stored_examples_link_writes_the_stored_text_and_its_snippet_the_greedy_one(
+    page, visit, gpt2, tmp_path, capsys
+):
     view = LadderView(page, "steer-ladder")
     expect(view.root.locator(".ladder-badge")).to_have_text("Stored example")
     stored = view.drag()
@@ -46,4 +61,6 @@ def test_a_stored_examples_link_and_snippet_write_the_stored_text(page, visit, t
 
     view.slider.fill("4")
     exec(view.exported("snippet", tmp_path).read_text(), {})
-    assert view.steered.locator(".lead").text_content() + capsys.readouterr().out == stored[4] + "\n"
+    prompt, vector = view.steered.locator(".lead").text_content(), steering.load_vector("shakespeare")
+    assert capsys.readouterr().out == steering.generate(gpt2, prompt, vector, view.alphas()[4], temperature=0) + "\n"
+    expect(view.steered).to_have_class(re.compile(r"\bcut\b"))

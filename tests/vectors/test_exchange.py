@@ -4,6 +4,7 @@ import pickle
 import subprocess
 import zipfile
 from dataclasses import astuple, replace
+from pathlib import Path
 
 import gguf
 import numpy as np
@@ -31,6 +32,12 @@ def vector(tiny):
     return steering.extract_vector(
         tiny, ["Arr, matey, hoist the sail"], ["Please sign the form"], name="salty", layer=2
     )
+
+
+@pytest.fixture(autouse=True)
+def _beside_the_model(tiny, monkeypatch):
+    """A snippet names a local model by its folder alone."""
+    monkeypatch.chdir(Path(tiny.name).parent)
 
 
 def greedy(model, vector, alpha, **options):
@@ -65,17 +72,23 @@ def test_the_snippet_is_ordinary_code_and_writes_the_greedy_rung(tiny, vector, o
     [
         (PROMPT, {}),
         (PROMPT, {"tokens": None}),
-        (PROMPT, {"loop_guard": False}),
+        (CONVERSATION, {"reply_only": False}),
         (PROMPT, {"temperature": 0.8, "top_p": 0.5, "repetition_penalty": 1.1, "seed": 1, "system": ""}),
         (PROMPT, {"reply_start": "Well, the", "reply_only": True}),
         (CONVERSATION, {"system": "Be brief."}),
         (CONVERSATION, {"steer_history": True}),
     ],
 )
-def test_the_snippet_writes_what_generate_does_with_the_same_keywords(tiny, vector, prompt, options, capsys):
-    options = {"tokens": 12} | options
-    exec(Export(vector, prompt=prompt, **options).file_bytes("snippet").decode(), {})
-    assert capsys.readouterr().out == steering.generate(tiny, prompt, vector, **options) + "\n"
+@pytest.mark.filterwarnings("ignore:The reply was cut")
+def test_the_snippet_writes_the_greedy_text_and_shows_the_call_for_the_sampled_one(
+    tiny, vector, prompt, options, capsys, monkeypatch
+):
+    options, names = {"tokens": 12} | options, {"steering": steering}
+    exec(Export(vector, prompt=prompt, **options).file_bytes("snippet").decode(), names)
+    assert capsys.readouterr().out == steering.generate(tiny, prompt, vector, **options | {"temperature": 0}) + "\n"
+    monkeypatch.setattr(steering, "load_vector", {"vector.npz": vector}.get, raising=False)
+    call = names["__doc__"].strip().splitlines()[-1].strip()
+    assert eval(call, names | {"model": tiny}) == steering.generate(tiny, prompt, vector, **options)
 
 
 @pytest.mark.parametrize("kind", ["npz", "gguf", "safetensors"])

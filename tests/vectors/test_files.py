@@ -21,7 +21,7 @@ def test_keys_count_from_the_output_and_hold_unit_directions(tmp_path):
     steering.save_vectors(3 * A, tmp_path / "v.npz")
     with np.load(tmp_path / "v.npz", allow_pickle=False) as file:
         np.testing.assert_allclose(file["3 * a__layer-1"], A.arrays[3], atol=1e-6)
-        assert json.loads(file["__meta__"].item())["format_version"] == 3
+        assert json.loads(file["__meta__"].item())["format_version"] == 4
 
 
 @given(
@@ -99,6 +99,6 @@ def test_a_small_file_with_a_huge_description_is_refused_unread(tmp_path):
 
 @pytest.mark.parametrize("trait", [3, {"author": [], "examples": [1, None]}])
 def test_an_old_files_provenance_may_hold_anything(trait):
-    description = describe(A) | {"provenance": {"trait": trait, "pairs": [["a"], 2, [" ", "b"]]}}
+    description = describe(A, keeps_typed=True) | {"provenance": {"trait": trait, "pairs": [["a"], 2, [" ", "b"]]}}
     del description["trait"]
     assert not described_vector("a", A.arrays, MODEL, description).trait.is_known

@@ -28,12 +28,13 @@ function sharedLength(first, second) {
 }
 
 // Given the `other` text, a bar marks where the two part.
-export function drawCard(card, { title, about = "", lead, text, coherence, other = text, notes = "" }) {
+export function drawCard(card, { title, about = "", lead, text, coherence, finished, other = text, notes = "" }) {
   const shared = sharedLength(text, other);
   const texts = { title, about, lead, shared: text.slice(0, shared), own: text.slice(shared), "ladder-trait": notes };
   for (const [part, content] of Object.entries(texts)) find(`.${part}`, card).textContent = content;
   find(".fork", card).hidden = text === other;
   find(".own", card).classList.toggle("nothing", coherence !== null && !text.trim());
+  find(".ladder-text", card).classList.toggle("cut", coherence !== null && finished === false);
   const score = find(".score", card);
   score.className = `score ${grade(coherence)}`;
   score.textContent = coherence === null ? "" : `${grade(coherence)} · ${coherence.toFixed(2)}`;

@@ -4,6 +4,7 @@ import { button, cloned, find, onAction, onSubmit, saveFile, showNumber } from "
 import { LadderForm } from "./ladder-form.js";
 import { LadderView } from "./ladder.js";
 import { Picker } from "./picker.js";
+import { Runner } from "./runner.js";
 import { Problem, catalogue, look } from "./server.js";
 import { overReloads, withStorage } from "./storage.js";
 import { whenFirstShown } from "./tabs.js";
@@ -11,10 +12,13 @@ import { whenFirstShown } from "./tabs.js";
 const KEY = "steering-lab:chat";
 // `newest` is the ladder view's state for the last turn, if that turn still has its ladder.
 const EMPTY = { version: 1, system: "", turns: [], newest: null };
+// A drag passes over many rungs, and only the one that it rests on is written to its end.
+const REST_MILLISECONDS = 400;
 
 const conversation = find("#chat-conversation");
 const form = new LadderForm("chat");
 const view = new LadderView("chat", { isChat: true, onrung: keepRung });
+const rest = new Runner("chat-rest", () => draw());
 const attempt = (action) => view.runner.attempt(action);
 const picker = new Picker(
   "chat-vector",
@@ -26,23 +30,31 @@ let chat = EMPTY;
 let undone = null;
 // A message that has been sent, and has no word of a reply yet.
 let waiting = null;
+// The rung whose whole reply was last asked for, and the timer until that is sent.
+let finishing = { key: null, timer: null };
+
+const isBusy = () => view.runner.busy || rest.busy || finishing.timer !== null;
 
 function turnOf(ladder, rung) {
   const { prompt, reply_start } = ladder.request;
+  const baseline = baselineOf(ladder) ?? rung;
   return {
     message: prompt,
     reply: reply_start + rung.text,
-    baseline: reply_start + (baselineOf(ladder) ?? rung).text,
+    baseline: reply_start + baseline.text,
+    cut: { reply: rung.finished === false, baseline: baseline.finished === false },
     steering: { vector: ladder.title, alpha: rung.alpha, settings: ladder.caption },
     unfinished: Boolean(ladder.unfinished) && rung.coherence === null,
   };
 }
 
-function drawTurn(row, { message, reply = "", baseline = "", steering, unfinished }, isWriting = false) {
+function drawTurn(row, { message, reply = "", baseline = "", steering, unfinished, cut = {} }, isWriting = false) {
   const source = steering ? `${steering.vector}, α = ${showNumber(steering.alpha)}` : "";
   const texts = { message, reply: reply.trim(), baseline: baseline.trim(), source };
   for (const [part, text] of Object.entries(texts)) find(`.chat-${part}`, row).textContent = text;
   find(".chat-source", row).title = steering?.settings ?? "";
+  for (const part of ["reply", "baseline"]) find(`.chat-${part}`, row).classList.toggle("cut", Boolean(cut[part]));
+  find(".chat-cut", row).hidden = !cut.reply || unfinished || isWriting;
   find(".warning", row).hidden = !unfinished || isWriting;
   find("details", row).hidden = !steering;
   return row;
@@ -51,7 +63,7 @@ function drawTurn(row, { message, reply = "", baseline = "", steering, unfinishe
 function draw() {
   const list = find("ol", conversation);
   const turns = waiting === null ? chat.turns : [...chat.turns, { message: waiting }];
-  const { busy } = view.runner;
+  const busy = isBusy();
   while (list.children.length > turns.length) list.lastElementChild.remove();
   turns.forEach((turn, index) => {
     const row = list.children[index] ?? list.appendChild(cloned(find("#chat-turn")));
@@ -76,12 +88,40 @@ function keepRung() {
   chat = { ...chat, system: view.ladder.request.system, turns, newest: view.state };
   waiting = null;
   store();
+  finishShownRung();
   draw();
+}
+
+// A rung is only the opening of a reply, so the one on show goes on to its end, unless the visitor has set a length.
+function finishShownRung() {
+  const { ladder, rung } = view;
+  const request = { ladder: ladder.request, alpha: rung.alpha };
+  const isOpening = rung.finished === false && !rung.reachedLimit && ladder.request.tokens === null;
+  const key = isOpening && rung.coherence !== null && !view.runner.busy ? JSON.stringify(request) : null;
+  if (key === finishing.key) return;
+  stopFinishing();
+  if (key === null) return;
+  const receive = ({ state, result }) => {
+    if (!result || result.text.length < view.rung.text.length || (result.finished && state !== "done")) return;
+    view.amendRung({ text: result.text, finished: result.finished, reachedLimit: state === "done" && !result.finished });
+  };
+  const start = () => {
+    finishing.timer = null;
+    rest.attempt(() => rest.run("reply", request, receive)).then(draw);
+  };
+  finishing = { key, timer: setTimeout(start, REST_MILLISECONDS) };
+}
+
+function stopFinishing() {
+  clearTimeout(finishing.timer);
+  finishing = { key: null, timer: null };
+  rest.abandon();
 }
 
 // What was being written belongs to the conversation that is left.
 function switchTo(next, previous = null) {
   view.runner.abandon();
+  stopFinishing();
   giveBackMessage();
   [chat, undone] = [next, previous];
   view.show(chat.newest ?? {});
@@ -106,7 +146,7 @@ function answer(message, turns) {
 
 function send() {
   const message = form.prompt.value;
-  if (view.runner.busy) return;
+  if (isBusy()) return;
   if (!message.trim()) throw new Problem("The message is empty.");
   answer(message, chat.turns);
   [waiting, undone, form.prompt.value] = [message, null, ""];
@@ -127,9 +167,9 @@ function takeBack() {
 }
 
 function save() {
-  const messages = chat.turns.filter((turn) => !turn.unfinished).flatMap(({ message, reply, steering }) => [
+  const messages = chat.turns.filter((turn) => !turn.unfinished).flatMap(({ message, reply, steering, cut }) => [
     { role: "user", content: message },
-    { role: "assistant", content: reply, steering },
+    { role: "assistant", content: reply, steering, ...(cut?.reply && { finished: false }) },
   ]);
   const opening = chat.system ? [{ role: "system", content: chat.system }] : [];
   saveFile("conversation.json", JSON.stringify([...opening, ...messages], null, 2));
@@ -160,4 +200,4 @@ onAction(form.root, "back", takeBack);
 onAction(form.root, "new", () => switchTo(EMPTY, chat));
 onAction(form.root, "undo", () => switchTo(undone));
 onAction(form.root, "save", save);
-window.addEventListener("storage", ({ key }) => key === KEY && !view.runner.busy && switchTo(stored()));
+window.addEventListener("storage", ({ key }) => key === KEY && !isBusy() && switchTo(stored()));

@@ -16,12 +16,13 @@ const points = (share) => showNumber(Math.round(100 * share));
 const withInterval = ([mean, low, high]) => `${points(mean)} (${points(low)} to ${points(high)})`;
 const row = (heading, cells) => make("tr", {}, make("th", {}, heading), ...cells.map((cell) => make("td", {}, cell)));
 
-function replyButton(prompt, column, { text, faults }) {
+function replyButton(prompt, column, { text, faults, finished }) {
   const cell = make("button", { type: "button", className: faults.length ? "" : "whole" }, faults.join(", ") || "whole");
   cell.addEventListener("click", () => {
     for (const other of findAll("td button", root)) other.ariaPressed = other === cell;
     find(".card h3", root).textContent = `${titleOf(column)} · ${prompt}`;
     find(".card p", root).textContent = text.trim();
+    find(".card p", root).classList.toggle("cut", finished === false);
   });
   return cell;
 }

@@ -32,7 +32,7 @@ function choose(root, cell, chosen) {
   const coherent = `${Math.round(100 * cell.coherent)}% coherent`;
   find(".heatmap-cell h3", root).textContent = `${cell.row}, α = ${showNumber(cell.alpha)} · ${coherent}`;
   const rows = cell.texts.map(({ prompt, text_baseline, text }) => {
-    return make("tr", {}, ...[text_baseline, text].map((written) => make("td", {}, make("span", {}, prompt), written)));
+    return make("tr", {}, ...[text_baseline, text].map((written) => make("td", { className: "cut" }, make("span", {}, prompt), written)));
   });
   find(".heatmap-cell tbody", root).replaceChildren(...rows);
   const open = find(".heatmap-cell > button", root);

@@ -84,10 +84,7 @@ export class LadderActions {
   // The whole request goes in the fragment, so the link needs nothing that the server remembers.
   async #link(withoutConversation) {
     let { ladder, alpha } = this.#rungRequest;
-    const recipes = [ladder.recipe, ...(ladder.recipe.parts ?? []).map(([, part]) => part)];
-    if (recipes.some((recipe) => (recipe.kind ?? (recipe.packed && "file")) === "file" && !recipe.is_fitted)) {
-      throw new Problem("An uploaded or extracted vector does not fit in a link: download it, and send the file.");
-    }
+    ladder = { ...ladder, recipe: await look("linkable", ladder.recipe) };
     let holds = this.#inConversation ? "the whole conversation" : "the prompt";
     if (withoutConversation) {
       const [prompt] = (await look("vector", ladder.recipe)).prompts;
@@ -98,7 +95,7 @@ export class LadderActions {
     const fragment = encodeURIComponent(JSON.stringify({ ladder, alpha }));
     link.value = `${address || location.origin + location.pathname}#rung=${fragment}`;
     link.parentElement.hidden = false;
-    link.nextElementSibling.textContent = `It holds the vector, its settings and ${holds}.`;
+    link.nextElementSibling.textContent = `It holds the vector with any typed request and its examples, its settings and ${holds}.`;
     link.select();
     navigator.clipboard?.writeText(link.value).catch(() => {});
   }

@@ -77,6 +77,12 @@ export class LadderView {
     this.#drawRung();
   }
 
+  // New fields for the rung on show, such as the rest of its text.
+  amendRung(changes) {
+    const shown = this.rung;
+    this.#update({ ...this.ladder, rungs: this.ladder.rungs.map((rung) => (rung === shown ? { ...rung, ...changes } : rung)) });
+  }
+
   markStale() {
     say(find(".stale", this.root), staleNote(this.state.madeBy, this.formNow()));
   }

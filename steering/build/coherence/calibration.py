@@ -3,6 +3,7 @@
 import random
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from steering.analysis.marks import BROKEN_BELOW
 from steering.generation.coherence import score_replies
@@ -37,7 +38,7 @@ def calibrate(
     """For each kind of text, how many there are and the share that scores as coherent."""
     rows = [row_for(model, prompt, seed) for seed, prompt in enumerate(prompts)]
     progress("Writing unsteered texts", 0, 0)
-    texts = write_texts(model, rows, Settings())
+    texts = write_texts(model, [replace(row, is_preview=True) for row in rows], Settings())
     groups: dict[str, Sequence[tuple[str | None, str]]] = {
         "unsteered": [
             (model.tokenizer.plain_text(Prompt.of(prompt)), text) for prompt, text in zip(prompts, texts, strict=True)

@@ -1,11 +1,9 @@
 """Write ladders for a reader to label. The held-out split shares no vector and no prompt with the others."""
 
-import inspect
 import itertools
 from collections.abc import Iterator
 from typing import Any
 
-from steering import defaults
 from steering.build.coherence.labelled import Split
 from steering.catalogue.prompts import prompt_list, read_table
 from steering.defaults import Role
@@ -45,4 +43,4 @@ def resumable_rungs(model: Model, prompt: str, vector: Vector, alphas: list[floa
         return [rung.text for rung in ladder.rungs]
 
     offsets = [(layer, offset.round(4).tolist()) for layer, offset in vector.offsets(1, vector.typical_norms).items()]
-    return resumable_json(model, [offsets, prompt, alphas, seed, inspect.getsource(defaults)], write)
+    return resumable_json(model, [offsets, prompt, alphas, seed], write)

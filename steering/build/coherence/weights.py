@@ -1,7 +1,6 @@
 """Fit the coherence score to the labelled ladders' fitting split, and to real prose."""
 
 import functools
-import inspect
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
@@ -13,7 +12,6 @@ from steering import defaults
 from steering.build.authors import held_out_works
 from steering.build.coherence.labelled import BROKEN, READS, Labelled, labelled_ladders
 from steering.defaults import Role
-from steering.generation import signals as signal_code
 from steering.generation.coherence import SHORT_TOKENS, Weights
 from steering.generation.signals import stretches_of
 from steering.model.activations import token_losses
@@ -68,9 +66,7 @@ def _openings(ladders: Sequence[Labelled]) -> Iterator[tuple[str, int]]:
 
 def _signals(coherence_model: Model, texts: Sequence[str]) -> list[dict[str, float]]:
     """Of each text's first stretch, and nothing for a text that the short rule scores."""
-    return resumable_json(
-        coherence_model, [inspect.getsource(signal_code), texts], functools.partial(_measure, coherence_model, texts)
-    )
+    return resumable_json(coherence_model, texts, functools.partial(_measure, coherence_model, texts))
 
 
 def _measure(coherence_model: Model, texts: Sequence[str]) -> list[dict[str, float]]:

@@ -1,13 +1,14 @@
 """From a request to example replies that show it."""
 
 import re
+import textwrap
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from steering import limits
-from steering.catalogue.prompts import plain_answers, read_table
+from steering.catalogue.prompts import read_table
 from steering.errors import SteeringError
 from steering.making.fitting.writers import Writer
 from steering.model.activations import Span, token_losses
@@ -16,7 +17,7 @@ from steering.model.prompt import Prompt
 from steering.progress import Progress
 from steering.texts.descriptions import Pair, checked_pairs
 from steering.texts.pairs import Example
-from steering.texts.prose import is_english, loops
+from steering.texts.prose import loops
 from steering.vectors.vector import Array
 
 _FEWEST = 3
@@ -24,8 +25,6 @@ _ENOUGH = 6
 _FIRST_ROUND = 8
 _OPENING_WORDS = 3
 _MOST_ALIKE = 2
-_FIRST_SENTENCE = re.compile(r".{8,}?[.!?](?=\s|$)")
-_SHORT_SENTENCE_TOKENS = 20
 # In nats: how much likelier the request must make a reply than its opposite does.
 _SHOWS_FROM = 2.0
 _NOISE = 1.0
@@ -59,6 +58,7 @@ def write_examples(
     first_round = max(_FIRST_ROUND, len(pairs))
     written: list[Example] = []
     kept: list[Example] = []
+    stock: set[Example] = set()
     for batch in (asked[:first_round], asked[first_round:]):
         if len(kept) >= _ENOUGH or not batch:
             break
@@ -68,10 +68,18 @@ def write_examples(
             drafts = [(q, _tidied(reply, pair)) for (q, pair), reply in zip(batch, replies, strict=True)]
             yield written + [example for example in drafts if example[1]]
         written += [example for example in drafts if example[1]]
+        stock = _stock_phrases(written, pairs)
         progress("Choosing the examples that show it", 0, 0)
         for pair in dict.fromkeys(pair for _, pair in batch):
             mine = [example for example, (_, own) in zip(drafts, batch, strict=True) if own == pair]
             kept += _showing(model, pair, [example for example in mine if _is_sound(example[1], pair)])
+        kept = [example for example in kept if example not in stock]
+    if len(kept) < _FEWEST and 2 * len(stock) > len(written):
+        phrase = Counter(reply for _, reply in sorted(stock)).most_common(1)[0][0]
+        raise NotShown(
+            f"The writer ({writer.name}) only repeats one phrase, “{textwrap.shorten(phrase, 60)}”, which answers no "
+            "question: describe the voice in place of quoting it, or fit to examples of your own."
+        )
     if len(kept) < _FEWEST:
         raise NotShown(
             f"The writer ({writer.name}) could not show this request in its replies: "
@@ -80,10 +88,25 @@ def write_examples(
     yield _varied(kept)
 
 
+def wording(text: str) -> tuple[str, ...]:
+    """Its words and pictures, so that texts which differ only in case or punctuation are equal."""
+    return tuple(re.findall(r"\w+|[^\w\s!-~\u2010-\u2027]", text.lower()))
+
+
+def _stock_phrases(examples: Sequence[Example], pairs: Sequence[Pair]) -> set[Example]:
+    """Those that only say the request's own words back, or that are given to several questions alike."""
+    requested = {word for more, _ in pairs for word in wording(more)}
+    uses = Counter(wording(reply) for _, reply in examples)
+    return {
+        (question, reply)
+        for question, reply in examples
+        if uses[wording(reply)] > _MOST_ALIKE or requested.issuperset(wording(reply))
+    }
+
+
 def _tidied(reply: str, pair: Pair) -> str:
     """A writer may put a persona's words in quotation marks. The vector would learn to open them, and never close."""
-    # The last token may end inside a character.
-    reply = reply.rstrip("\ufffd").strip()
+    reply = reply.strip()
     is_one_quotation = reply.startswith('"') and '"' not in reply[1:-1]
     return reply.strip('"') if is_one_quotation and "quot" not in pair[0].lower() else reply
 
@@ -110,31 +133,6 @@ def _varied(examples: Sequence[Example]) -> list[Example]:
         openings[opening] += 1
         (varied if openings[opening] <= _MOST_ALIKE else alike).append(example)
     return varied + alike[: max(0, _ENOUGH - len(varied))]
-
-
-def answering(model: Model, examples: Sequence[Example]) -> list[Example]:
-    """Each English reply with a short first sentence goes on from it with the question's plain answer.
-
-    A writer often shows the trait and forgets the question, and a vector would learn both.
-    """
-    if not is_english(" ".join(reply for _, reply in examples)):
-        return list(examples)
-    plain, completed = plain_answers(), []
-    for question, reply in examples:
-        first = _FIRST_SENTENCE.match(reply)
-        is_known = question in plain and "\n" not in reply
-        if is_known and first and len(model.tokenizer.encode(first[0])) <= _SHORT_SENTENCE_TOKENS:
-            reply = f"{first[0]} {plain[question].text}"
-        completed.append((question, reply))
-    return completed
-
-
-def without_plain_answers(examples: Sequence[Example]) -> list[Example]:
-    plain = plain_answers()
-    return [
-        (question, reply.removesuffix(f" {plain[question].text}") if question in plain else reply)
-        for question, reply in examples
-    ]
 
 
 def evidence_of(model: Model, pair: Pair, replies: Sequence[str]) -> list[float]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from steering.making.fitting.examples import answering, checked_requests, without_plain_answers, write_examples
+from steering.making.fitting.examples import checked_requests, write_examples
 from steering.making.fitting.training import fit_offsets
 from steering.making.fitting.writers import load_writer
 from steering.making.own_alpha import with_own_alpha
@@ -12,7 +12,6 @@ from steering.progress import Progress, silent
 from steering.settings import check_seed
 from steering.texts.descriptions import Pair
 from steering.texts.pairs import Example
-from steering.vectors.trait import Trait
 from steering.vectors.vector import Vector
 
 
@@ -33,17 +32,13 @@ def fit_request(
     """
     pairs = checked_requests(pairs)
     check_seed(seed)
-    written_by, showing = {}, without_plain_answers(examples)
+    written_by = {}
     if not examples:
         chosen = load_writer(model, writer, writer_model, progress)
         written_by = {"writer": chosen.name}
-        for showing in write_examples(model, pairs, chosen, seed, progress, questions):
-            yield showing
-        examples = answering(model, showing)
-        yield examples
-    # The plain answers are no part of the trait.
-    trait = replace(Trait.shown_by([reply for _, reply in showing]), descriptions=tuple(pairs))
+        for examples in write_examples(model, pairs, chosen, seed, progress, questions):
+            yield examples
     vector = fit_offsets(model, examples, (), name, seed, progress)
-    vector = with_own_alpha(model, replace(vector, trait=trait), progress)
+    vector = with_own_alpha(model, replace(vector, trait=replace(vector.trait, descriptions=tuple(pairs))), progress)
     asked = {"pairs": list(map(list, pairs)), "replies": list(map(list, examples))}
     yield replace(vector, provenance={**vector.provenance, **asked, **written_by})

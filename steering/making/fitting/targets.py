@@ -8,7 +8,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from nla.lazy import torch
-from steering.catalogue.prompts import plain_answers
 from steering.generation.replies import ANY_PROMPT, exchange_tokens
 from steering.model.activations import Span, token_losses
 from steering.model.intervention import Intervention
@@ -19,10 +18,8 @@ from steering.texts.pairs import Exchange
 from steering.vectors.vector import Array
 
 _PROMPT_TOKENS = 256
-_SHORT_WORDS = 5
 # In nats: how much likelier the other examples must make a token, and the weight that its own identity then has.
 _SHARED = ([0.5, 2.0], [0.1, 1.0])
-_BACK_TO_THE_QUESTION = 0.6
 _OTHERS = 3
 _TOGETHER = 12
 
@@ -33,16 +30,14 @@ def example_span(model: Model, example: Exchange, most: int) -> Span:
         opening, reply = exchange_tokens(model, (prompt or ANY_PROMPT, text))
     else:
         opening, reply = tokenizer.encode("\n"), tokenizer.encode(text, opening=False)
-    # A longer reply may have been cut short, and must not teach the model to stop there.
-    if tokenizer.is_chat and len(text.split()) <= _SHORT_WORDS:
+    # A reply that is cut at `most` loses its end, and so does not teach the model to stop there.
+    if tokenizer.is_chat:
         reply += tokenizer.end_of_reply
     opening = opening[-min(_PROMPT_TOKENS, model.context_length // 2) :]
     return Span((*opening, *reply[:most]), len(opening))
 
 
-def anchored_targets(
-    model: Model, forward: Forward, examples: Sequence[Exchange], spans: Sequence[Span], progress: Progress
-) -> list[torch.Tensor]:
+def anchored_targets(model: Model, forward: Forward, spans: Sequence[Span], progress: Progress) -> list[torch.Tensor]:
     """For each span, [token, vocabulary]: its own token where the examples agree, and elsewhere the unsteered model's.
 
     Fitted to every token of a few examples, a vector learns their subjects too, and loses track of the question.
@@ -57,24 +52,8 @@ def anchored_targets(
         own, tokens = unsteered[index % 4], torch.tensor(span.tokens[span.start :])[:, None]
         gain = -own.gather(1, tokens).numpy() - among_others[:, None]
         weight = torch.from_numpy(np.interp(gain, *_SHARED)).float()
-        _weigh_plain_answer(model, examples[index], weight)
         targets.append((own.exp() * (1 - weight)).scatter_add_(1, tokens, weight))
     return targets
-
-
-def _weigh_plain_answer(model: Model, example: Exchange, weight: torch.Tensor) -> None:
-    """A plain answer teaches the turn back to the question. Its other words would turn up in every reply."""
-    question, reply = example
-    answer = plain_answers().get(str(question))
-    if answer is None or not reply.endswith(f" {answer.text}"):
-        return
-    lead = "" if model.tokenizer.is_chat else " "
-    start, rest = (
-        len(model.tokenizer.encode(lead + reply.removesuffix(f" {end}"), opening=False))
-        for end in (answer.text, answer.rest)
-    )
-    weight[start:rest] = _BACK_TO_THE_QUESTION
-    weight[rest:] = 0
 
 
 def _losses_among_others(model: Model, spans: Sequence[Span]) -> list[Array]:

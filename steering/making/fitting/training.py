@@ -2,6 +2,7 @@
 
 import itertools
 import random
+import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -10,8 +11,11 @@ import numpy as np
 from nla.lazy import torch
 from steering.arguments import checks_arguments
 from steering.errors import SteeringError
+from steering.generation.sentences import example_mean
 from steering.limits import check_length
+from steering.making.fitting.examples import wording
 from steering.making.fitting.targets import anchored_targets, example_span
+from steering.making.fitting.writers import WRITTEN_TOKENS
 from steering.making.means import usual_layer
 from steering.making.own_alpha import with_own_alpha
 from steering.model.intervention import Intervention
@@ -20,6 +24,7 @@ from steering.progress import Progress, silent
 from steering.settings import check_seed
 from steering.texts.pairs import Exchange
 from steering.texts.prose import is_english
+from steering.vectors.gauges import uploaded_trait
 from steering.vectors.trait import Trait
 from steering.vectors.vector import Array, Vector, unit
 
@@ -67,7 +72,11 @@ def fit_vector(
     Given `contrast`, its negative is fitted to those, so that what both sides share cancels.
     The same seed gives the same vector. A fit reads the openings of up to 120 examples: `vector.origin` says how many.
     """
-    return with_own_alpha(model, fit_offsets(model, examples, contrast, name, seed, progress), progress)
+    vector = fit_offsets(model, examples, contrast, name, seed, progress)
+    # A text with no prompt is a passage, and not a reply that was written to be an example.
+    if not all(prompt for prompt, _ in checked_examples([*examples, *contrast])):
+        vector = replace(vector, trait=uploaded_trait(vector.trait))
+    return with_own_alpha(model, vector, progress)
 
 
 def fit_offsets(
@@ -81,27 +90,41 @@ def fit_offsets(
     """The fitted vector, before its own α is measured."""
     check_seed(seed)
     sides = [checked_examples(examples), *([checked_examples(contrast)] if contrast else [])]
+    if not contrast:
+        _check_varied(sides[0])
     schedule = _MANY if len(sides[0]) >= _MANY_FROM else _FEW
     if model.tokenizer.is_chat:
-        schedule = replace(schedule, learning_rate=_CHAT_RATE_SHARE * schedule.learning_rate)
+        # Room for a writer's whole reply and its end.
+        tokens = WRITTEN_TOKENS if schedule is _FEW else schedule.tokens
+        schedule = replace(schedule, learning_rate=_CHAT_RATE_SHARE * schedule.learning_rate, tokens=tokens)
     layers = _layers_between(model.identity.depth, *schedule.depths)
     with torch.inference_mode(False), torch.enable_grad():
         learned = _train(model, sides, layers, schedule, seed, progress) * (schedule.gain / schedule.alpha)
     texts = [[text.strip() for _, text in side] for side in sides]
+    # The first is the default layer, at which Geometry and Detect read it.
+    active = tuple(sorted(layers, key=lambda layer: layer != usual_layer(model)))
+    trait = Trait.shown_by(*texts)
     return Vector(
         name=name,
         arrays={layer: unit(row) for layer, row in zip(layers, learned, strict=True)},
-        # The first is the default layer, at which Geometry and Detect read it.
-        layers=tuple(sorted(layers, key=lambda layer: layer != usual_layer(model))),
+        layers=active,
         model=model.identity,
         alpha=schedule.alpha,
         typical_norms={layer: model.typical_norms[layer] for layer in layers},
         provenance={"method": "fitted", "seed": seed, **_what_was_seen(model, texts[0], schedule, seed)},
         strengths={layer: float(np.linalg.norm(row)) for layer, row in zip(layers, learned, strict=True)},
-        trait=Trait.shown_by(*texts),
+        trait=replace(trait, means=(example_mean(model, trait, active[0]),)),
         is_fitted=True,
         writes_english=is_english(" ".join(texts[0])),
     )
+
+
+def _check_varied(examples: Sequence[Exchange]) -> None:
+    if len({prompt for prompt, _ in examples}) > 1 and len({wording(reply) for _, reply in examples}) == 1:
+        raise SteeringError(
+            f"The examples are all one phrase, “{textwrap.shorten(examples[0][1], 60)}”, so the vector would learn "
+            "only to recite it: give each prompt a reply of its own."
+        )
 
 
 def _what_was_seen(model: Model, texts: Sequence[str], schedule: _Schedule, seed: int) -> dict[str, int]:
@@ -150,7 +173,7 @@ def _train(
     soft = []
     if schedule.anchored:
         with torch.no_grad():
-            soft = [anchored_targets(model, forward, *side, progress) for side in zip(sides, spans, strict=True)]
+            soft = [anchored_targets(model, forward, side, progress) for side in spans]
     # Each side is shuffled alike, so the two halves of a pair meet in one step.
     queues = [_shuffled(len(side), seed) for side in sides]
     for step in range(schedule.steps):

@@ -8,7 +8,7 @@ from typing import Protocol
 from steering import limits
 from steering.catalogue.profiles import profile_of
 from steering.errors import SteeringError
-from steering.generation.decoding import row_for, stream_tokens
+from steering.generation.decoding import row_for, stream_writings
 from steering.model.loading import Model
 from steering.model.prompt import Prompt
 from steering.progress import Progress, silent
@@ -17,8 +17,8 @@ from steering.settings import Settings
 
 KEY_VARIABLE = "STEERING_WRITER_KEY"
 ITSELF = "self"
+WRITTEN_TOKENS = 64
 
-_TOKENS = 28
 _ENDPOINT_TOKENS = 256
 _TEMPERATURE = 0.5
 
@@ -28,7 +28,7 @@ class Writer(Protocol):
     def name(self) -> str: ...
 
     def write(self, prompts: Sequence[Prompt], seed: int, progress: Progress) -> Iterator[list[str]]:
-        """Every prompt's reply so far, each time that one has grown."""
+        """Every prompt's reply so far, each time that one has grown. In the end, one that was cut short is empty."""
 
 
 @dataclass(frozen=True)
@@ -45,11 +45,10 @@ class LocalWriter:
 
     def write(self, prompts: Sequence[Prompt], seed: int, progress: Progress) -> Iterator[list[str]]:
         rows = [row_for(self.model, prompt, seed * len(prompts) + row) for row, prompt in enumerate(prompts)]
-        for step, written in enumerate(
-            stream_tokens(self.model, rows, Settings(tokens=_TOKENS, temperature=_TEMPERATURE)), 1
-        ):
-            progress("Writing example replies", step, _TOKENS)
-            yield [self.model.tokenizer.decode(tokens) for tokens in written]
+        settings = Settings(tokens=WRITTEN_TOKENS, temperature=_TEMPERATURE)
+        for step, writings in enumerate(stream_writings(self.model, rows, settings), 1):
+            progress("Writing example replies", step, WRITTEN_TOKENS)
+            yield ["" if writing.ending == "length" else str(writing.text(self.model)) for writing in writings]
 
 
 @dataclass(frozen=True)

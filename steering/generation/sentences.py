@@ -1,11 +1,12 @@
 """Read replies in their context, and keep one mean activation for each sentence."""
 
+import bisect
 import itertools
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import pysbd
 
 from steering.generation.replies import ANY_PROMPT, as_question
 from steering.model.activations import Array, Span, token_activations, within_context
@@ -13,9 +14,16 @@ from steering.model.loading import Model
 from steering.model.prompt import Prompt
 from steering.texts.prose import plainly_typed
 from steering.texts.replies import Reply
+from steering.vectors.gauges import rounded
+from steering.vectors.trait import ExampleMean, Trait
 
 # The mean of a token or two is too noisy to score, so "Sure!" and "1." join the sentence after them.
 _FEWEST_WORDS = 3
+# Neither pattern can backtrack far. Sentence splitters such as pysbd take minutes over some lists.
+_SENTENCE_END = re.compile(r"""(?<![.!?…])[.!?…]++["'”’)\]*_]*+(?=\s)|[。！？\n]""")
+# A title, an initial, or a list's number.
+_ABBREVIATION = re.compile(r"(?:\b(?:Mr|Mrs|Ms|Dr|Prof|St|vs|e\.g|i\.e|[A-HJ-Z])|[\n:] *\d{1,2})\.\Z")
+_LOOK_BACK = 8
 
 
 @dataclass(frozen=True)
@@ -27,14 +35,26 @@ class Reading:
 
 
 def sentences_of(text: str) -> list[str]:
-    """Together they are the text, character for character."""
-    ends = [span.end for span in pysbd.Segmenter(char_span=True).segment(text)]
-    cuts = [0]
-    for end in ends:
-        if len(text[cuts[-1] : end].split()) >= _FEWEST_WORDS and len(text[end:].split()) >= _FEWEST_WORDS:
+    """Together they are the text, character for character. The time goes with its length, whatever is in it."""
+    word_starts = [word.start() for word in re.finditer(r"\S+", text)]
+    cuts, words_before = [0], 0
+    for end in _SENTENCE_END.finditer(text):
+        words = bisect.bisect_left(word_starts, end.end())
+        has_words = min(words - words_before, len(word_starts) - words) >= _FEWEST_WORDS
+        if has_words and not _ABBREVIATION.search(text[max(0, end.end() - _LOOK_BACK) : end.end()]):
             # A space belongs to the token after it.
-            cuts.append(len(text[:end].rstrip()))
+            cuts.append(cuts[-1] + len(text[cuts[-1] : end.end()].rstrip()))
+            words_before = words
     return [text[start:end] for start, end in itertools.pairwise([*cuts, len(text)])]
+
+
+def example_mean(model: Model, trait: Trait, layer: int) -> ExampleMean:
+    def mean_of(texts: Sequence[str]) -> Array:
+        readings = read_sentences(model, [Reply(text) for text in texts if text.strip()], layer)
+        return np.asarray(np.mean([reading.means.mean(0) for reading in readings], axis=0))
+
+    mean = mean_of(trait.examples) - (mean_of(trait.counterexamples) if trait.counterexamples else 0)
+    return ExampleMean(layer, rounded(mean), bool(trait.counterexamples))
 
 
 def read_sentences(model: Model, replies: Sequence[Reply], layer: int) -> list[Reading]:

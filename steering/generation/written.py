@@ -1,0 +1,18 @@
+"""A text that a model wrote, which knows whether the model ended it."""
+
+UNFINISHED_MARK = " […]"
+
+
+class Written(str):
+    finished: bool
+    """False if it was cut at a limit of tokens."""
+
+    def __new__(cls, text: str, finished: bool = False) -> "Written":
+        written = super().__new__(cls, text)
+        written.finished = finished
+        return written
+
+
+def marked(text: str, finished: bool) -> str:
+    """For a table or a terminal, where nothing else would show that a text is not all there."""
+    return str(text) if finished else text + UNFINISHED_MARK
