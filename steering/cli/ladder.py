@@ -67,7 +67,7 @@ def generate(
         row = steered_row(loaded, asked, opened, alpha, settings)
         (text,) = write_texts(loaded, [row], settings, progress)
     if as_json:
-        made_by = {"alpha": row.alpha, "vector": opened.name, "model": loaded.identity.public_name}
+        made_by = {"alpha": row.alpha, "vector": opened.name, "model": loaded.name}
         return print_json({"text": text, "finished": text.finished, **made_by})
     print("\n".join(map(printable, text.split("\n"))))
     if not text.finished:

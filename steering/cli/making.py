@@ -159,7 +159,7 @@ def _save(vectors: "Sequence[Vector]", out: Path, force: bool, as_json: bool) ->
     save_vectors(vectors, out, overwrite=force)
     if as_json:
         described = [{"name": v.name, "layer": v.layer, "alpha": v.alpha, **v.provenance} for v in vectors]
-        return print_json({"file": str(out), "model": vectors[0].model.public_name, "vectors": described})
+        return print_json({"file": str(out), "model": vectors[0].model.name, "vectors": described})
     for vector in vectors:
         where = f"{len(vector.layers)} layers" if vector.strengths else f"layer {vector.layer}"
         made = f"{vector.origin}; {where} of {vector.model.short_name}"

@@ -11,6 +11,7 @@ from steering.analysis.marks import BROKEN_BELOW, READS_WELL, first_broken, show
 from steering.defaults import Operation, Scale
 from steering.figures.markup import heading, note, number, table
 from steering.generation.written import marked
+from steering.model.identity import without_path
 
 # Traits this close are a tie. The gentler rung wins it, since it keeps more of the answer.
 _TIE = 0.05
@@ -128,7 +129,8 @@ class Ladder:
         return asdict(self) | {mark: getattr(self, mark) for mark in marks}
 
     def _repr_html_(self) -> str:
-        title = heading(self.vector, f"{self.model} · {self.operation} · {self.scale} scale · “{self.prompt}”")
+        facts = [without_path(self.model), self.operation, f"{self.scale} scale", f"“{self.prompt}”"]
+        title = heading(self.vector, " · ".join(facts))
         rows = [(f"{r.alpha:g}", number(r.coherence), number(r.trait), marked(r.text, r.finished)) for r in self.rungs]
         scored = all(rung.coherence is not None for rung in self.rungs)
         return str(title + table(["α", "Coherence", "Trait", "Text"], rows) + note(self.verdict() if scored else ""))

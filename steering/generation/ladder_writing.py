@@ -40,8 +40,9 @@ def stream_ladder(
     asked = prompt_for(model, prompt, settings)
     baseline = replace(row_for(model, asked, settings.seed), is_preview=True)
     rows = [replace(baseline, vector=vector, alpha=alpha) for alpha in alphas]
-    made_by = vector.name, model.identity.public_name, vector.layers, settings.scale, settings.operation
-    empty = Ladder(asked.text, [], *made_by, vector.trait.opposed)
+    empty = Ladder(
+        asked.text, [], vector.name, model.name, vector.layers, settings.scale, settings.operation, vector.trait.opposed
+    )
     progress("Reading the prompt", 0, 0)
     for step, writings in enumerate(stream_writings(model, rows, settings), 1):
         progress("Writing", step, most_tokens(model, baseline, settings))

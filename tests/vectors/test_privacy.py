@@ -71,12 +71,12 @@ def test_a_fit_detects_from_its_numbers_as_it_does_from_its_examples(tiny, few_s
     assert by_numbers == pytest.approx(by_texts, abs=0.002)
 
 
-def test_a_baked_model_and_a_ladders_report_hold_no_path(tiny, tmp_path):
+def test_a_baked_model_and_a_notebooks_tables_hold_no_path(tiny, tmp_path):
     vector, above = random_vector(tiny.identity), str(Path(tiny.name).parent)
     baked = steering.bake(vector, tmp_path / "baked")
     assert [file.name for file in baked.iterdir() if above in text_in(file.read_bytes())] == []
     ladder = steering.generate_ladder(tiny, "Hi", vector, [0], tokens=1)
-    assert above not in json.dumps(ladder.to_dict()) + ladder._repr_html_() + vector._repr_html_()
+    assert above not in ladder._repr_html_() + vector._repr_html_()
 
 
 def test_a_file_finds_its_local_model_here_and_asks_for_it_elsewhere(cli, tiny, tmp_path, monkeypatch):
