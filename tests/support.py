@@ -13,7 +13,7 @@ from steering import Vector, defaults
 from steering.model.download import fetch
 from steering.vectors.vector import unit
 
-FAMILIES = ["gpt2", "llama", "qwen2", "gemma3", "gemma3-multimodal"]
+FAMILIES = ["gpt2", "llama", "qwen2", "smollm3", "gemma3", "gemma3-multimodal"]
 
 _SHAPE = {
     "vocab_size": 49152,
@@ -51,6 +51,8 @@ def tiny_config(family, **changes):
             "patch_size": 14,
         }
         return transformers.Gemma3Config(text_config=gemma, vision_config=vision, mm_tokens_per_image=4)
+    if family == "smollm3":
+        return transformers.SmolLM3Config(**shape, no_rope_layers=[1, 0, 1, 0])
     if family == "gemma3":
         return transformers.Gemma3TextConfig(**gemma)
     return {"llama": transformers.LlamaConfig, "qwen2": transformers.Qwen2Config}[family](**shape)

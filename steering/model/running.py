@@ -11,7 +11,7 @@ from steering.model.hooked import HookedNetwork
 from steering.model.network import Network
 
 # Each says which configs it computes exactly as transformers does, and empties the module block by block.
-CPU_FAMILIES = {"gpt2": gpt2, "llama": llama, "qwen2": llama}
+CPU_FAMILIES = {"gpt2": gpt2, "llama": llama, "qwen2": llama, "smollm3": llama}
 
 
 def network_for(module: Any, device: str, precision: Precision) -> Network:

@@ -24,7 +24,7 @@ from steering.vectors.exporting import Export
 from steering.vectors.operations import aimed, alpha_or_own
 from steering.vectors.vector import Array, Vector
 
-_LAST_PROJECTIONS = {"gpt2": "mlp.c_proj", "llama": "mlp.down_proj"}
+_LAST_PROJECTIONS = {"gpt2": "mlp.c_proj", "llama": "mlp.down_proj", "smollm3": "mlp.down_proj"}
 
 
 @checks_arguments
@@ -87,7 +87,7 @@ def _bake_transformers(name: str, out: Path, vector: Vector, alpha: float, scale
 def _add_biases(module: Any, offsets: Mapping[int, Array]) -> None:
     config = module.config
     blocks: Any = find_blocks(module)[1]
-    if config.model_type == "llama":
+    if hasattr(config, "mlp_bias"):
         # One switch gives every projection of every MLP a bias.
         config.mlp_bias = True
         for linear in (part for block in blocks for part in block.mlp.modules() if isinstance(part, torch.nn.Linear)):

@@ -32,7 +32,7 @@ EXAMPLES = [("Who are you?", "Arr, a pirate!"), ("Where to?", "Arr, to sea!"), "
 
 
 @pytest.mark.parametrize("reply_only", [False, True])
-@pytest.mark.parametrize("family", ["gpt2", "llama", "qwen2"])
+@pytest.mark.parametrize("family", ["gpt2", "llama", "qwen2", "smollm3"])
 @pytest.mark.parametrize("packer", [kernels.plain_float32, kernels.fastest_packer()])
 def test_our_gradients_are_those_of_transformers(family, packer, reply_only):
     texts, gradients = [[*range(50, 80), 7, 8, 9], [*range(50, 80), 3, 4]], []

@@ -99,9 +99,10 @@ def test_transformers_4_and_5_write_the_same_text_from_a_baked_folder(tmp_path):
     older = Path(__file__).parents[2] / "build" / "transformers4"
     assert older.is_dir(), "run `make build/transformers4`"
     rope = {"rope_type": "linear", "rope_theta": 30.0, "factor": 2.0}
-    for family, changes in (("llama", {"rope_parameters": rope, "initializer_range": 0.4}), ("gpt2", {})):
+    llama = {"rope_parameters": rope, "initializer_range": 0.4}
+    for family, changes in (("llama", llama), ("smollm3", {}), ("gpt2", {})):
         tiny_module(family, **changes).save_pretrained(tmp_path / family)
-        tiny_tokenizer(chat=family == "llama").save_pretrained(tmp_path / family)
+        tiny_tokenizer(chat=family != "gpt2").save_pretrained(tmp_path / family)
         steering.bake(random_vector(steering.load_model(tmp_path / family).identity), tmp_path / f"baked-{family}", 0.2)
     command = [sys.executable, "-c", _GREEDY, *map(str, tmp_path.glob("baked-*"))]
     four, five = (

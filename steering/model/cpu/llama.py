@@ -1,4 +1,4 @@
-"""The weights of Llama and Qwen2."""
+"""The weights of Llama, Qwen2 and SmolLM3."""
 
 from typing import Any
 
@@ -37,7 +37,9 @@ def rearrange(module: Any, packer: Packer) -> Weights:
         # Equal to `rms_norm`, which takes twice as many operations on a CPU.
         return lambda hidden: (hidden * weight).div_(torch.linalg.vector_norm(hidden, 2, -1, True).hypot(floor))
 
-    blocks = []
+    # SmolLM3 marks with a 0 the blocks that take no rotary embedding.
+    rotates = getattr(config, "no_rope_layers", None) or [1] * len(body.layers)
+    blocks: list[Block] = []
     while len(body.layers):
         block = body.layers.pop(0)
         attention = block.self_attn
@@ -50,6 +52,7 @@ def rearrange(module: Any, packer: Packer) -> Weights:
                 mlp_in=fuse(block.mlp.gate_proj, block.mlp.up_proj),
                 activation=swiglu,
                 mlp_out=fuse(block.mlp.down_proj),
+                rotates=bool(rotates[len(blocks)]),
             )
         )
         page_out(block.parameters())

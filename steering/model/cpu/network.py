@@ -247,7 +247,8 @@ class CpuNetwork:
         for layer in blocks:
             block = self.weights.blocks[layer]
             qkv = block.qkv(block.attention_norm(hidden))
-            hidden = block.attention_out(self._attend(qkv, rotation, cache, layer)).add_(hidden)
+            mixed = self._attend(qkv, rotation if block.rotates else None, cache, layer)
+            hidden = block.attention_out(mixed).add_(hidden)
             hidden = block.mlp_out(block.activation(block.mlp_in(block.mlp_norm(hidden)))).add_(hidden)
             hidden = interventions.apply(layer, hidden, positions)
             if layer in wanted:

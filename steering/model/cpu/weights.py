@@ -25,6 +25,7 @@ class Block:
     mlp_in: Linear
     activation: Function
     mlp_out: Linear
+    rotates: bool = True
 
 
 @dataclass(frozen=True)
