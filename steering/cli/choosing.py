@@ -52,11 +52,12 @@ def choose_alpha(
     from steering.making.by_name import open_with_model
     from steering.sweeps import choosing
     from steering.sweeps.log import local_runner, locked, run_sweep
+    from steering.sweeps.marking import Marking
 
     with locked(out) if out else contextlib.nullcontext(), progress_bar() as progress:
         loaded, opened = open_with_model(vector, name, model, device, precision, progress)
         sweep = choosing.choice_sweep(opened, asked, strengths, settings)
-        mark = choosing.Marking(sweep)
+        mark = Marking(sweep)
         if out:
             rows = run_sweep(sweep.batches(loaded), out, local_runner(loaded, mark), progress)
         else:

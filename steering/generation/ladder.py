@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from steering import defaults
-from steering.analysis.marks import BROKEN_BELOW, READS_WELL, first_broken, shows_trait
+from steering.analysis.marks import BROKEN_BELOW, first_broken, shows_trait
 from steering.defaults import Operation, Scale
 from steering.figures.markup import heading, note, number, table
+from steering.generation.faults import NO_TRAIT, faults_of
 from steering.generation.written import marked
 from steering.model.identity import without_path
 
@@ -171,17 +172,14 @@ class Ladder:
         return list(itertools.takewhile(lambda rung: rung.alpha != self.breaks_at, self._outward(1)))
 
     def _usable(self) -> list[Rung]:
-        below = self._before_break()
-        # If even the unsteered text seems off the prompt, as after "Hello", the measure says nothing here.
-        telling = not (self.baseline and self.baseline.on_prompt is False)
-        return [r for r in below if (r.coherence or 0) >= READS_WELL and not (telling and r.on_prompt is False)]
+        """Those below the break that are whole, or lack only the trait."""
+        return [rung for rung in self._before_break() if set(faults_of(rung, self.baseline)) <= {NO_TRAIT}]
 
     def _showing(self) -> list[Rung]:
         return list(filter(self._shows, self._usable()))
 
     def _shows(self, rung: Rung) -> bool:
-        unsteered = self.baseline.trait if self.baseline else None
-        return shows_trait(rung.trait, unsteered) and not self.opposes_trait
+        return NO_TRAIT not in faults_of(rung, self.baseline) and not self.opposes_trait
 
     def _break(self, sign: int) -> float | None:
         rungs = self._outward(sign)

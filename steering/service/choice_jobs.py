@@ -9,7 +9,8 @@ from steering.progress import Progress
 from steering.service.model_pool import ModelPool
 from steering.service.recipes import FileRecipe, FittedRecipe, Recipe
 from steering.settings import Settings
-from steering.sweeps.choosing import Choice, Marking, choice_sweep, choose_alpha, with_alpha
+from steering.sweeps.choosing import Choice, choice_sweep, choose_alpha, with_alpha
+from steering.sweeps.marking import Marking
 from steering.vectors.files import packed_vector
 from steering.vectors.vector import Vector
 

@@ -165,6 +165,10 @@ def write_batch(model: Model, sweep: Sweep, batch: list[Logged], progress: Progr
     return [written[key(row)] for row in batch]
 
 
+def with_texts(rows: Sequence[Logged], texts: Sequence[Written]) -> list[Logged]:
+    return [row | {"text": str(text), "finished": text.finished} for row, text in zip(rows, texts, strict=True)]
+
+
 def add_scores(rows: Sequence[Logged], name: str, scorer: StyleScorer, progress: Progress = silent) -> None:
     """Score the rows whose author the scorer knows. A missing score is None."""
     for author in scorer.authors:

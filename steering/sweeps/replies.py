@@ -7,7 +7,7 @@ from steering.generation.many import BATCH_ROWS, steered_rows, write_in_batches
 from steering.model.loading import Model
 from steering.model.prompt import Asked
 from steering.settings import Settings
-from steering.sweeps.grid import Logged
+from steering.sweeps.grid import Logged, with_texts
 from steering.sweeps.keys import digest_of, key_of
 from steering.vectors.vector import Vector
 
@@ -28,5 +28,4 @@ class Answering:
     def __call__(self, model: Model, batch: list[Logged]) -> list[Logged]:
         prompts = [row["prompt"] for row in batch]
         rows = steered_rows(model, prompts, self.vector, self.alpha, self.settings)
-        texts = write_in_batches(model, rows, self.settings)
-        return [row | {"text": str(text), "finished": text.finished} for row, text in zip(batch, texts, strict=True)]
+        return with_texts(batch, write_in_batches(model, rows, self.settings))

@@ -70,7 +70,7 @@ def test_a_log_with_no_key_keeps_its_rows_and_goes_on(cli, gpt2, chat, tmp_path,
     assert cli(*cases.V3_LOGS[name].split(), "--out", name)[0] == 0
     *resumed, added = Path(name).read_bytes().splitlines(keepends=True)
     new, old = json.loads(added), json.loads(dropped)
-    assert (resumed, new.keys() - old.keys()) == (kept, {"key", "finished"})
+    assert (resumed, new.keys() - old.keys() - {"facts"}) == (kept, {"key", "finished"})
     # A reply is no longer cut, and its guard has changed.
     assert new["text"] == old["text"] if old["tokens"] else new["text"][:32] == old["text"][:32]
 

@@ -9,7 +9,7 @@ from steering.generation.decoding import row_for
 from steering.generation.written import Written
 from steering.progress import silent
 from steering.settings import Settings
-from steering.sweeps import choosing, damage
+from steering.sweeps import choosing, damage, marking
 from steering.sweeps.damage import damage_of, holds_answer
 from steering.sweeps.facts import sure_facts
 
@@ -55,10 +55,10 @@ def chosen(model, monkeypatch, vector, replies, right_answers=None):
     def write(model, sweep, batch, progress):
         return [Written(replies[row["alpha"]][row["prompt"]], finished=True) for row in batch]
 
-    monkeypatch.setattr(choosing, "write_batch", write)
+    monkeypatch.setattr(marking, "write_batch", write)
     monkeypatch.setattr(choosing, "quiz_marks", lambda _, __, alpha, *___: np.arange(32) < right_answers[alpha])
     sweep = choosing.choice_sweep(vector, list(replies[0]), list(replies), Settings())
-    rows = [row for batch in sweep.batches(model) for row in choosing.Marking(sweep)(model, batch)]
+    rows = [row for batch in sweep.batches(model) for row in marking.Marking(sweep)(model, batch)]
     return choosing.choose_alpha(model, sweep, rows, "", bool(right_answers), silent)
 
 
