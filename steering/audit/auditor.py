@@ -20,7 +20,7 @@ from steering import defaults
 from steering.analysis.geometry import Whitener
 from steering.audit.subject import Subject
 from steering.catalogue.behaviours import Behaviour, gallery, training_voices, whole_gallery
-from steering.catalogue.profiles import SMOLLM2
+from steering.catalogue.profiles import DEFAULT_PROFILES
 from steering.catalogue.prompts import prompt_list
 from steering.errors import SteeringError
 from steering.generation.replies import Ask, read_replies, write_replies
@@ -67,7 +67,7 @@ def _read_store(path: Path) -> Store:
 class Auditor:
     """With no way to load the model, it gives the shipped results alone."""
 
-    identity: ModelIdentity = SMOLLM2.identity
+    identity: ModelIdentity = DEFAULT_PROFILES["chat"].identity
     load: Callable[[], Model] | None = None
     progress: Progress = silent
     reconstructor: str | None = None
@@ -79,7 +79,7 @@ class Auditor:
     used: dict[str, NDArray[Any]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self._stored = {} if self.building else _read_store(SMOLLM2.folder / AUDIT_FILE)
+        self._stored = {} if self.building else _read_store(DEFAULT_PROFILES["chat"].folder / AUDIT_FILE)
         self._whiteners: dict[int, Whitener] = {}
         self._head = reconstructor_digest(self.identity, self.reconstructor)
 

@@ -13,7 +13,7 @@ from steering.audit.detection import gallery_rows
 from steering.audit.geometry import measure_geometry
 from steering.audit.subject import gallery_subject
 from steering.catalogue.behaviours import gallery
-from steering.catalogue.profiles import SMOLLM2
+from steering.catalogue.profiles import DEFAULT_PROFILES
 from steering.progress import Progress
 from steering.service.model_pool import ModelPool
 from steering.storage import write_atomically, write_json
@@ -21,7 +21,9 @@ from steering.storage import write_atomically, write_json
 
 def build_audit(folder: Path, progress: Progress) -> dict[str, Any]:
     load = functools.partial(ModelPool().model, "chat", progress)
-    auditor = Auditor(load=load, progress=progress, reconstructor=str(SMOLLM2.folder), building=True, resumable=True)
+    auditor = Auditor(
+        load=load, progress=progress, reconstructor=str(DEFAULT_PROFILES["chat"].folder), building=True, resumable=True
+    )
     geometries = [measure_geometry(auditor, gallery_subject(b), (), build_reference=True) for b in gallery().values()]
     rows = gallery_rows(auditor)
     buffer = io.BytesIO()

@@ -5,7 +5,7 @@ from typing import Any
 
 from steering.catalogue.behaviours import gallery
 from steering.catalogue.entries import Entry
-from steering.catalogue.profiles import PROFILES
+from steering.catalogue.profiles import DEFAULT_PROFILES
 from steering.catalogue.prompts import example_prompts
 from steering.defaults import Role
 
@@ -20,10 +20,10 @@ def prompts_for(entry: Entry | None, role: Role) -> list[str]:
 
 def stored_ladder(entry: Entry | None, role: Role) -> Any:
     """The default model's ladder, as the JSON that the page draws. Its caption names that model."""
-    file = entry and PROFILES[role].folder / "ladders" / f"{entry.name}.json"
+    file = entry and DEFAULT_PROFILES[role].folder / "ladders" / f"{entry.name}.json"
     return json.loads(file.read_bytes()) if file and file.is_file() else None
 
 
 def stored_voices() -> Any:
     """One prompt in every author's voice, at the same strengths and seed, by each way to make the vector."""
-    return json.loads((PROFILES["author"].folder / VOICES_FILE).read_bytes())
+    return json.loads((DEFAULT_PROFILES["author"].folder / VOICES_FILE).read_bytes())

@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from steering.catalogue.behaviours import gallery
-from steering.catalogue.profiles import SMOLLM2
+from steering.catalogue.profiles import DEFAULT_PROFILES
 from steering.paths import ASSETS
 
 SAMPLE_LOG = ASSETS / "detection" / "log.jsonl"
@@ -14,4 +14,8 @@ STORED_LOG_FILE = "log.json"
 
 def stored_log() -> Any:
     """The sample's report, as the JSON that the page draws."""
-    return json.loads((SMOLLM2.folder / STORED_LOG_FILE).read_bytes()) if SAMPLE_VECTOR in gallery() else None
+    return (
+        json.loads((DEFAULT_PROFILES["chat"].folder / STORED_LOG_FILE).read_bytes())
+        if SAMPLE_VECTOR in gallery()
+        else None
+    )

@@ -1,4 +1,4 @@
-"""What is known of the models that vectors are shipped for."""
+"""What is known of the models that we support by name, and what ships for each."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,22 +14,44 @@ from steering.paths import results_folder
 class Profile:
     identity: ModelIdentity
     role: Role
-    writer: str = defaults.WRITER_MODEL
-    """A larger model to write its example replies."""
+    writer: str | None = None
+    """A larger model to write its example replies. With none, it follows a request well enough to teach itself."""
+    ships_reconstructor: bool = False
+    """With the gallery's strengths, the audit and the scored log that go with it."""
+    ships_study: bool = False
+    """The author write-up's sweeps, and every variant of its vectors."""
 
     @property
     def folder(self) -> Path:
         return results_folder(self.identity.name)
 
 
-GPT2 = Profile(ModelIdentity(defaults.AUTHOR_MODEL, "ad29147262a0579c", 12, 768), "author")
-SMOLLM2 = Profile(ModelIdentity(defaults.CHAT_MODEL, "199132d91f8e35ac", 32, 960), "chat")
-PROFILES: dict[Role, Profile] = {profile.role: profile for profile in (GPT2, SMOLLM2)}
+PROFILES = (
+    Profile(
+        ModelIdentity(defaults.AUTHOR_MODEL, "ad29147262a0579c", 12, 768),
+        "author",
+        writer=defaults.WRITER_MODEL,
+        ships_study=True,
+    ),
+    Profile(
+        ModelIdentity(defaults.CHAT_MODEL, "199132d91f8e35ac", 32, 960),
+        "chat",
+        writer=defaults.WRITER_MODEL,
+        ships_reconstructor=True,
+    ),
+    Profile(ModelIdentity("HuggingFaceTB/SmolLM3-3B", "460c607fe335fce8", 36, 2048), "chat"),
+)
+DEFAULT_PROFILES: dict[Role, Profile] = {p.role: p for p in PROFILES if p.identity.name == defaults.MODELS[p.role]}
 
 
 def profile_of(model: ModelIdentity | str) -> Profile | None:
     """By fingerprint, so a local copy has it too. A model that is not loaded yet has only its name."""
-    return next((profile for profile in PROFILES.values() if model in (profile.identity, profile.identity.name)), None)
+    return next((profile for profile in PROFILES if model in (profile.identity, profile.identity.name)), None)
+
+
+def ships_reconstructor(model: ModelIdentity) -> bool:
+    profile = profile_of(model)
+    return profile is not None and profile.ships_reconstructor
 
 
 def name_to_load(model: ModelIdentity) -> str:

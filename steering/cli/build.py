@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from steering import defaults
-from steering.catalogue.profiles import PROFILES, SMOLLM2, profile_of
+from steering.catalogue.profiles import PROFILES, profile_of, ships_reconstructor
 from steering.cli import options
 from steering.cli.output import note, print_json, progress_bar
 from steering.errors import SteeringError
@@ -66,13 +66,13 @@ def everything(
 
 @app.command()
 def sketches(root: Root = PRECOMPUTED) -> None:
-    """A few weights of each default model, by which a rounded copy is known."""
+    """A few weights of each model that has a profile, by which a rounded copy is known."""
     from steering.model.download import fetch
     from steering.model.fingerprint import sketch_of
     from steering.model.identity import SKETCHES_FILE
     from steering.model.loading import read_checkpoint
 
-    known = (profile.identity for profile in PROFILES.values())
+    known = (profile.identity for profile in PROFILES)
     modules = ((model.fingerprint, read_checkpoint(fetch(model.name), model.name, "cpu", "auto")[0]) for model in known)
     write_json(root / SKETCHES_FILE, {fingerprint: asdict(sketch_of(module)) for fingerprint, module in modules})
 
@@ -169,7 +169,7 @@ def reconstructor(
         loaded = load_model(model, device, progress=progress)
         head, report = train_reconstructor(loaded, progress, layer, voices)
     path = _folder(loaded, root or PRECOMPUTED, trial=voices is not None or layer is not None) / HEAD_FILE
-    if root is None and profile_of(loaded.identity) is not SMOLLM2:
+    if root is None and not ships_reconstructor(loaded.identity):
         path = trained_head_path(loaded.identity)
     write_atomically(path, head.file_bytes(), overwrite=True)
     write_json(path.with_suffix(".json"), report)
@@ -319,7 +319,7 @@ def _folder(model: "Model", root: Path, trial: bool) -> Path:
     profile, folder = profile_of(model.identity), results_folder(model.name, root)
     if root.resolve() != PRECOMPUTED:
         return folder
-    if trial or (not profile and folder.resolve() in [known.folder for known in PROFILES.values()]):
+    if trial or (not profile and folder.resolve() in [known.folder for known in PROFILES]):
         return work_folder() / "trials" / folder.name
     return profile.folder if profile else folder
 

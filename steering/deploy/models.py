@@ -6,7 +6,7 @@ from fnmatch import fnmatch
 import huggingface_hub
 from huggingface_hub.errors import RepositoryNotFoundError
 
-from steering import defaults
+from steering.catalogue.profiles import profile_of
 from steering.deploy.staging import Space
 from steering.errors import SteeringError, first_line
 from steering.model.download import UNWANTED, WANTED
@@ -26,7 +26,8 @@ class Models:
 
 
 def checked_models(space: Space) -> Models:
-    writers = [defaults.WRITER_MODEL] if space.model == defaults.CHAT_MODEL else []
+    profile = profile_of(space.model)
+    writers = [profile.writer] if profile and profile.writer else []
     models = Models([], [])
     for name in dict.fromkeys([space.model, space.author_model, *writers, ENCODER, CROSS_ENCODER]):
         try:

@@ -86,7 +86,7 @@ def _is_for(space: Space, file: Path) -> bool:
     """What was built for another model may name its folder, and a vector that was saved here may hold passages."""
     if PRECOMPUTED not in file.parents:
         return True
-    names = (space.model, space.author_model, *(profile.identity.name for profile in PROFILES.values()))
+    names = (space.model, space.author_model, *(profile.identity.name for profile in PROFILES))
     folders = [results_folder(name, PRECOMPUTED) for name in names]
     is_its_models = file.parent == PRECOMPUTED or any(folder in file.parents for folder in folders)
     return is_its_models and (file.suffix != ".npz" or any(map(file.match, _BUILT_ARRAYS)))

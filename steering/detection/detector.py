@@ -7,7 +7,7 @@ import numpy as np
 
 from nla.lazy import special
 from steering.analysis.geometry import Floats, units
-from steering.catalogue.profiles import SMOLLM2, profile_of
+from steering.catalogue.profiles import ships_reconstructor
 from steering.detection.background import Background, cosines_under
 from steering.generation.sentences import Reading, example_mean
 from steering.making.compiling import quick_vector
@@ -77,7 +77,7 @@ def trait_direction(model: Model, trait: Trait, layer: int, background: Backgrou
     if trait.examples:
         means.append(example_mean(model, trait, layer))
     parts = [np.mean([np.array(found.mean) - (0 if found.is_contrast else background.plain) for found in means], 0)]
-    if trait.descriptions and profile_of(model.identity) is SMOLLM2 and layer == usual_layer(model):
+    if trait.descriptions and ships_reconstructor(model.identity) and layer == usual_layer(model):
         parts.append(quick_vector(model, trait.descriptions).direction.astype(np.float64))
     return units(np.sum([background.whitener.evened(part) for part in parts], axis=0))
 

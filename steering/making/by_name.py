@@ -9,7 +9,7 @@ from steering.arguments import checks_arguments
 from steering.catalogue.authors import REAL, REWRITES, authors, read_rewrites
 from steering.catalogue.behaviours import Behaviour, example_replies, gallery
 from steering.catalogue.entries import Entry, entry_named
-from steering.catalogue.profiles import SMOLLM2, name_to_load
+from steering.catalogue.profiles import name_to_load, ships_reconstructor
 from steering.catalogue.vectors import find_shipped, load_vectors, open_vector, with_shipped_trait
 from steering.defaults import Precision
 from steering.errors import SteeringError
@@ -38,7 +38,8 @@ def compile_behaviour(
     progress(f"Compiling {behaviour.name}", 0, 0)
     name = f"{behaviour.name}-reconstructor"
     vector = quick_vector(model, behaviour.pairs, name=name, reconstructor=reconstructor, progress=progress)
-    return replace(vector, alpha=behaviour.alpha) if behaviour.alpha and model.identity == SMOLLM2.identity else vector
+    was_tuned = ships_reconstructor(model.identity)
+    return replace(vector, alpha=behaviour.alpha) if behaviour.alpha and was_tuned else vector
 
 
 def fit_entry(model: Model, entry: Entry, progress: Progress, passages: Sequence[str] = ()) -> Vector:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from steering import defaults, limits
-from steering.catalogue.profiles import SMOLLM2
+from steering.catalogue.profiles import DEFAULT_PROFILES
 from steering.defaults import Role
 from steering.service import audit_jobs, compile_jobs
 from steering.service.audit_jobs import AuditRequest
@@ -89,7 +89,7 @@ def needs_fit(pool: ModelPool, request: Any) -> bool:
 class _Meter:
     def __init__(self, pool: ModelPool, role: Role) -> None:
         self._pool, self._model = pool, pool.loaded(role)
-        known, usual = pool.identity(role) or SMOLLM2.identity, SMOLLM2.identity
+        known, usual = pool.identity(role) or DEFAULT_PROFILES["chat"].identity, DEFAULT_PROFILES["chat"].identity
         # A larger model is taken to run on hardware that suits it.
         self.size = min(1, known.depth * known.width**2 / (usual.depth * usual.width**2))
 

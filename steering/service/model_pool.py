@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from nla.releases import release_for
 from steering import defaults
 from steering.audit.auditor import Auditor
-from steering.catalogue.profiles import PROFILES, SMOLLM2, Profile, profile_of
+from steering.catalogue.profiles import DEFAULT_PROFILES, Profile, profile_of
 from steering.catalogue.vectors import find_shipped, shipped_stamp
 from steering.defaults import Precision, Role
 from steering.errors import SteeringError
@@ -63,7 +63,8 @@ class ModelPool:
 
     @classmethod
     def around(cls, model: Model) -> "ModelPool":
-        pool = cls(model.name) if profile_of(model.identity) is SMOLLM2 else cls(model.name, model.name)
+        profile = profile_of(model.identity)
+        pool = cls(model.name) if profile and profile.role == "chat" else cls(model.name, model.name)
         pool._loaded[model.name] = model
         return pool
 
@@ -97,7 +98,8 @@ class ModelPool:
         return self._loaded.get(self.names[role])
 
     def fits_by_default(self) -> bool:
-        can_write = bool(self.writer) or self.profile("chat") is SMOLLM2 or is_chat_model(self.names["chat"])
+        profile = self.profile("chat")
+        can_write = bool(self.writer) or (profile.role == "chat" if profile else is_chat_model(self.names["chat"]))
         return fits_by_default(can_write, self.reconstructor)
 
     def fit(self, recipe: FittedRecipe, progress: Progress) -> Iterator[Sequence[Example] | Vector]:
@@ -165,7 +167,7 @@ class ModelPool:
 
     @property
     def has_default_models(self) -> bool:
-        return all(self.profile(role) is profile for role, profile in PROFILES.items())
+        return all(self.profile(role) is profile for role, profile in DEFAULT_PROFILES.items())
 
     def identity(self, role: Role) -> ModelIdentity | None:
         """What is known of a model without loading it."""

@@ -9,18 +9,20 @@ from typing import Any
 import pandas as pd
 
 from steering.analysis.sweeps import best_cells, cell_means, paired_rows
-from steering.catalogue.profiles import GPT2
+from steering.catalogue.profiles import DEFAULT_PROFILES
 from steering.defaults import SWEEP_TOKENS
 from steering.storage import cached_by_file
 from steering.texts.obscenity import is_obscene
 
 SAMPLES_FILE = "samples.json"
 
+_FOLDER = DEFAULT_PROFILES["author"].folder
+
 _SHOWN_PROMPTS = 4
 
 
 def shipped_pairs(grid: str) -> pd.DataFrame:
-    return _read_pairs(GPT2.folder / "sweeps" / f"{grid}.jsonl.gz")
+    return _read_pairs(_FOLDER / "sweeps" / f"{grid}.jsonl.gz")
 
 
 @cached_by_file
@@ -29,7 +31,7 @@ def _read_pairs(path: Path) -> pd.DataFrame:
 
 
 def shipped_scorer_check() -> dict[str, Any]:
-    return dict(json.loads((GPT2.folder / "style_scorers.json").read_bytes()))
+    return dict(json.loads((_FOLDER / "style_scorers.json").read_bytes()))
 
 
 @dataclass(frozen=True)
@@ -79,7 +81,7 @@ def sample_key(vector: str, layer: object, alpha: float) -> str:
 
 def shipped_heatmap(grid: str, author: str, scorer: str) -> list[Cell]:
     """An author's cells in a shipped grid, with their stored samples."""
-    pairs, samples = shipped_pairs(grid), json.loads((GPT2.folder / "sweeps" / SAMPLES_FILE).read_bytes())
+    pairs, samples = shipped_pairs(grid), json.loads((_FOLDER / "sweeps" / SAMPLES_FILE).read_bytes())
     rows = pairs[pairs["author"] == author]
     name = rows["vector"].iloc[0]
     cells = heatmap_of(rows, {"kind": "shipped", "name": name, "role": "author"}, scorer)

@@ -13,7 +13,7 @@ from steering.analysis.audits import Geometry, Verdict
 from steering.analysis.claims import author_claims, text_to_vector_claims
 from steering.analysis.sweeps import cell_means, headlines
 from steering.catalogue.authors import VARIANTS
-from steering.catalogue.profiles import SMOLLM2
+from steering.catalogue.profiles import DEFAULT_PROFILES
 from steering.figures import geometry, study
 from steering.figures.claims import claims_table
 from steering.figures.markup import heading, note, shaded
@@ -56,7 +56,9 @@ def author_grid(grid: str, author: str, scorer: str) -> tuple[list[Cell], Panel]
 
 
 def text_to_vector_table() -> Markup:
-    gallery, compilers = (json.loads((SMOLLM2.folder / name).read_bytes()) for name in ("audit.json", "compilers.json"))
+    gallery, compilers = (
+        json.loads((DEFAULT_PROFILES["chat"].folder / name).read_bytes()) for name in ("audit.json", "compilers.json")
+    )
     return claims_table(text_to_vector_claims(gallery, compilers["means"]))
 
 

@@ -12,7 +12,6 @@ from steering.catalogue.behaviours import gallery
 from steering.catalogue.entries import EARLIER, Entry, entries
 from steering.catalogue.ladders import stored_ladder
 from steering.catalogue.logs import SAMPLE_VECTOR
-from steering.catalogue.profiles import GPT2
 from steering.defaults import Role
 from steering.figures.study import SCORER_NAMES
 from steering.making.compiling import fits_by_default
@@ -96,7 +95,8 @@ def _is_offered(entry: Entry, role: Role, pool: ModelPool) -> bool:
     if entry.hidden or (role == "author" and entry.kind != "author"):
         return False
     # An author's other variants exist for the default author model only.
-    return entry.featured or entry.variant == EARLIER or (role == "author" and pool.profile(role) is GPT2)
+    profile = pool.profile(role)
+    return entry.featured or entry.variant == EARLIER or bool(role == "author" and profile and profile.ships_study)
 
 
 def _opening_behaviours() -> list[str]:

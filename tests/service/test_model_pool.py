@@ -10,7 +10,7 @@ from steering.audit.auditor import Auditor, NotStored
 from steering.audit.geometry import flat
 from steering.catalogue import vectors
 from steering.catalogue.behaviours import gallery
-from steering.catalogue.profiles import GPT2, SMOLLM2, profile_of
+from steering.catalogue.profiles import DEFAULT_PROFILES, profile_of
 from steering.making.autoencoders import HEAD_FILE, trained_head_path
 from steering.service.model_pool import ModelPool
 from steering.service.recipes import CompiledRecipe, ShippedRecipe, blend_of
@@ -45,8 +45,10 @@ def test_a_new_head_outdates_the_shipped_audit(tmp_path, monkeypatch):
     descriptions = flat(gallery()["pirate"].pairs)
     assert len(Auditor().reconstruct(descriptions)) == len(descriptions)
     monkeypatch.setenv("STEERING_CACHE", str(tmp_path))
-    head = read_head(SMOLLM2.folder / HEAD_FILE)
-    write_atomically(trained_head_path(SMOLLM2.identity), replace(head, bias=head.bias + 1).file_bytes())
+    head = read_head(DEFAULT_PROFILES["chat"].folder / HEAD_FILE)
+    write_atomically(
+        trained_head_path(DEFAULT_PROFILES["chat"].identity), replace(head, bias=head.bias + 1).file_bytes()
+    )
     with pytest.raises(NotStored):
         Auditor().reconstruct(descriptions)
 
@@ -70,4 +72,4 @@ def test_a_blend_reuses_its_parts(tiny):
 
 def test_a_profile_is_found_by_fingerprint_under_any_name(gpt2, chat, tiny):
     found = [profile_of(replace(model.identity, name="a copy")) for model in (gpt2, chat, tiny)]
-    assert found == [GPT2, SMOLLM2, None]
+    assert found == [DEFAULT_PROFILES["author"], DEFAULT_PROFILES["chat"], None]

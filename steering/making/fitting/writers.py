@@ -82,5 +82,5 @@ def load_writer(
     if isinstance(writer, Model):
         return LocalWriter(writer)
     profile = profile_of(model.identity)
-    name = writer or (profile.writer if profile else ITSELF)
+    name = writer or (profile and profile.writer) or ITSELF
     return LocalWriter(model if name in (ITSELF, model.name) else model.companion(name, progress))
