@@ -1,10 +1,11 @@
 """Find a model's files: in a folder, in the cache, or on the Hub."""
 
 import io
+import json
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub import snapshot_download
+from huggingface_hub import hf_hub_download, snapshot_download, try_to_load_from_cache
 from huggingface_hub.errors import GatedRepoError, HFValidationError, RepositoryNotFoundError
 from tqdm import tqdm
 
@@ -14,6 +15,21 @@ from steering.progress import Progress, silent
 # No pickles, no code, and no second copy of the weights from a subfolder.
 WANTED = ["*.json", "*.safetensors", "*.txt", "*.model", "*.jinja", "*.yaml"]
 UNWANTED = ["*/*.safetensors", "*/*.txt", "*/*.model", "consolidated*"]
+INDEX_FILE = "model.safetensors.index.json"
+
+
+def bytes_to_fetch(name: str) -> int:
+    """The size of a Hub model's weights, if they come in several shards and are not all here yet. Otherwise 0."""
+    if Path(name).expanduser().is_dir():
+        return 0
+    try:
+        # The cache also remembers that a model has no index, so a small one is asked about only once.
+        index = Path(try_to_load_from_cache(name, INDEX_FILE) or hf_hub_download(name, INDEX_FILE))
+        listed = json.loads(index.read_bytes())
+        is_here = all((index.parent / shard).is_file() for shard in set(listed["weight_map"].values()))
+        return 0 if is_here else int(listed["metadata"]["total_size"])
+    except Exception:  # `fetch` says what is wrong with a name or with the network.
+        return 0
 
 
 def fetch(name: str, progress: Progress = silent, *, weights: bool = True) -> Path:

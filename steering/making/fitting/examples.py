@@ -44,6 +44,12 @@ def checked_requests(pairs: Sequence[Pair]) -> list[Pair]:
     return pairs
 
 
+def questions_for(given: Sequence[str]) -> list[str]:
+    """Our own questions make up the number."""
+    ours = read_table("writer.toml")["questions"]
+    return list(dict.fromkeys([*given, *ours]))[: len(ours)]
+
+
 def write_examples(
     model: Model, pairs: Sequence[Pair], writer: Writer, seed: int, progress: Progress, questions: Sequence[str] = ()
 ) -> Iterator[list[Example]]:
@@ -52,9 +58,7 @@ def write_examples(
     opening = [("system", material["system"])]
     for shown in material["demonstrations"]:
         opening += [_turn(shown["question"], shown["more"], shown.get("less", "")), ("assistant", shown["reply"])]
-    # Our own questions make up the number.
-    questions = list(dict.fromkeys([*questions, *material["questions"]]))[: len(material["questions"])]
-    asked = [(question, pairs[place % len(pairs)]) for place, question in enumerate(questions)]
+    asked = [(question, pairs[place % len(pairs)]) for place, question in enumerate(questions_for(questions))]
     first_round = max(_FIRST_ROUND, len(pairs))
     written: list[Example] = []
     kept: list[Example] = []

@@ -9,6 +9,7 @@ import numpy as np
 
 from nla.lazy import torch
 from steering.generation.replies import ANY_PROMPT, exchange_tokens
+from steering.generation.written import UNFINISHED_MARK
 from steering.model.activations import Span, token_losses
 from steering.model.intervention import Intervention
 from steering.model.loading import Model
@@ -25,13 +26,14 @@ _TOGETHER = 12
 
 
 def example_span(model: Model, example: Exchange, most: int) -> Span:
-    (prompt, text), tokenizer = example, model.tokenizer
+    (prompt, shown), tokenizer = example, model.tokenizer
+    text = shown.removesuffix(UNFINISHED_MARK)
     if prompt or tokenizer.is_chat:
         opening, reply = exchange_tokens(model, (prompt or ANY_PROMPT, text))
     else:
         opening, reply = tokenizer.encode("\n"), tokenizer.encode(text, opening=False)
-    # A reply that is cut at `most` loses its end, and so does not teach the model to stop there.
-    if tokenizer.is_chat:
+    # A reply that was cut, or is cut at `most`, has no end, and so does not teach the model to stop there.
+    if tokenizer.is_chat and text == shown:
         reply += tokenizer.end_of_reply
     opening = opening[-min(_PROMPT_TOKENS, model.context_length // 2) :]
     return Span((*opening, *reply[:most]), len(opening))

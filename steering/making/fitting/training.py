@@ -5,6 +5,7 @@ import random
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
@@ -12,9 +13,11 @@ from nla.lazy import torch
 from steering.arguments import checks_arguments
 from steering.errors import SteeringError
 from steering.generation.sentences import example_mean
+from steering.generation.written import UNFINISHED_MARK
 from steering.limits import check_length
 from steering.making.fitting.examples import wording
 from steering.making.fitting.targets import anchored_targets, example_span
+from steering.making.fitting.teaching import TAUGHT_TOKENS, prompted_targets
 from steering.making.fitting.writers import WRITTEN_TOKENS
 from steering.making.means import usual_layer
 from steering.making.own_alpha import with_own_alpha
@@ -22,6 +25,7 @@ from steering.model.intervention import Intervention
 from steering.model.loading import Model
 from steering.progress import Progress, silent
 from steering.settings import check_seed
+from steering.texts.descriptions import Pair
 from steering.texts.pairs import Exchange
 from steering.texts.prose import is_english
 from steering.vectors.gauges import uploaded_trait
@@ -39,17 +43,27 @@ class _Schedule:
     alpha: float
     gain: float
     """`alpha` steers at this multiple of the fitted size."""
-    anchored: bool
+    targets: Literal["tokens", "anchored", "prompted"]
     depths: tuple[float, float]
     """The blocks that are steered, as shares of the way up the model."""
 
 
 # A few examples are recited if the fit goes on, and many need longer to be seen at all.
 _FEW = _Schedule(
-    steps=12, batch=3, tokens=32, learning_rate=8e-4, alpha=0.4, gain=1.15, anchored=True, depths=(0.54, 0.97)
+    steps=12, batch=3, tokens=32, learning_rate=8e-4, alpha=0.4, gain=1.15, targets="anchored", depths=(0.54, 0.97)
 )
 _MANY = _Schedule(
-    steps=30, batch=4, tokens=44, learning_rate=1e-3, alpha=0.3, gain=1.2, anchored=False, depths=(0.32, 0.88)
+    steps=30, batch=4, tokens=44, learning_rate=1e-3, alpha=0.3, gain=1.2, targets="tokens", depths=(0.32, 0.88)
+)
+_TAUGHT = _Schedule(
+    steps=8,
+    batch=3,
+    tokens=TAUGHT_TOKENS,
+    learning_rate=5e-4,
+    alpha=0.4,
+    gain=1,
+    targets="prompted",
+    depths=(0.39, 0.94),
 )
 _MANY_FROM = 40
 # A chat model answers more often after a lighter fit.
@@ -86,21 +100,18 @@ def fit_offsets(
     name: str,
     seed: int,
     progress: Progress,
+    request: Sequence[Pair] = (),
 ) -> Vector:
-    """The fitted vector, before its own α is measured."""
+    """The fitted vector, before its own α is measured. Given the `request`, the model teaches itself."""
     check_seed(seed)
     sides = [checked_examples(examples), *([checked_examples(contrast)] if contrast else [])]
     if not contrast:
         _check_varied(sides[0])
-    schedule = _MANY if len(sides[0]) >= _MANY_FROM else _FEW
-    if model.tokenizer.is_chat:
-        # Room for a writer's whole reply and its end.
-        tokens = WRITTEN_TOKENS if schedule is _FEW else schedule.tokens
-        schedule = replace(schedule, learning_rate=_CHAT_RATE_SHARE * schedule.learning_rate, tokens=tokens)
+    schedule = _TAUGHT if request else _schedule_for(model, len(sides[0]))
     layers = _layers_between(model.identity.depth, *schedule.depths)
     with torch.inference_mode(False), torch.enable_grad():
-        learned = _train(model, sides, layers, schedule, seed, progress) * (schedule.gain / schedule.alpha)
-    texts = [[text.strip() for _, text in side] for side in sides]
+        learned = _train(model, sides, request, layers, schedule, seed, progress) * (schedule.gain / schedule.alpha)
+    texts = [[text.removesuffix(UNFINISHED_MARK).strip() for _, text in side] for side in sides]
     # The first is the default layer, at which Geometry and Detect read it.
     active = tuple(sorted(layers, key=lambda layer: layer != usual_layer(model)))
     trait = Trait.shown_by(*texts)
@@ -117,6 +128,15 @@ def fit_offsets(
         is_fitted=True,
         writes_english=is_english(" ".join(texts[0])),
     )
+
+
+def _schedule_for(model: Model, examples: int) -> _Schedule:
+    schedule = _MANY if examples >= _MANY_FROM else _FEW
+    if not model.tokenizer.is_chat:
+        return schedule
+    # Room for a writer's whole reply and its end.
+    tokens = WRITTEN_TOKENS if schedule is _FEW else schedule.tokens
+    return replace(schedule, learning_rate=_CHAT_RATE_SHARE * schedule.learning_rate, tokens=tokens)
 
 
 def _check_varied(examples: Sequence[Exchange]) -> None:
@@ -162,7 +182,13 @@ def checked_examples(examples: Sequence[str | Exchange]) -> list[Exchange]:
 
 
 def _train(
-    model: Model, sides: list[list[Exchange]], layers: range, schedule: _Schedule, seed: int, progress: Progress
+    model: Model,
+    sides: list[list[Exchange]],
+    request: Sequence[Pair],
+    layers: range,
+    schedule: _Schedule,
+    seed: int,
+    progress: Progress,
 ) -> Array:
     # A chat model's vector is fitted as it is used: on the reply alone.
     forward = model.network.differentiable(layers[0], reply_only=model.tokenizer.is_chat)
@@ -171,9 +197,11 @@ def _train(
     optimizer = torch.optim.Adam([offsets], schedule.learning_rate, _BETAS)
     spans = [[example_span(model, example, schedule.tokens) for example in side] for side in sides]
     soft = []
-    if schedule.anchored:
-        with torch.no_grad():
+    with torch.no_grad():
+        if schedule.targets == "anchored":
             soft = [anchored_targets(model, forward, side, progress) for side in spans]
+        elif schedule.targets == "prompted":
+            soft = [prompted_targets(model, request, sides[0], spans[0], progress)]
     # Each side is shuffled alike, so the two halves of a pair meet in one step.
     queues = [_shuffled(len(side), seed) for side in sides]
     for step in range(schedule.steps):
@@ -183,7 +211,8 @@ def _train(
         for side, (sign, queue) in enumerate(zip((1, -1), queues, strict=False)):
             chosen = list(itertools.islice(queue, schedule.batch))
             batch = [spans[side][index] for index in chosen]
-            steering = Intervention(dict(zip(layers, sign * offsets * norms, strict=True)))
+            added = dict(zip(layers, sign * offsets * norms, strict=True))
+            steering = Intervention(added, fades=schedule.targets == "prompted")
             logits = forward([span.tokens[:-1] for span in batch], [span.start - 1 for span in batch], steering)
             tokens = torch.tensor([token for span in batch for token in span.tokens[span.start :]])
             targets = torch.cat([soft[side][index] for index in chosen]) if soft else tokens

@@ -1,33 +1,46 @@
 """Prepacked products have no gradient of their own, so these give them one with respect to their input."""
 
 import functools
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from steering.model.cpu.kernels import Linear
+from steering.model.cpu.kernels import Function, Linear
 from steering.model.cpu.weights import Block, Weights
+
+# Few enough to stay in the processor's cache once they are float32.
+_ROWS_AT_ONCE = 1024
 
 
 class _Product(torch.autograd.Function):
     @staticmethod
-    def forward(context: Any, inputs: Tensor, linear: Linear, weight: Callable[[], Tensor]) -> Tensor:
-        context.weight = weight
+    def forward(context: Any, inputs: Tensor, linear: Linear, times_weight: Function) -> Tensor:
+        context.times_weight = times_weight
         # A copy that is no view, since the network changes products in place.
         return linear.multiply(inputs).clone()
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
-        return gradient @ context.weight(), None, None
+        return context.times_weight(gradient), None, None
 
 
 def _differentiable(linear: Linear) -> Linear:
     # Unpacked on first use, so the blocks below the first steered one never are.
     weight = functools.cache(linear.unpack)
-    return replace(linear, multiply=lambda inputs: _Product.apply(inputs, linear, weight))
+
+    def times_weight(gradient: Tensor) -> Tensor:
+        if linear.reread is None:
+            return gradient @ weight()
+        flat, done = gradient.flatten(0, -2), 0
+        total = flat.new_zeros(len(flat), linear.width)
+        for rows in (rows for part in linear.reread() for rows in part.split(_ROWS_AT_ONCE)):
+            total.addmm_(flat[:, done : done + len(rows)], rows.float())
+            done += len(rows)
+        return total.view(*gradient.shape[:-1], -1)
+
+    return replace(linear, multiply=lambda inputs: _Product.apply(inputs, linear, times_weight))
 
 
 def with_gradients(weights: Weights) -> Weights:

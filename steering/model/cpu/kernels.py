@@ -6,7 +6,7 @@ float32: in bfloat16 or 8 bits, rounding grows into another text, which then dep
 
 import functools
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import torch
@@ -22,6 +22,8 @@ class Linear:
     width: int
     unpack: Callable[[], Tensor]
     """The weight as a plain [out, in] tensor, which gradients need."""
+    reread: Callable[[], Iterator[Tensor]] | None = None
+    """The same weight from its files, some rows at a time, so that no copy of it need be held."""
 
     def __call__(self, inputs: Tensor) -> Tensor:
         return self.multiply(inputs)

@@ -1,11 +1,14 @@
 """The weights of Llama, Qwen2 and SmolLM3."""
 
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from steering.model.cpu.kernels import Function, Linear, Packer, swiglu
+from steering.model.cpu.stored import StoredWeights
 from steering.model.cpu.weights import Block, Weights, owned, page_out
 
 
@@ -17,7 +20,7 @@ def supports(config: Any) -> bool:
 
 @torch.no_grad()
 def rearrange(module: Any, packer: Packer) -> Weights:
-    body, config = module.model, module.config
+    body, config, stored = module.model, module.config, StoredWeights(module)
     head_size = body.layers[0].self_attn.head_dim
 
     def interleave(rows: Tensor) -> Tensor:
@@ -25,11 +28,15 @@ def rearrange(module: Any, packer: Packer) -> Weights:
         return torch.unflatten(rows, 0, (-1, 2, head_size // 2)).transpose(1, 2).flatten(0, 2)
 
     def fuse(*layers: Any, rotated: int = 0) -> Linear:
-        def join(parts: list[Tensor]) -> Tensor:
-            return torch.cat([*map(interleave, parts[:rotated]), *parts[rotated:]])
+        def arranged(parts: Iterable[Tensor]) -> Iterator[Tensor]:
+            return (interleave(part) if place < rotated else part for place, part in enumerate(parts))
 
-        bias = None if layers[0].bias is None else join([layer.bias for layer in layers]).float()
-        return packer(join([layer.weight for layer in layers]), bias)
+        bias = None if layers[0].bias is None else torch.cat([*arranged(layer.bias for layer in layers)]).float()
+        linear = packer(torch.cat([*arranged(layer.weight for layer in layers)]), bias)
+        readers = [read for layer in layers if (read := stored.reader_of(layer.weight))]
+        if len(readers) < len(layers):
+            return linear
+        return replace(linear, reread=lambda: arranged(read() for read in readers))
 
     def norm(layer: Any) -> Function:
         weight, eps = owned(layer.weight), layer.variance_epsilon

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import takewhile
 
 import torch
@@ -93,7 +94,6 @@ class CpuNetwork:
         known: dict[Tokens, tuple[PrefillCache, Tensor]] = {}
 
         def forward(texts: Sequence[Tokens], starts: Sequence[int], intervention: Intervention) -> Tensor:
-            assert (intervention.start, intervention.fades) == (0, False)
             new = {tuple(text): start for text, start in zip(texts, starts, strict=True) if tuple(text) not in known}
             if new:
                 known.update(zip(new, self._read_up_to(first, list(new), list(new.values())), strict=True))
@@ -101,8 +101,8 @@ class CpuNetwork:
             cache, hidden = PrefillCache.stacked(prompts), pad_sequence(list(replies), batch_first=True)
             real = pad([text[start:] for text, start in zip(texts, starts, strict=True)], left=False)[1]
             cache.extend(real)
-            steered = Interventions([intervention])
-            hidden = steered.apply(first, hidden, positions_of(real))
+            steered = Interventions([replace(intervention, start=start) for start in starts])
+            hidden = steered.apply(first, hidden, positions_of(cache.real)[:, -real.shape[1] :])
             hidden = network._run(hidden, cache, range(first + 1, self.depth), steered, [last]).get(last, hidden)
             return network._logits(hidden[real])
 
