@@ -1,15 +1,17 @@
 """`steering compile` and `steering extract`."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from steering import defaults, limits
 from steering.cli import options
-from steering.cli.output import announce, note, print_json, printable, progress_bar
+from steering.cli.output import announce, note, print_json, print_table, printable, progress_bar
 from steering.errors import SteeringError
+from steering.generation.written import marked
 from steering.storage import check_writable
 from steering.texts.choices import pair_weights
 from steering.texts.descriptions import checked_pairs, read_trait
@@ -45,7 +47,7 @@ def compile_pair(
     force: options.Force = False,
     as_json: options.AsJson = False,
 ) -> None:
-    """Turn a request, or two descriptions, into a steering vector."""
+    """Turn a request, or two descriptions, into a steering vector, and try it on three prompts."""
     _check_out(out, name, force)
     if trait_file and positive:
         raise SteeringError("Give descriptions or --from, not both.")
@@ -53,6 +55,7 @@ def compile_pair(
 
     from steering.making.compiling import check_compiler, compile_vector, fits_by_default
     from steering.making.fitting.examples import checked_requests
+    from steering.making.trial import trial_verdict, try_vector
     from steering.model.loading import is_chat_model, load_model
 
     check_compiler(compiler)
@@ -76,7 +79,14 @@ def compile_pair(
             seed=seed,
             progress=progress,
         )
-    _save([vector], out, force, as_json)
+    described = _save([vector], out, force, as_json)
+    with progress_bar() as progress:
+        trial = try_vector(loaded, vector, progress)
+    if as_json:
+        return print_json(described | {"trial": list(map(asdict, trial)), "verdict": trial_verdict(trial)})
+    rows = [[t.prompt, *(marked(text.text.strip(), text.finished) for text in (t.unsteered, t.steered))] for t in trial]
+    print_table(["Prompt", "Unsteered", f"α = {trial[0].steered.alpha:g}"], rows)
+    print(trial_verdict(trial))
 
 
 def extract(
@@ -142,7 +152,9 @@ def extract(
             vectors = extract_authors(loaded, samples, texts or against, progress, layer)
     for vector in vectors:
         note(f"{vector.name}: {advice_on(vector)}")
-    _save(vectors, out, force, as_json)
+    described = _save(vectors, out, force, as_json)
+    if as_json:
+        print_json(described)
 
 
 def _check_out(out: Path, name: str | None, force: bool) -> None:
@@ -153,14 +165,14 @@ def _check_out(out: Path, name: str | None, force: bool) -> None:
     check_name(name or out.stem)
 
 
-def _save(vectors: "Sequence[Vector]", out: Path, force: bool, as_json: bool) -> None:
+def _save(vectors: "Sequence[Vector]", out: Path, force: bool, as_json: bool) -> dict[str, Any]:
+    """Says what it wrote, or for JSON only returns that."""
     from steering.vectors.files import save_vectors
 
     save_vectors(vectors, out, overwrite=force)
-    if as_json:
-        described = [{"name": v.name, "layer": v.layer, "alpha": v.alpha, **v.provenance} for v in vectors]
-        return print_json({"file": str(out), "model": vectors[0].model.name, "vectors": described})
-    for vector in vectors:
+    for vector in () if as_json else vectors:
         where = f"{len(vector.layers)} layers" if vector.strengths else f"layer {vector.layer}"
         made = f"{vector.origin}; {where} of {vector.model.short_name}"
         print(printable(f"Wrote {vector.name} ({made}) to {out}"))
+    described = [{"name": v.name, "layer": v.layer, "alpha": v.alpha, **v.provenance} for v in vectors]
+    return {"file": str(out), "model": vectors[0].model.name, "vectors": described}

@@ -1,10 +1,13 @@
 import json
+import re
 import subprocess
 import sys
 
 import pytest
 
 import steering
+from steering.making.trial import trial_verdict, try_vector
+from steering.progress import silent
 
 
 def test_help_answers_without_torch():
@@ -30,6 +33,25 @@ def test_a_compiled_file_brings_its_own_model(cli, tiny_folder, tmp_path):
     assert cli("compile", "A pirate", "A clerk", *options)[0] == 0
     status, out, _ = cli("ladder", "[bold]Hello", "--vector", tmp_path / "pirate.npz", "--tokens", 3, "--json")
     assert (status, json.loads(out)["vector"], len(json.loads(out)["rungs"])) == (0, "pirate", 12)
+
+
+@pytest.mark.parametrize("family", ["llama", "gpt2"])
+def test_compile_ends_with_three_texts_and_says_when_the_request_does_not_show(cli, tiny_folder, tmp_path, family):
+    command = ["compile", "Mention owls", "--compiler", "direct", "--model", tiny_folder(family), "--force"]
+    found = json.loads(cli(*command, "--out", tmp_path / "v.npz", "--json")[1])
+    model, vector = steering.load_model(tiny_folder(family)), steering.load_vector(tmp_path / "v.npz")
+    assert len(found["trial"]) == 3
+    for tried in found["trial"]:
+        ladder = steering.generate_ladder(model, tried["prompt"], vector, [0, vector.alpha])
+        assert [tried["unsteered"]["text"], tried["steered"]["text"]] == [rung.text for rung in ladder.rungs]
+    printed = cli(*command, "--out", tmp_path / "v.npz")[1]
+    assert ("Unsteered" in printed, printed.splitlines()[-1]) == (True, found["verdict"])
+    assert found["verdict"].startswith("The request does not show")
+
+
+def test_a_vector_that_works_is_said_to_show(chat):
+    trial = try_vector(chat, steering.load_vector("pirate"), silent)
+    assert re.fullmatch("The request shows in [23] of these 3 texts.", trial_verdict(trial))
 
 
 def test_authors_are_built_on_demand_for_another_model(cli, tiny_folder):
