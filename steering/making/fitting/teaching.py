@@ -82,6 +82,7 @@ def _weighted(odds: torch.Tensor, tokens: torch.Tensor) -> torch.Tensor:
 
 
 def _prompted(question: str, pair: Pair) -> Prompt:
-    material, (more, less) = read_table("writer.toml"), pair
-    avoid = f"\nAvoid this: {less}" if less else ""
-    return Prompt.of(question, f"{more}{avoid}\n\n{material['teacher']}")
+    """Told only in the system prompt, SmolLM3 answers first, and shows the request late or never."""
+    more, less = pair
+    request = more.rstrip(". ") + (f". Avoid this: {less.rstrip('. ')}." if less else ".")
+    return Prompt.of(f"{question}\n\n({request} {read_table('writer.toml')['teacher']})", request)

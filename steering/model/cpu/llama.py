@@ -31,8 +31,14 @@ def rearrange(module: Any, packer: Packer) -> Weights:
         def arranged(parts: Iterable[Tensor]) -> Iterator[Tensor]:
             return (interleave(part) if place < rotated else part for place, part in enumerate(parts))
 
-        bias = None if layers[0].bias is None else torch.cat([*arranged(layer.bias for layer in layers)]).float()
-        linear = packer(torch.cat([*arranged(layer.weight for layer in layers)]), bias)
+        def joined(parts: Iterable[Tensor]) -> Tensor:
+            return torch.cat([part.float() for part in arranged(parts)])
+
+        bias = None if layers[0].bias is None else joined(layer.bias for layer in layers)
+        # One copy, in float32 already. The head's takes a gigabyte.
+        weight = owned(layers[0].weight) if len(layers) == 1 else joined(layer.weight for layer in layers)
+        page_out(layer.weight for layer in layers)
+        linear = packer(weight, bias)
         readers = [read for layer in layers if (read := stored.reader_of(layer.weight))]
         if len(readers) < len(layers):
             return linear
@@ -62,13 +68,13 @@ def rearrange(module: Any, packer: Packer) -> Weights:
                 rotates=bool(rotates[len(blocks)]),
             )
         )
-        page_out(block.parameters())
+    head = fuse(module.lm_head)
     return Weights(
         token_embeddings=body.embed_tokens.weight.detach().clone(),
         rotary_frequencies=owned(body.rotary_emb.inv_freq),
         blocks=blocks,
         final_norm=norm(body.norm),
-        head=fuse(module.lm_head),
+        head=head,
         heads=config.num_attention_heads,
         kv_heads=config.num_key_value_heads,
         head_size=head_size,

@@ -1,0 +1,92 @@
+"""SmolLM3-3B on its real weights, and what a model of its size needs."""
+
+import json
+from types import SimpleNamespace
+
+import pytest
+import torch
+import torch.nn.functional as F
+import transformers
+
+import steering
+from steering.catalogue.profiles import profile_of
+from steering.model import download, loading
+from steering.model.download import INDEX_FILE, fetch
+from steering.model.intervention import Intervention
+from steering.progress import last
+from tests.support import random_vector, tiny_module, tiny_tokenizer
+
+LARGE = "HuggingFaceTB/SmolLM3-3B"
+
+
+def float32_one_block_at_a_time(name):
+    """Whole, it would take 12 GB. It can be run once."""
+    module = transformers.AutoModelForCausalLM.from_pretrained(fetch(name), dtype="auto")
+    for part in (module.model.embed_tokens, module.model.norm, module.lm_head):
+        part.float()
+    for block in module.model.layers:
+        block.register_forward_pre_hook(lambda block, _: block.float() and None)
+        block.register_forward_hook(lambda block, *_: block.to("meta") and None)
+    return module
+
+
+@pytest.mark.heavy
+def test_the_real_weights_write_transformers_greedy_tokens_under_a_hook():
+    model, question = steering.load_model(LARGE, device="cpu"), "What is the capital of Australia?"
+    assert (profile_of(model.identity).identity.name, "transformers" in model.network.path) == (LARGE, False)
+    vector = random_vector(model.identity, layer=20)
+    options = {"tokens": 10, "temperature": 0, "scale": "absolute", "system": ""}
+    plain, steered = last(steering.stream_ladder(model, question, vector, [0, 8], **options)).rungs
+    prompt = model.tokenizer.encode_prompt(question)
+    del model
+    assert ("Canberra" in plain.text, plain.tokens != steered.tokens) == (True, True)
+
+    count, reference = min(len(plain.tokens), len(steered.tokens)), float32_one_block_at_a_time(LARGE)
+    ids = torch.tensor([[*prompt, *rung.tokens[:count]] for rung in (plain, steered)])
+    offset = torch.zeros(*ids.shape, vector.model.width)
+    offset[1, len(prompt) - 1 :] = 8 * torch.from_numpy(vector.direction)
+    reference.model.layers[20].register_forward_hook(lambda block, inputs, output: output + offset)
+    with torch.no_grad():
+        chosen = reference(ids, logits_to_keep=count + 1).logits[:, :-1].argmax(-1)
+    assert chosen.tolist() == ids[:, len(prompt) :].tolist()
+
+
+@pytest.fixture
+def sharded(tmp_path):
+    tiny_module("smollm3").save_pretrained(tmp_path / "sharded", max_shard_size="20KB")
+    tiny_tokenizer().save_pretrained(tmp_path / "sharded")
+    return tmp_path / "sharded"
+
+
+def gradient_of(model):
+    offset = torch.full((32,), 0.1, requires_grad=True)
+    logits = model.network.differentiable(1, reply_only=True)([range(50, 60)], [6], Intervention({1: offset}))
+    F.cross_entropy(logits, torch.arange(4)).backward()
+    return offset.grad
+
+
+def test_a_sharded_models_gradients_come_from_its_files_and_a_changed_file_is_noticed(sharded, tiny_folder):
+    model, whole = (steering.load_model(folder, "cpu", "float32") for folder in (sharded, tiny_folder("smollm3")))
+    assert [bool(one.network.weights.blocks[2].qkv.reread) for one in (model, whole)] == [True, False]
+    torch.testing.assert_close(gradient_of(model), gradient_of(whole))
+    for shard in sharded.glob("*.safetensors"):
+        shard.unlink()
+    with pytest.raises(steering.SteeringError, match="has changed since it was loaded"):
+        gradient_of(model)
+
+
+@pytest.mark.parametrize(("memory", "said"), [(16e9, "offline"), (7e9, r"too large .* \(7.7 GB, against 7.0\)")])
+def test_a_large_download_is_stated_or_refused_before_it_starts(tmp_path, monkeypatch, caplog, memory, said):
+    def offline(name, progress):
+        raise steering.SteeringError("offline")
+
+    index = {"metadata": {"total_size": 6.2e9}, "weight_map": {"head": "part.safetensors"}}
+    (tmp_path / INDEX_FILE).write_text(json.dumps(index))
+    monkeypatch.setattr(download, "try_to_load_from_cache", lambda *_: tmp_path / INDEX_FILE)
+    monkeypatch.setattr(loading, "fetch", offline)
+    monkeypatch.setattr(loading.psutil, "virtual_memory", lambda: SimpleNamespace(total=memory))
+    with pytest.raises(steering.SteeringError, match=said):
+        steering.load_model("them/large", "cpu")
+    assert ("them/large is a download of 6.2 GB" in caplog.text) is (said == "offline")
+    (tmp_path / "part.safetensors").touch()
+    assert download.bytes_to_fetch("them/large") == 0
