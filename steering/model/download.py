@@ -23,8 +23,11 @@ def bytes_to_fetch(name: str) -> int:
     if Path(name).expanduser().is_dir():
         return 0
     try:
-        # The cache also remembers that a model has no index, so a small one is asked about only once.
-        index = Path(try_to_load_from_cache(name, INDEX_FILE) or hf_hub_download(name, INDEX_FILE))
+        # Without this, a model that is here would wait for a network that is not.
+        if isinstance(try_to_load_from_cache(name, "model.safetensors"), str):
+            return 0
+        cached = try_to_load_from_cache(name, INDEX_FILE)
+        index = Path(cached if isinstance(cached, str) else hf_hub_download(name, INDEX_FILE))
         listed = json.loads(index.read_bytes())
         is_here = all((index.parent / shard).is_file() for shard in set(listed["weight_map"].values()))
         return 0 if is_here else int(listed["metadata"]["total_size"])

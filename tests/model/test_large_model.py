@@ -82,7 +82,9 @@ def test_a_large_download_is_stated_or_refused_before_it_starts(tmp_path, monkey
 
     index = {"metadata": {"total_size": 6.2e9}, "weight_map": {"head": "part.safetensors"}}
     (tmp_path / INDEX_FILE).write_text(json.dumps(index))
-    monkeypatch.setattr(download, "try_to_load_from_cache", lambda *_: tmp_path / INDEX_FILE)
+    monkeypatch.setattr(
+        download, "try_to_load_from_cache", lambda _, file: {INDEX_FILE: str(tmp_path / file)}.get(file)
+    )
     monkeypatch.setattr(loading, "fetch", offline)
     monkeypatch.setattr(loading.psutil, "virtual_memory", lambda: SimpleNamespace(total=memory))
     with pytest.raises(steering.SteeringError, match=said):
