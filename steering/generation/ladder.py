@@ -30,8 +30,8 @@ class Rung:
     """Whether a chat reply answers its question, or other text goes on from its prompt."""
     trait: float | None = None
     """How strongly the text shows what the vector is for. None where nothing is known about the vector."""
-    finished: bool = False
-    """Whether the model ended the text here. Otherwise it is only the opening."""
+    finished: bool | None = None
+    """Whether the model ended the text here, or it is only the opening. None for one that an earlier release stored."""
 
     @property
     def broken(self) -> bool:

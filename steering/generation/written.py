@@ -13,6 +13,6 @@ class Written(str):
         return written
 
 
-def marked(text: str, finished: bool) -> str:
+def marked(text: str, finished: bool | None) -> str:
     """For a table or a terminal, where nothing else would show that a text is not all there."""
-    return str(text) if finished else text + UNFINISHED_MARK
+    return text + UNFINISHED_MARK if finished is False else str(text)

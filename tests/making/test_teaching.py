@@ -57,7 +57,9 @@ def test_the_push_that_is_used_is_the_push_that_was_trained(tiny, monkeypatch):
     for layer in vector.layers:
         # The last step, at the lowest rate, lies between them.
         assert (used.offsets[layer] - trained.offsets[layer]).norm() < 0.02 * used.offsets[layer].norm()
-    in_training = differentiable(vector.layer, reply_only=True)([row.prompt], [used.start], replace(used, start=0))
+    in_training = differentiable(min(vector.layers), reply_only=True)(
+        [row.prompt], [used.start], replace(used, start=0)
+    )
     in_use = tiny.network.unembed(tiny.network.read_steered([row.prompt], Interventions([used]))[0, used.start :])
     assert (used.fades, trained.fades) == (True, True)
     torch.testing.assert_close(in_training.detach(), in_use, atol=1e-4, rtol=0)
