@@ -27,6 +27,8 @@ _CODE = re.compile(r"\d|\w[A-Z]|\w[-_./@:+#]+\w")
 _SOURCE_CODE = re.compile(r"[`={}\\]|\w[(\[]|\w_\w|</?\w+>|^(?:import|from|def|class|return) ", re.MULTILINE)
 _WORD = re.compile(r"\w+")
 _LONGEST_PIECE = 24
+# The shorter finds the opening of a copy. The longer tells it from the same two words elsewhere in the reply.
+_COPIED_WORDS = (2, 5)
 _SIGNS_AROUND = "\"'“”‘’()[]<>*,.;:!?"
 
 
@@ -35,7 +37,8 @@ class Conversation:
 
     def __init__(self, messages: Sequence[tuple[str, str]] = ()) -> None:
         words = [word for _, text in messages for word in text.split()]
-        self.text = " ".join(words)
+        self.users_text = " ".join(word for role, text in messages if role != "assistant" for word in text.split())
+        self.replies = [" ".join(text.split()) for role, text in messages if role == "assistant"]
         self.codes = {word.strip(_SIGNS_AROUND) for word in words if _CODE.search(word)}
         asked = {word for role, text in messages if role != "assistant" for word in _WORD.findall(text.lower())}
         # The user's words may come back at no cost. A token may be only the opening of one.
@@ -67,8 +70,23 @@ def is_verbatim(reply: str, piece: str, conversation: Conversation) -> bool:
     return (
         any(map(_NUMBER.search, words))
         or (bool(begun) and any(code.startswith(begun) for code in conversation.codes))
-        or " ".join(words).lstrip(_SIGNS_AROUND) in conversation.text
+        or _copies(reply + piece, conversation)
     )
+
+
+def _copies(reply: str, conversation: Conversation) -> bool:
+    """An earlier reply may be copied once. Any more, and its phrases would go round for ever, turn after turn."""
+    words = reply.split()
+    phrases = [" ".join(words[-count:]).lstrip(_SIGNS_AROUND) for count in _COPIED_WORDS]
+    return phrases[0] in conversation.users_text or any(
+        _uses(phrase, " ".join(words)) <= _uses(phrase, earlier)
+        for phrase in phrases
+        for earlier in conversation.replies
+    )
+
+
+def _uses(phrase: str, text: str) -> int:
+    return len(re.findall(f"(?={re.escape(phrase)})", text))
 
 
 def continues_word(reply: str, piece: str) -> bool:

@@ -34,6 +34,7 @@ def test_a_content_word_costs_more_with_each_use_unless_the_user_wrote_it():
         ('She said "never, never,', " never", True),
         ("She said “never, never,", " never", True),
         ("As I told you, the rain", " rains", True),
+        ("The rain rains every day. The rain rains", " every", False),
         ('She said "never", and the owls', " owls", False),
         ("Arr, matey, arr,", " matey", False),
         ("Hooray!!", "!", False),
