@@ -84,6 +84,8 @@ export class LadderActions {
   // The whole request goes in the fragment, so the link needs nothing that the server remembers.
   async #link(withoutConversation) {
     let { ladder, alpha } = this.#rungRequest;
+    // The last link must not pass for this one while the server is asked.
+    find(".ladder-shared", this.root).hidden = true;
     ladder = { ...ladder, recipe: await look("linkable", ladder.recipe) };
     let holds = this.#inConversation ? "the whole conversation" : "the prompt";
     if (withoutConversation) {
