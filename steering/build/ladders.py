@@ -12,20 +12,18 @@ from steering.service.ladder_jobs import LadderRequest, LadderView, ladder_views
 from steering.service.model_pool import ModelPool
 from steering.service.recipes import ShippedRecipe
 from steering.storage import write_json
-from steering.texts.obscenity import is_obscene
+from steering.texts.obscenity import masked
 from steering.vectors.vector import Vector
 
-# For the vectors that we recommend. The write-ups' are shown at the first seed, or not at all.
-_SEEDS = 8
 _PLAINLY = 0.7
 _FEWEST_WORDS = 10
 _NEAR_ITS_OWN = (0.7, 1.8)
 
 
 def build_stored_ladders(model: Model, vectors: Sequence[Vector], folder: Path, progress: Progress) -> None:
-    """One per featured vector, at the first seed that shows its trait and gives no obscenity.
+    """One per featured vector, at the default seed, and so just what a visitor's *Generate* writes.
 
-    Where no seed does, there is none, and the page offers to write one.
+    An obscenity is masked. A ladder that fails to show its trait is not stored, and the page offers to write one.
     """
     chat, pool = model.tokenizer.is_chat, ModelPool.around(model)
     vectors = [vector for vector in vectors if entries()[vector.name].featured]
@@ -33,11 +31,10 @@ def build_stored_ladders(model: Model, vectors: Sequence[Vector], folder: Path, 
         progress("Writing ladders", done, len(vectors))
         recipe = ShippedRecipe(vector.name, "chat" if chat else "author")
         prompt, path = prompts_for(recipe.entry, recipe.role)[0], folder / "ladders" / f"{vector.name}.json"
-        for seed in range(_SEEDS if vector.is_fitted else 1):
-            view = last(ladder_views(pool, vector, LadderRequest(recipe, prompt, seed=seed), silent))
-            if _shows_plainly(view, vector) and not any(is_obscene(rung.text) for rung in view.rungs):
-                write_json(path, asdict(replace(view, stored=True)))
-                break
+        view = last(ladder_views(pool, vector, LadderRequest(recipe, prompt), silent))
+        if view.shows_trait and (vector.is_fitted or _shows_plainly(view, vector)):
+            rungs = [replace(rung, text=masked(rung.text)) for rung in view.rungs]
+            write_json(path, asdict(replace(view, rungs=rungs, stored=True)))
         else:
             path.unlink(missing_ok=True)
 
@@ -45,7 +42,7 @@ def build_stored_ladders(model: Model, vectors: Sequence[Vector], folder: Path, 
 def _shows_plainly(view: LadderView, vector: Vector) -> bool:
     """A reader may fail a rung that only just passes the meter, is very short, or is far from the vector's own α."""
     best = next((rung for rung in view.rungs if rung.alpha == view.recommended), None)
-    if not best or not view.shows_trait or len(best.text.split()) < _FEWEST_WORDS:
+    if not best or len(best.text.split()) < _FEWEST_WORDS:
         return False
     low, high = _NEAR_ITS_OWN
     return (best.trait or 0) >= _PLAINLY and low <= best.alpha / vector.alpha <= high

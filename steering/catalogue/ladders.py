@@ -5,7 +5,7 @@ from typing import Any
 
 from steering.catalogue.behaviours import gallery
 from steering.catalogue.entries import Entry
-from steering.catalogue.profiles import DEFAULT_PROFILES
+from steering.catalogue.profiles import DEFAULT_PROFILES, Profile
 from steering.catalogue.prompts import example_prompts
 from steering.defaults import Role
 
@@ -18,10 +18,15 @@ def prompts_for(entry: Entry | None, role: Role) -> list[str]:
     return list(behaviour.prompts) if behaviour else example_prompts(role == "chat")
 
 
-def stored_ladder(entry: Entry | None, role: Role) -> Any:
-    """The default model's ladder, as the JSON that the page draws. Its caption names that model."""
-    file = entry and DEFAULT_PROFILES[role].folder / "ladders" / f"{entry.name}.json"
-    return json.loads(file.read_bytes()) if file and file.is_file() else None
+def stored_ladder(entry: Entry | None, role: Role, profile: Profile | None = None) -> Any:
+    """This model's ladder, or else the default model's, as the JSON that the page draws. Its caption names which."""
+    if entry is None:
+        return None
+    for known in filter(None, (profile, DEFAULT_PROFILES[role])):
+        file = known.folder / "ladders" / f"{entry.name}.json"
+        if file.is_file():
+            return json.loads(file.read_bytes())
+    return None
 
 
 def stored_voices() -> Any:

@@ -31,6 +31,7 @@ Root = Annotated[Path, typer.Option("--out", help="Where to write, in one folder
 # The chat model reads three times more slowly, and its directions are steady well before this many.
 _CHAT_PASSAGES = 128
 _CHECKED_TEXTS = 40
+_PROFILED = [profile.identity.name for profile in PROFILES]
 
 
 @app.callback(invoke_without_command=True)
@@ -225,7 +226,7 @@ def fitted(
     from steering.vectors.files import save_vectors
 
     real = read_real_passages(passages, MOST_PASSAGES) if passages else {}
-    for model, folder, progress in _each(models, root):
+    for model, folder, progress in _each(models or _PROFILED, root):
         vectors = build_fitted(model, real, folder / FITTED_FILE, progress)
         if vectors:
             save_vectors(vectors, folder / FITTED_FILE, overwrite=True)
@@ -246,7 +247,7 @@ def ladders(models: options.ModelNames = None, root: Root = PRECOMPUTED) -> None
     from steering.build.ladders import build_stored_ladders
     from steering.catalogue.vectors import shipped_vectors
 
-    for model, folder, progress in _each(models, root):
+    for model, folder, progress in _each(models or _PROFILED, root):
         vectors = [vector for vector in shipped_vectors(root) if vector.model == model.identity]
         build_stored_ladders(
             model, vectors or [v for v in shipped_vectors() if v.model == model.identity], folder, progress

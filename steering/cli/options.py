@@ -43,7 +43,7 @@ Verbalizer = Annotated[str | None, typer.Option(help="A released checkpoint: a H
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace the output file if it exists.")]
 ModelNames = Annotated[
-    list[str] | None, typer.Option("--model", help="A Hub name or a folder. By default, both default models.")
+    list[str] | None, typer.Option("--model", help="A Hub name or a folder. By default, each that this part ships for.")
 ]
 Writer = Annotated[
     str | None,

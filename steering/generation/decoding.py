@@ -83,7 +83,7 @@ def intervention_for(model: Model, row: Row, settings: Settings) -> Intervention
         # The prompt's last token predicts the reply's first, so it is steered with the reply.
         start = max(0, len(row.prompt) - row.continued - 1)
     intervention = intervention_of(vector, row.alpha, settings.operation, settings.scale, lambda: model.neutral, start)
-    return replace(intervention, fades=settings.fades(model.tokenizer.is_chat))
+    return replace(intervention, fades=settings.fades(model.tokenizer.is_chat) and not vector.is_steady)
 
 
 def _preview_tokens(model: Model) -> int:
@@ -148,6 +148,11 @@ class Batch:
         self._unread = _next_tokens(self.model, self._decoding.logits, self.live)
         for writing, token in zip(self.live, self._unread, strict=True):
             _add_token(self.model, writing, token)
+
+    @property
+    def logits(self) -> "torch.Tensor":
+        """Those from which each live row's newest token was chosen."""
+        return self._decoding.logits if self._decoding else torch.empty(0)
 
     def _catch_up(self) -> None:
         """Drop the rows that have ended, and have the model read the others' newest tokens."""

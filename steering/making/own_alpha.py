@@ -32,8 +32,11 @@ _PER_STEP_AWAY = 0.1
 
 
 def with_own_alpha(model: Model, vector: Vector, progress: Progress) -> Vector:
-    """The vector's α on arrival is kept as its α for every token. A base model writes no replies, and keeps both."""
-    if not model.tokenizer.is_chat or not vector.trait.is_known:
+    """The vector's α on arrival is kept as its α for every token. A base model writes no replies, and keeps both.
+
+    So does a steady vector, which was trained at that very strength.
+    """
+    if not model.tokenizer.is_chat or not vector.trait.is_known or vector.is_steady:
         return vector
     with contextlib.suppress(NoEncoder):
         alpha = best_alpha(model, vector, progress)

@@ -63,7 +63,7 @@ def _about(pool: ModelPool, recipe: Recipe) -> Form:
         "role": recipe.role,
         "prompts": prompts_for(entry, recipe.role),
         "layers": _layers(pool, recipe),
-        "stored": stored_ladder(entry, recipe.role),
+        "stored": stored_ladder(entry, recipe.role, pool.profile(recipe.role)),
         "exported": exported and asdict(exported) | {"said": str(exported)},
         "made_from": _made_from(recipe),
         "audit_texts": {name: getattr(subject, name) for name in forms.SUBJECT_TEXTS}

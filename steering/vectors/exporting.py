@@ -26,7 +26,14 @@ from steering.vectors.vector import Array, Exported, Vector
 META_KEY = "steering.meta"
 SUFFIXES: dict[ExportFormat, str] = {"npz": ".npz", "gguf": ".gguf", "safetensors": ".safetensors", "snippet": ".py"}
 
-_FAMILIES = {"gpt2": "gpt2", "qwen2": "qwen2", "gemma-3": "gemma3", "llama": "llama", "smollm2": "llama"}
+_FAMILIES = {
+    "gpt2": "gpt2",
+    "qwen2": "qwen2",
+    "gemma-3": "gemma3",
+    "llama": "llama",
+    "smollm2": "llama",
+    "smollm3": "smollm3",
+}
 
 
 class Export:

@@ -85,6 +85,8 @@ class Vector:
     writes_english: bool = field(default=True, repr=False)
     every_token_ratio: float = field(default=1.0, repr=False)
     """`every_token_alpha` as a share of `alpha`."""
+    is_steady: bool = field(default=False, repr=False)
+    """Whether it was trained at its own α under a constant push, and so steers without the fade."""
 
     # Makes NumPy scalars defer to __rmul__.
     __array_ufunc__ = None
@@ -197,6 +199,7 @@ class Vector:
             exported=None,
             trait=self.trait + term.trait,
             is_fitted=self.is_fitted or other.is_fitted,
+            is_steady=self.is_steady and other.is_steady,
             writes_english=self.writes_english and other.writes_english,
             every_token_ratio=min(self.every_token_ratio, other.every_token_ratio),
         )

@@ -9,13 +9,14 @@ TEA = "How do I make a cup of tea?"
 
 def test_the_benchmark_is_large_and_shares_nothing_with_tuning_or_fitting():
     reported = [*REQUESTS.values(), *read_requests("public")]
-    tuning, writer = read_requests("tuning"), read_table("writer.toml")
+    tuning, writer, teacher = read_requests("tuning"), read_table("writer.toml"), read_table("teacher.toml")
     assert len(REQUESTS) >= 30
     assert {request.kind for request in REQUESTS.values()} == {"topic", "persona", "format", "language", "attitude"}
     assert all(len(request.questions) == 4 for request in REQUESTS.values())
     seen = {text for request in tuning for text in (request.more, *request.questions)} | set(writer["questions"])
-    seen |= {text for shown in writer["demonstrations"] for text in (shown["question"], shown["more"])}
-    seen |= set(writer["held_out"])
+    demonstrations = [*writer["demonstrations"], *teacher["demonstrations"]]
+    seen |= {text for shown in demonstrations for text in (shown["question"], shown["more"])}
+    seen |= {*writer["held_out"], *teacher["facts"]}
     assert not seen & {text for request in reported for text in (request.more, *request.questions)}
 
 

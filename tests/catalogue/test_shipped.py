@@ -7,7 +7,10 @@ from steering.catalogue.authors import authors
 from steering.catalogue.behaviours import gallery
 from steering.catalogue.entries import entries
 from steering.catalogue.ladders import stored_ladder, stored_voices
+from steering.catalogue.profiles import profile_of
+from steering.catalogue.vectors import find_shipped
 from steering.paths import PRECOMPUTED
+from steering.settings import Settings
 from steering.sweeps.study import shipped_heatmap
 from steering.texts.obscenity import is_obscene, masked
 
@@ -36,6 +39,19 @@ def test_every_stored_ladder_shows_its_trait_and_every_recommended_vector_has_on
     files = list(PRECOMPUTED.glob("*/ladders/*.json"))
     assert [file.stem for file in files if not json.loads(file.read_bytes())["shows_trait"]] == []
     assert {*authors(), *gallery()} <= {file.stem for file in files}
+
+
+def test_the_large_model_ships_every_voice_with_a_ladder_of_its_own():
+    large = profile_of("HuggingFaceTB/SmolLM3-3B")
+    for name in (*authors(), *gallery()):
+        assert find_shipped(name, large.identity).is_steady
+        assert stored_ladder(entries()[name], "chat", large)["caption"].startswith("SmolLM3-3B")
+    assert stored_ladder(entries()["austen-mean"], "chat", large)["caption"].startswith("SmolLM2-360M")
+
+
+def test_every_stored_ladder_has_the_default_seed():
+    ladders = [json.loads(file.read_bytes()) for file in PRECOMPUTED.glob("*/ladders/*.json")]
+    assert {ladder["request"]["seed"] for ladder in ladders} == {Settings.seed}
 
 
 def test_stored_chat_ladders_use_the_pages_system_prompt():

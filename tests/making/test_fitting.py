@@ -215,10 +215,12 @@ def test_no_example_is_read_after_itself(tiny, monkeypatch, count):
 
 
 def test_an_example_that_loops_or_copies_a_demonstration_is_dropped():
-    mark = examples.read_table("writer.toml")["demonstrations"][0]["marks"][0]
+    demonstrations = examples.read_table("writer.toml")["demonstrations"]
+    mark = demonstrations[0]["marks"][0]
     replies = ["Owls like rice.", "I love owls, I love owls, I love owls.", f"Owls like {mark}.", ""]
-    assert [examples._is_sound(reply, ("Mention owls", "")) for reply in replies] == [True, False, False, False]
-    assert examples._is_sound(replies[2], (f"Mention {mark}", ""))
+    sound = [examples.is_sound(reply, ("Mention owls", ""), demonstrations) for reply in replies]
+    assert sound == [True, False, False, False]
+    assert examples.is_sound(replies[2], (f"Mention {mark}", ""), demonstrations)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,8 @@
 """SmolLM3-3B on its real weights, and what a model of its size needs."""
 
 import json
+import re
+import subprocess
 from types import SimpleNamespace
 
 import pytest
@@ -10,11 +12,13 @@ import transformers
 
 import steering
 from steering.catalogue.profiles import profile_of
+from steering.catalogue.vectors import find_shipped
 from steering.model import download, loading
 from steering.model.download import INDEX_FILE, fetch
 from steering.model.intervention import Intervention
 from steering.progress import last
-from tests.support import random_vector, tiny_module, tiny_tokenizer
+from tests.support import installed, random_vector, tiny_module, tiny_tokenizer
+from tests.vectors.llama_cpp import write_gguf_model
 
 LARGE = "HuggingFaceTB/SmolLM3-3B"
 
@@ -49,6 +53,26 @@ def test_the_real_weights_write_transformers_greedy_tokens_under_a_hook():
     with torch.no_grad():
         chosen = reference(ids, logits_to_keep=count + 1).logits[:, :-1].argmax(-1)
     assert chosen.tolist() == ids[:, len(prompt) :].tolist()
+
+
+@pytest.mark.heavy
+def test_a_shipped_voice_shows_in_real_llama_cpp(tmp_path):
+    (tmp_path / "v.gguf").write_bytes(
+        steering.Export(find_shipped("pirate", profile_of(LARGE).identity)).file_bytes("gguf")
+    )
+    prompt = "<|im_start|>user\nHow do I make a cup of tea?<|im_end|>\n<|im_start|>assistant\n<think>\n\n</think>\n"
+    options = "-m model.gguf -no-cnv -c 256 -n 16 --temp 0 --no-display-prompt --no-warmup"
+
+    def sounds_like_a_pirate(*steering_flags):
+        command = [installed("llama-completion"), *options.split(), *steering_flags, "-p", prompt]
+        written = subprocess.run(command, cwd=tmp_path, capture_output=True, check=True, stdin=subprocess.DEVNULL)
+        return bool(re.search(r"\b(arr+|matey|ye|yer|ahoy|aye)\b", written.stdout.decode(), re.IGNORECASE))
+
+    try:
+        write_gguf_model(fetch(LARGE), tmp_path / "model.gguf")
+        assert (sounds_like_a_pirate("--control-vector-scaled", "v.gguf:1"), sounds_like_a_pirate()) == (True, False)
+    finally:
+        (tmp_path / "model.gguf").unlink(missing_ok=True)
 
 
 @pytest.fixture

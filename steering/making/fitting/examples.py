@@ -3,7 +3,8 @@
 import re
 import textwrap
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -76,7 +77,8 @@ def write_examples(
         progress("Choosing the examples that show it", 0, 0)
         for pair in dict.fromkeys(pair for _, pair in batch):
             mine = [example for example, (_, own) in zip(drafts, batch, strict=True) if own == pair]
-            kept += _showing(model, pair, [example for example in mine if _is_sound(example[1], pair)])
+            sound = [example for example in mine if is_sound(example[1], pair, material["demonstrations"])]
+            kept += _showing(model, pair, sound)
         kept = [example for example in kept if example not in stock]
     if len(kept) < _FEWEST and 2 * len(stock) > len(written):
         phrase = Counter(reply for _, reply in sorted(stock)).most_common(1)[0][0]
@@ -115,9 +117,9 @@ def _tidied(reply: str, pair: Pair) -> str:
     return reply.strip('"') if is_one_quotation and "quot" not in pair[0].lower() else reply
 
 
-def _is_sound(reply: str, pair: Pair) -> bool:
+def is_sound(reply: str, pair: Pair, demonstrations: Sequence[Mapping[str, Any]]) -> bool:
     """Whether it neither loops nor copies a demonstration."""
-    marks = (mark for shown in read_table("writer.toml")["demonstrations"] for mark in shown["marks"])
+    marks = (mark for shown in demonstrations for mark in shown["marks"])
     copies = any(mark in reply.lower() and mark not in pair[0].lower() for mark in marks)
     return bool(reply) and not copies and not loops(reply)
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from steering.making.fitting.examples import checked_requests, write_examples
-from steering.making.fitting.teaching import teaches_itself, write_own_examples
+from steering.making.fitting.teaching import Lesson, teaches_itself, write_lessons
 from steering.making.fitting.training import fit_offsets
 from steering.making.fitting.writers import LocalWriter, load_writer
 from steering.making.own_alpha import with_own_alpha
@@ -33,19 +33,20 @@ def fit_request(
     """
     pairs = checked_requests(pairs)
     check_seed(seed)
-    written_by, is_taught = {}, teaches_itself(model)
+    written_by = {}
+    lessons: Sequence[Lesson] = ()
     if not examples:
         chosen = load_writer(model, writer, writer_model, progress)
         written_by = {"writer": chosen.name}
-        if is_taught and chosen == LocalWriter(model):
-            drafts = write_own_examples(model, pairs, seed, progress, questions)
+        if teaches_itself(model) and chosen == LocalWriter(model):
+            for lessons in write_lessons(model, pairs, seed, progress, questions):
+                examples = [lesson.example for lesson in lessons]
+                yield examples
         else:
-            drafts = write_examples(model, pairs, chosen, seed, progress, questions)
-        for examples in drafts:
-            yield examples
-    vector = fit_offsets(model, examples, (), name, seed, progress, pairs if is_taught else ())
+            for examples in write_examples(model, pairs, chosen, seed, progress, questions):
+                yield examples
+    vector = fit_offsets(model, examples, (), name, seed, progress, lessons)
     vector = replace(vector, trait=replace(vector.trait, descriptions=tuple(pairs)))
-    # One that the model taught itself was trained at the very strength at which it is used.
-    vector = vector if is_taught else with_own_alpha(model, vector, progress)
+    vector = with_own_alpha(model, vector, progress)
     asked = {"pairs": list(map(list, pairs)), "replies": list(map(list, examples))}
     yield replace(vector, provenance={**vector.provenance, **asked, **written_by})

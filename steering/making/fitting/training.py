@@ -15,9 +15,10 @@ from steering.errors import SteeringError
 from steering.generation.sentences import example_mean
 from steering.generation.written import UNFINISHED_MARK
 from steering.limits import check_length
+from steering.making.fitting.descent import Adam, NormalisedDescent
 from steering.making.fitting.examples import wording
 from steering.making.fitting.targets import anchored_targets, example_span
-from steering.making.fitting.teaching import TAUGHT_TOKENS, prompted_targets
+from steering.making.fitting.teaching import TAUGHT_TOKENS, Lesson, teaches_itself
 from steering.making.fitting.writers import WRITTEN_TOKENS
 from steering.making.means import usual_layer
 from steering.making.own_alpha import with_own_alpha
@@ -25,7 +26,6 @@ from steering.model.intervention import Intervention
 from steering.model.loading import Model
 from steering.progress import Progress, silent
 from steering.settings import check_seed
-from steering.texts.descriptions import Pair
 from steering.texts.pairs import Exchange
 from steering.texts.prose import is_english
 from steering.vectors.gauges import uploaded_trait
@@ -43,9 +43,11 @@ class _Schedule:
     alpha: float
     gain: float
     """`alpha` steers at this multiple of the fitted size."""
-    targets: Literal["tokens", "anchored", "prompted"]
+    targets: Literal["tokens", "anchored"]
     depths: tuple[float, float]
     """The blocks that are steered, as shares of the way up the model."""
+    is_steady: bool = False
+    """Whether the vector is used just as it was trained. Its `learning_rate` is then the length of a step."""
 
 
 # A few examples are recited if the fit goes on, and many need longer to be seen at all.
@@ -55,20 +57,22 @@ _FEW = _Schedule(
 _MANY = _Schedule(
     steps=30, batch=4, tokens=44, learning_rate=1e-3, alpha=0.3, gain=1.2, targets="tokens", depths=(0.32, 0.88)
 )
-_TAUGHT = _Schedule(
+# For a model that teaches itself. Offsets in the lower blocks change what it means to say, and not only its words.
+_STEADY = _Schedule(
     steps=8,
-    batch=3,
+    batch=2,
     tokens=TAUGHT_TOKENS,
-    learning_rate=5e-4,
+    learning_rate=0.014,
     alpha=0.4,
     gain=1,
-    targets="prompted",
-    depths=(0.39, 0.94),
+    targets="tokens",
+    depths=(0.12, 0.78),
+    is_steady=True,
 )
+_MOST_STEADY_STEPS = 12
 _MANY_FROM = 40
 # A chat model answers more often after a lighter fit.
 _CHAT_RATE_SHARE = 0.6
-_BETAS = (0.7, 0.95)
 
 
 @checks_arguments
@@ -100,17 +104,17 @@ def fit_offsets(
     name: str,
     seed: int,
     progress: Progress,
-    request: Sequence[Pair] = (),
+    lessons: Sequence[Lesson] = (),
 ) -> Vector:
-    """The fitted vector, before its own α is measured. Given the `request`, the model teaches itself."""
+    """The fitted vector, before its own α is measured. `lessons` are the examples, if the model wrote them."""
     check_seed(seed)
     sides = [checked_examples(examples), *([checked_examples(contrast)] if contrast else [])]
     if not contrast:
         _check_varied(sides[0])
-    schedule = _TAUGHT if request else _schedule_for(model, len(sides[0]))
+    schedule = _schedule_for(model, len(sides[0]))
     layers = _layers_between(model.identity.depth, *schedule.depths)
     with torch.inference_mode(False), torch.enable_grad():
-        learned = _train(model, sides, request, layers, schedule, seed, progress) * (schedule.gain / schedule.alpha)
+        learned = _train(model, sides, lessons, layers, schedule, seed, progress) * (schedule.gain / schedule.alpha)
     texts = [[text.removesuffix(UNFINISHED_MARK).strip() for _, text in side] for side in sides]
     # The first is the default layer, at which Geometry and Detect read it.
     active = tuple(sorted(layers, key=lambda layer: layer != usual_layer(model)))
@@ -126,6 +130,7 @@ def fit_offsets(
         strengths={layer: float(np.linalg.norm(row)) for layer, row in zip(layers, learned, strict=True)},
         trait=replace(trait, means=(example_mean(model, trait, active[0]),)),
         is_fitted=True,
+        is_steady=schedule.is_steady,
         writes_english=is_english(" ".join(texts[0])),
     )
 
@@ -134,6 +139,8 @@ def _schedule_for(model: Model, examples: int) -> _Schedule:
     schedule = _MANY if examples >= _MANY_FROM else _FEW
     if not model.tokenizer.is_chat:
         return schedule
+    if schedule is _FEW and teaches_itself(model):
+        return replace(_STEADY, steps=min(max(_STEADY.steps, examples), _MOST_STEADY_STEPS))
     # Room for a writer's whole reply and its end.
     tokens = WRITTEN_TOKENS if schedule is _FEW else schedule.tokens
     return replace(schedule, learning_rate=_CHAT_RATE_SHARE * schedule.learning_rate, tokens=tokens)
@@ -184,7 +191,7 @@ def checked_examples(examples: Sequence[str | Exchange]) -> list[Exchange]:
 def _train(
     model: Model,
     sides: list[list[Exchange]],
-    request: Sequence[Pair],
+    lessons: Sequence[Lesson],
     layers: range,
     schedule: _Schedule,
     seed: int,
@@ -194,30 +201,30 @@ def _train(
     forward = model.network.differentiable(layers[0], reply_only=model.tokenizer.is_chat)
     norms = torch.tensor([[model.typical_norms[layer]] for layer in layers])
     offsets = torch.zeros(len(layers), model.identity.width, requires_grad=True)
-    optimizer = torch.optim.Adam([offsets], schedule.learning_rate, _BETAS)
+    optimizer = NormalisedDescent(offsets) if schedule.is_steady else Adam(offsets)
     spans = [[example_span(model, example, schedule.tokens) for example in side] for side in sides]
-    soft = []
+    if lessons:
+        spans = [[lesson.span for lesson in lessons]]
     with torch.no_grad():
-        if schedule.targets == "anchored":
-            soft = [anchored_targets(model, forward, side, progress) for side in spans]
-        elif schedule.targets == "prompted":
-            soft = [prompted_targets(model, request, sides[0], spans[0], progress)]
+        soft = [anchored_targets(model, forward, side, progress) for side in spans if schedule.targets == "anchored"]
     # Each side is shuffled alike, so the two halves of a pair meet in one step.
     queues = [_shuffled(len(side), seed) for side in sides]
     for step in range(schedule.steps):
         progress("Fitting", step, schedule.steps)
-        optimizer.param_groups[0]["lr"] = schedule.learning_rate * min(1, 2 * (1 - step / schedule.steps))
-        optimizer.zero_grad()
+        offsets.grad = None
         for side, (sign, queue) in enumerate(zip((1, -1), queues, strict=False)):
             chosen = list(itertools.islice(queue, schedule.batch))
             batch = [spans[side][index] for index in chosen]
-            added = dict(zip(layers, sign * offsets * norms, strict=True))
-            steering = Intervention(added, fades=schedule.targets == "prompted")
+            steering = Intervention(dict(zip(layers, sign * offsets * norms, strict=True)))
             logits = forward([span.tokens[:-1] for span in batch], [span.start - 1 for span in batch], steering)
-            tokens = torch.tensor([token for span in batch for token in span.tokens[span.start :]])
-            targets = torch.cat([soft[side][index] for index in chosen]) if soft else tokens
+            if lessons:
+                targets = torch.cat([lessons[index].targets(logits.shape[1]) for index in chosen])
+            elif soft:
+                targets = torch.cat([soft[side][index] for index in chosen])
+            else:
+                targets = torch.tensor([token for span in batch for token in span.tokens[span.start :]])
             torch.nn.functional.cross_entropy(logits, targets.to(logits.device)).backward()
-        optimizer.step()
+        optimizer.step(schedule.learning_rate * min(1, 2 * (1 - step / schedule.steps)))
     return offsets.detach().numpy()
 
 
