@@ -5,6 +5,8 @@ from playwright.sync_api import expect
 
 import steering
 from steering.bench.server import serve
+from steering.catalogue.entries import entries
+from steering.catalogue.ladders import stored_ladder
 from tests.ui.driving import (
     LadderView,
     choose,
@@ -141,14 +143,16 @@ def test_the_curve_drags_and_shows_the_trait(page, view):
     box = view.root.locator(".ladder-plot").bounding_box()
     page.mouse.move(box["x"] + 2, box["y"] + 40)
     page.mouse.down()
-    traits = []
-    for rung in (0, 4, 11):
+    stored, traits = stored_ladder(entries()["shakespeare"], "author"), []
+    dragged_to = (0, [rung["alpha"] for rung in stored["rungs"]].index(stored["recommended"]), 11)
+    for rung in dragged_to:
         page.mouse.move(box["x"] + box["width"] * rung / 11, box["y"] + 60)
         assert view.slider.input_value() == str(rung)
         traits.append(float(view.root.locator(".ladder-steered .ladder-trait").text_content().split()[-1]))
     page.mouse.up()
     page.mouse.move(box["x"] + 2, box["y"] + 40)
     assert view.slider.input_value() == "11"
+    assert traits == [round(stored["rungs"][rung]["trait"], 2) for rung in dragged_to]
     assert traits[0] < 0.5 < traits[1]
 
 
@@ -177,8 +181,8 @@ def test_the_menu_has_each_subject_once_in_groups_with_search(page, view):
     box.fill("poe")
     box.press("Tab")
     expect(box).to_have_value("Pirate")
-    choose(page, "steer-vector", "Poet")
-    expect(view.title).to_have_text("Poet")
+    choose(page, "steer-vector", "Melancholy")
+    expect(view.title).to_have_text("Melancholy")
     expect(page.locator("#steer-prompt textarea")).to_have_value("My own question?")
     assert view.root.locator(".ladder-actions > :visible").count() <= 3
 

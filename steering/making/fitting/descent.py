@@ -18,7 +18,7 @@ class Adam:
 
 
 class NormalisedDescent:
-    """Adam moves every coordinate equally far. This keeps the gradient's own shape, and so needs half the steps."""
+    """Adam moves every coordinate equally far. This keeps the gradient's own shape, and learns more in a few steps."""
 
     def __init__(self, offsets: torch.Tensor) -> None:
         self._offsets, self._velocity = offsets, torch.zeros_like(offsets)

@@ -57,7 +57,7 @@ _FEW = _Schedule(
 _MANY = _Schedule(
     steps=30, batch=4, tokens=44, learning_rate=1e-3, alpha=0.3, gain=1.2, targets="tokens", depths=(0.32, 0.88)
 )
-# For a model that teaches itself. Offsets in the lower blocks change what it means to say, and not only its words.
+# For a model that teaches itself. It learns in fewer steps with offsets in its lower blocks too.
 _STEADY = _Schedule(
     steps=8,
     batch=2,
