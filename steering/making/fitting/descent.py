@@ -31,4 +31,5 @@ class NormalisedDescent:
 
 def _unit(tensor: torch.Tensor | None) -> torch.Tensor:
     assert tensor is not None
-    return torch.nn.functional.normalize(tensor, dim=(0, 1))
+    length: torch.Tensor = torch.linalg.vector_norm(tensor)
+    return tensor / length.clamp(min=1e-12)
