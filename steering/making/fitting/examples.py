@@ -3,7 +3,7 @@
 import re
 import textwrap
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -45,9 +45,8 @@ def checked_requests(pairs: Sequence[Pair]) -> list[Pair]:
     return pairs
 
 
-def questions_for(given: Sequence[str]) -> list[str]:
+def questions_for(given: Sequence[str], ours: Collection[str]) -> list[str]:
     """Our own questions make up the number."""
-    ours = read_table("writer.toml")["questions"]
     return list(dict.fromkeys([*given, *ours]))[: len(ours)]
 
 
@@ -59,7 +58,8 @@ def write_examples(
     opening = [("system", material["system"])]
     for shown in material["demonstrations"]:
         opening += [_turn(shown["question"], shown["more"], shown.get("less", "")), ("assistant", shown["reply"])]
-    asked = [(question, pairs[place % len(pairs)]) for place, question in enumerate(questions_for(questions))]
+    questions = questions_for(questions, material["questions"])
+    asked = [(question, pairs[place % len(pairs)]) for place, question in enumerate(questions)]
     first_round = max(_FIRST_ROUND, len(pairs))
     written: list[Example] = []
     kept: list[Example] = []

@@ -11,7 +11,7 @@ from steering.catalogue.profiles import profile_of
 from steering.catalogue.prompts import read_table
 from steering.generation.decoding import Batch, Writing, row_for
 from steering.generation.written import marked
-from steering.making.fitting.examples import is_sound, wording
+from steering.making.fitting.examples import is_sound, questions_for, wording
 from steering.model.activations import Span
 from steering.model.loading import Model
 from steering.model.prompt import Message, Prompt
@@ -64,7 +64,7 @@ def write_lessons(
 ) -> Iterator[list[Lesson]]:
     """The lessons as they are written, and last those that are kept. Several pairs take turns."""
     ours = read_table("teacher.toml")["facts"]
-    questions = list(dict.fromkeys([*questions, *ours]))[: len(ours)]
+    questions = questions_for(questions, ours)
     asked = list(itertools.islice(zip(itertools.cycle(questions), itertools.cycle(pairs)), max(len(ours), len(pairs))))
     settings = Settings(tokens=TAUGHT_TOKENS, temperature=_TEMPERATURE, repetition_penalty=1)
     rows = [row_for(model, teacher_prompt(*case), seed * len(asked) + place) for place, case in enumerate(asked)]

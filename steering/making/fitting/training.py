@@ -202,9 +202,10 @@ def _train(
     norms = torch.tensor([[model.typical_norms[layer]] for layer in layers])
     offsets = torch.zeros(len(layers), model.identity.width, requires_grad=True)
     optimizer = NormalisedDescent(offsets) if schedule.is_steady else Adam(offsets)
-    spans = [[example_span(model, example, schedule.tokens) for example in side] for side in sides]
     if lessons:
         spans = [[lesson.span for lesson in lessons]]
+    else:
+        spans = [[example_span(model, example, schedule.tokens) for example in side] for side in sides]
     with torch.no_grad():
         soft = [anchored_targets(model, forward, side, progress) for side in spans if schedule.targets == "anchored"]
     # Each side is shuffled alike, so the two halves of a pair meet in one step.
