@@ -11,7 +11,7 @@ from steering.model.cpu.kernels import Function, Linear
 from steering.model.cpu.weights import Block, Weights
 
 # Few enough to stay in the processor's cache once they are float32.
-_ROWS_AT_ONCE = 1024
+_WEIGHTS_AT_ONCE = 2 << 20
 
 
 class _Product(torch.autograd.Function):
@@ -35,7 +35,7 @@ def _differentiable(linear: Linear) -> Linear:
             return gradient @ weight()
         flat, done = gradient.flatten(0, -2), 0
         total = flat.new_zeros(len(flat), linear.width)
-        for rows in (rows for part in linear.reread() for rows in part.split(_ROWS_AT_ONCE)):
+        for rows in (rows for part in linear.reread() for rows in part.split(_WEIGHTS_AT_ONCE // linear.width)):
             total.addmm_(flat[:, done : done + len(rows)], rows.float())
             done += len(rows)
         return total.view(*gradient.shape[:-1], -1)

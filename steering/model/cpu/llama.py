@@ -1,6 +1,6 @@
 """The weights of Llama, Qwen2 and SmolLM3."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -10,6 +10,9 @@ from torch import Tensor
 from steering.model.cpu.kernels import Function, Linear, Packer, swiglu
 from steering.model.cpu.stored import StoredWeights
 from steering.model.cpu.weights import Block, Weights, owned, page_out
+
+# Weights are read again in whole heads, since each head's rows are rearranged.
+_HEADS_AT_ONCE = 128
 
 
 def supports(config: Any) -> bool:
@@ -28,21 +31,21 @@ def rearrange(module: Any, packer: Packer) -> Weights:
         return torch.unflatten(rows, 0, (-1, 2, head_size // 2)).transpose(1, 2).flatten(0, 2)
 
     def fuse(*layers: Any, rotated: int = 0) -> Linear:
-        def arranged(parts: Iterable[Tensor]) -> Iterator[Tensor]:
-            return (interleave(part) if place < rotated else part for place, part in enumerate(parts))
+        def arranged(place: int, part: Tensor) -> Tensor:
+            return interleave(part) if place < rotated else part
 
         def joined(parts: Iterable[Tensor]) -> Tensor:
-            return torch.cat([part.float() for part in arranged(parts)])
+            return torch.cat([arranged(place, part).float() for place, part in enumerate(parts)])
 
         bias = None if layers[0].bias is None else joined(layer.bias for layer in layers)
         # One copy, in float32 already. The head's takes a gigabyte.
         weight = owned(layers[0].weight) if len(layers) == 1 else joined(layer.weight for layer in layers)
         page_out(layer.weight for layer in layers)
         linear = packer(weight, bias)
-        readers = [read for layer in layers if (read := stored.reader_of(layer.weight))]
+        readers = [read for layer in layers if (read := stored.reader_of(layer.weight, _HEADS_AT_ONCE * head_size))]
         if len(readers) < len(layers):
             return linear
-        return replace(linear, reread=lambda: arranged(read() for read in readers))
+        return replace(linear, reread=lambda: (arranged(k, part) for k, read in enumerate(readers) for part in read()))
 
     def norm(layer: Any) -> Function:
         weight, eps = owned(layer.weight), layer.variance_epsilon

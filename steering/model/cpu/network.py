@@ -13,7 +13,7 @@ from torch.nn.utils.rnn import pad_sequence
 from steering import storage
 from steering.model.cpu.attention import DecodeCache, KeysAndValues, PrefillCache
 from steering.model.cpu.gradients import with_gradients
-from steering.model.cpu.weights import Weights
+from steering.model.cpu.weights import Block, Weights
 from steering.model.intervention import UNSTEERED, Intervention, Interventions
 from steering.model.network import Forward, Tokens, pad, positions_of
 
@@ -116,7 +116,7 @@ class CpuNetwork:
         prompts = [text[:start] for text, start in zip(texts, starts, strict=True)]
         common, cache = _common_prefix(prompts), PrefillCache()
         if common:
-            cache = self._read_prefix(common, range(self.depth), ())[0]
+            cache = self._read_history(common)
         hidden = self._embed(*pad([prompt[len(common) :] for prompt in prompts], left=True), cache)
         self._run(hidden, cache, range(self.depth), UNSTEERED, ())
         above = [cache.row(row, range(layer + 1, self.depth)) for row in range(len(texts))]
@@ -244,12 +244,13 @@ class CpuNetwork:
             rotation = torch.complex(angles.cos(), angles.sin())
 
         outputs = {}
+        real = None if cache.real[:, -count:].all() else cache.real[:, -count:]
         for layer in blocks:
             block = self.weights.blocks[layer]
             qkv = block.qkv(block.attention_norm(hidden))
             mixed = self._attend(qkv, rotation if block.rotates else None, cache, layer)
             hidden = block.attention_out(mixed).add_(hidden)
-            hidden = block.mlp_out(block.activation(block.mlp_in(block.mlp_norm(hidden)))).add_(hidden)
+            hidden = _after_mlp(block, hidden, real)
             hidden = interventions.apply(layer, hidden, positions)
             if layer in wanted:
                 outputs[layer] = hidden
@@ -263,6 +264,13 @@ class CpuNetwork:
         if rotation is not None:
             torch.view_as_complex(qkv.view(rows, count, -1, size // 2, 2))[:, :, :-kv_heads].mul_(rotation)
         return cache.attend(layer, *qkv.view(rows, count, -1, size).split_with_sizes([heads, kv_heads, kv_heads], 2))
+
+
+def _after_mlp(block: Block, hidden: Tensor, real: Tensor | None) -> Tensor:
+    """The MLP is most of a block's work, so padding skips it."""
+    if real is not None:
+        return hidden.index_put((real,), _after_mlp(block, hidden[real], None))
+    return block.mlp_out(block.activation(block.mlp_in(block.mlp_norm(hidden)))).add_(hidden)
 
 
 def _bytes_in(chunk: KeysAndValues) -> int:

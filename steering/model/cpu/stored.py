@@ -4,7 +4,7 @@ A packed product cannot be transposed, and a second copy of SmolLM3-3B's upper b
 """
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -25,18 +25,19 @@ class StoredWeights:
         shards = json.loads((folder / INDEX_FILE).read_bytes())["weight_map"] if is_sharded else {}
         self._places = {id(p): (name, folder / shards[name]) for name, p in module.named_parameters() if name in shards}
 
-    def reader_of(self, parameter: Tensor) -> Callable[[], Tensor] | None:
-        """None if the files do not hold it under its own name."""
+    def reader_of(self, parameter: Tensor, rows: int) -> Callable[[], Iterator[Tensor]] | None:
+        """It reads so many rows at a time. None if the files do not hold the parameter under its own name."""
         if id(parameter) not in self._places:
             return None
         name, file = self._places[id(parameter)]
-        stamp = file_stamp(file)
+        stamp, starts = file_stamp(file), range(0, len(parameter), rows)
 
-        def read() -> Tensor:
+        def read() -> Iterator[Tensor]:
             if not file.is_file() or file_stamp(file) != stamp:
                 raise SteeringError(f"The model's file {file.name} has changed since it was loaded: load it again.")
-            with safe_open(file, "pt") as shard:
-                weight: Tensor = shard.get_tensor(name)
-            return weight
+            for start in starts:
+                # Whatever has been read counts as our memory until the file is closed.
+                with safe_open(file, "pt") as shard:
+                    yield shard.get_tensor(name)[start : start + rows]
 
         return read
