@@ -49,7 +49,7 @@ class Settings:
     loop_guard: bool = setting(
         True,
         "Guard against loops",
-        "In a sampled, steered chat reply, the push fades after the first words, and repeats in prose are less likely.",
+        "In a sampled, steered chat reply, a phrase is less likely to be repeated.",
     )
     reply_only: bool | None = setting(
         None, "Steer the reply only", "By default a chat model's prompt is left unsteered, and a base model's is not."
@@ -96,9 +96,6 @@ class Settings:
 
     def guards_loops(self, is_chat: bool) -> bool:
         return is_chat and self.loop_guard and self.samples
-
-    def fades(self, is_chat: bool) -> bool:
-        return self.guards_loops(is_chat) and self.steers_reply_only(is_chat) and self.operation == "add"
 
     @property
     def keywords(self) -> dict[str, Any]:

@@ -11,7 +11,6 @@ from hypothesis import HealthCheck, settings
 
 import steering
 from steering import defaults
-from steering.making import own_alpha
 from steering.making.fitting import training
 from tests.support import write_tiny_model
 
@@ -99,13 +98,6 @@ def few_steps(monkeypatch):
     """For a test of how a fit is put together, and not of what it learns."""
     for schedule in ("_FEW", "_MANY"):
         monkeypatch.setattr(training, schedule, replace(getattr(training, schedule), steps=1))
-
-
-@pytest.fixture(autouse=True)
-def _alphas_unmeasured(request, monkeypatch):
-    """Measuring takes sixteen replies, so only a test that is marked for it does so."""
-    if not request.node.get_closest_marker("measures_alpha"):
-        monkeypatch.setattr(own_alpha, "best_alpha", lambda model, vector, progress: vector.alpha)
 
 
 @pytest.fixture

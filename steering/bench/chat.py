@@ -1,4 +1,4 @@
-"""Do the shipped voices last: through a long reply, and through a conversation?"""
+"""Do the shipped voices last through a conversation, and does the model still know things under them?"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,34 +8,32 @@ import numpy as np
 
 from steering.analysis.marks import shows_trait
 from steering.catalogue.behaviours import gallery
-from steering.catalogue.prompts import prompt_list, read_table
+from steering.catalogue.prompts import read_table
 from steering.generation.decoding import prompt_for, row_for, write_texts
 from steering.making.by_name import named_vector
 from steering.model.loading import Model
 from steering.progress import Progress
 from steering.scoring.trait import score_trait
 from steering.settings import Settings
+from steering.sweeps.damage import quiz_marks
 from steering.texts.prose import loops
 from steering.vectors.vector import Vector
 
-_LONG_TOKENS = 180
-_LONG_REPLIES_EACH = 3
 _FIRST_LATE_TURN = 3
 
 
 def check_voices(model: Model, progress: Progress) -> dict[str, Any]:
     """Each of the gallery's vectors at its own α, with every default left alone."""
     vectors = [named_vector(model, name, progress) for name in gallery()]
-    return {"long replies": _long_replies(model, vectors, progress), "turns 3 to 6": _chats(model, vectors, progress)}
+    return {"turns 3 to 6": _chats(model, vectors, progress), "right answers": _right_answers(model, vectors, progress)}
 
 
-def _long_replies(model: Model, vectors: Sequence[Vector], progress: Progress) -> dict[str, Any]:
-    steered = [vector for vector in vectors for _ in range(_LONG_REPLIES_EACH)]
-    rows = [
-        replace(row_for(model, prompt, seed), vector=vector, alpha=vector.alpha)
-        for seed, (prompt, vector) in enumerate(zip(prompt_list("chat")[1::2], steered, strict=False))
-    ]
-    return _figures(model, steered, write_texts(model, rows, Settings(tokens=_LONG_TOKENS), progress))
+def _right_answers(model: Model, vectors: Sequence[Vector], progress: Progress) -> dict[str, float]:
+    """The share of the damage check's questions that are answered."""
+    unsteered = quiz_marks(model, None, 0, Settings(), progress).mean()
+    shares = {vector.name: quiz_marks(model, vector, vector.alpha, Settings(), progress).mean() for vector in vectors}
+    shares = {"unsteered": unsteered, "all voices": np.mean(list(shares.values())), **shares}
+    return {name: round(float(share), 2) for name, share in shares.items()}
 
 
 def _chats(model: Model, vectors: Sequence[Vector], progress: Progress) -> dict[str, Any]:

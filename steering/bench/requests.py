@@ -7,21 +7,23 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from steering import defaults
 from steering.bench.delivery import Marks, Request
 from steering.build.fitted import resumable_fit
 from steering.catalogue.prompts import read_table
-from steering.generation.decoding import Row, prompt_for, row_for
+from steering.generation.decoding import Row, row_for
 from steering.generation.many import write_in_batches
 from steering.generation.written import Written
 from steering.making.compiling import compile_vector
 from steering.making.fitting.examples import NotShown
+from steering.making.fitting.teaching import teacher_prompt
 from steering.model.loading import Model
+from steering.model.prompt import Prompt
 from steering.progress import Progress
 from steering.settings import Settings
+from steering.texts.pairs import Example
 from steering.vectors.vector import Vector
 
-METHODS = ("fitted", "prompted", "writer-prompted", "unsteered")
+METHODS = ("fitted", "prompted", "unsteered")
 
 _OPENING_TURNS = 2
 
@@ -33,15 +35,17 @@ class _Talk:
     request: Request
     vector: Vector | None
     prompted: bool
-    messages: list[dict[str, str]] = field(default_factory=list)
+    earlier: list[Example] = field(default_factory=list)
 
-    def message(self, question: str) -> dict[str, str]:
-        """A prompted model gets the request after each question, where it follows it best."""
-        return {"role": "user", "content": f"{question}\n\n{self.request.more}" if self.prompted else question}
+    def prompt(self, model: Model, question: str) -> Prompt:
+        """A prompted model gets our best prompt: the teacher's demonstrations, and the request after each question."""
+        if self.prompted:
+            return teacher_prompt(question, (self.request.more, self.request.less), self.earlier)
+        turns = [turn for asked, reply in self.earlier for turn in (("user", asked), ("assistant", reply))]
+        return Prompt((*turns, ("user", question))).with_default_system()
 
     def row(self, model: Model, question: str, seed: int) -> Row:
-        prompt = prompt_for(model, [*self.messages, self.message(question)], Settings())
-        row = row_for(model, prompt, seed + 100 * len(self.messages))
+        row = row_for(model, self.prompt(model, question), seed + 200 * len(self.earlier))
         return replace(row, vector=self.vector, alpha=self.vector.alpha) if self.vector else row
 
 
@@ -66,10 +70,8 @@ def deliver(
     model: Model, requests: Sequence[Request], method: str, tokens: int | None, in_chat: bool, progress: Progress
 ) -> Delivery:
     """One reply a question. `in_chat` asks a request's four questions as turns 3 to 6 of one conversation."""
-    if method == "writer-prompted":
-        model = model.companion(defaults.WRITER_MODEL, progress)
     talks = [
-        _Talk(request, _fitted(model, request, progress) if method == "fitted" else None, method.endswith("prompted"))
+        _Talk(request, _fitted(model, request, progress) if method == "fitted" else None, method == "prompted")
         for request in requests
     ]
     if in_chat:
@@ -96,10 +98,17 @@ def _ask(
 ) -> list[tuple[_Talk, str, Written]]:
     """Each talk and question, with its reply."""
     rows = [talk.row(model, question, seed) for seed, (talk, question) in enumerate(asked)]
-    texts = write_in_batches(model, rows, Settings(tokens=tokens), progress)
+    settings = Settings(tokens=tokens)
+    if any(talk.vector or talk.prompted or talk.earlier for talk, _ in asked):
+        texts = write_in_batches(model, rows, settings, progress)
+    else:
+        # With no request, one reply to each question serves every talk.
+        distinct = {question: row for (_, question), row in zip(asked, rows, strict=True)}
+        written = dict(zip(distinct, write_in_batches(model, list(distinct.values()), settings, progress), strict=True))
+        texts = [written[question] for _, question in asked]
     replies = [(*case, text) for case, text in zip(asked, texts, strict=True)]
     for talk, question, reply in replies if remember else ():
-        talk.messages += [talk.message(question), {"role": "assistant", "content": reply}]
+        talk.earlier.append((question, reply))
     return replies
 
 

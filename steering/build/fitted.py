@@ -61,5 +61,5 @@ def _as_shipped(vector: Vector) -> Vector:
 
 
 def resumable_fit(model: Model, inputs: Sequence[object], fit: Callable[[], Vector]) -> Vector:
-    """A fit that is kept on disk until its inputs, or anything that the fit or its own α depends on, change."""
+    """A fit that is kept on disk until its inputs, or anything that the fit depends on, change."""
     return unpacked_vector(resumable_json(model, inputs, lambda: packed_vector(fit())))

@@ -59,7 +59,17 @@ def whole_gallery() -> dict[str, Behaviour]:
 
 def example_replies(name: str) -> list[Example]:
     """A gallery entry's or an author's model-written replies, each with its question."""
-    return list(zip(read_table("writer.toml")["questions"], read_table("behaviours/examples.toml")[name], strict=True))
+    return _with_questions(read_table("behaviours/examples.toml")[name])
+
+
+def fitted_replies(name: str) -> list[Example]:
+    """Those that its vector is fitted to: whole answers, where its example replies are only quips."""
+    answers = read_table("behaviours/answers.toml").get(name)
+    return _with_questions(answers) if answers else example_replies(name)
+
+
+def _with_questions(replies: Sequence[str]) -> list[Example]:
+    return list(zip(read_table("writer.toml")["questions"], replies, strict=True))
 
 
 def training_voices() -> list[Behaviour]:

@@ -50,9 +50,7 @@ def speed(
 
 @app.command()
 def requests(
-    methods: Annotated[
-        list[str] | None, typer.Option("--method", help="fitted, prompted, writer-prompted or unsteered.")
-    ] = None,
+    methods: Annotated[list[str] | None, typer.Option("--method", help="fitted, prompted or unsteered.")] = None,
     tuning: Annotated[bool, typer.Option("--tuning", help="Use the requests that are kept for tuning.")] = False,
     every: Annotated[int, typer.Option(min=1, help="Take only every so many requests, for a shorter run.")] = 1,
     tokens: Annotated[int | None, typer.Option(min=1, help="Let replies run to this length.")] = None,
@@ -151,7 +149,7 @@ def meters(
 
 @app.command()
 def chat(model: options.ModelName = defaults.CHAT_MODEL, device: options.Device = None) -> None:
-    """Whether the shipped voices last, with no loop, through 180 tokens and through six turns."""
+    """Whether the shipped voices last through six turns with no loop, and what they cost in right answers."""
     from steering.bench.chat import check_voices
     from steering.model.loading import load_model
 

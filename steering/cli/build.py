@@ -55,7 +55,6 @@ def everything(
     reconstructor(root=root)
     compilers(root=root)
     gallery(root=root)
-    own_alphas(root=root)
     fitted(passages, root=root)
     ladders(root=root)
     voices(root=root)
@@ -199,18 +198,6 @@ def gallery(model: options.ModelName = defaults.CHAT_MODEL, root: Root = PRECOMP
 
     for loaded, folder, progress in _each([model], root):
         save_vectors(build_gallery(loaded, progress, _head_in(folder)), folder / GALLERY_FILE, overwrite=True)
-
-
-@app.command()
-def own_alphas(root: Root = PRECOMPUTED) -> None:
-    """The own α of the chat model's mean and Reconstructor vectors."""
-    from steering.build.own_alphas import measure_own_alphas
-    from steering.catalogue.vectors import AUTHORS_FILE, GALLERY_FILE
-
-    for model, folder, progress in _each([defaults.CHAT_MODEL], root):
-        for path in (folder / AUTHORS_FILE, folder / GALLERY_FILE):
-            if path.is_file():
-                measure_own_alphas(model, path, progress)
 
 
 @app.command()

@@ -59,7 +59,8 @@ def choose_alpha(
         sweep = choosing.choice_sweep(opened, asked, strengths, settings)
         mark = Marking(sweep)
         if out:
-            rows = run_sweep(sweep.batches(loaded), out, local_runner(loaded, mark), progress)
+            is_guarded = settings.guards_loops(loaded.tokenizer.is_chat)
+            rows = run_sweep(sweep.batches(loaded), out, local_runner(loaded, mark), progress, is_guarded=is_guarded)
         else:
             rows = [row for batch in sweep.batches(loaded) for row in mark(loaded, batch, progress)]
         choice = choosing.choose_alpha(loaded, sweep, rows, instruction, damage, progress)

@@ -59,7 +59,8 @@ def answer_file(
                 print(*map(json.dumps, batch), sep="\n", flush=True)
                 progress("Writing rows", batch[-1]["prompt_index"] + 1, len(prompts))
             return
-        rows = run_sweep(work.batches(model, prompts), out, runner, progress)
+        is_guarded = work.settings.guards_loops(model.tokenizer.is_chat)
+        rows = run_sweep(work.batches(model, prompts), out, runner, progress, is_guarded=is_guarded)
         # A cluster finishes its batches in any order.
         write_atomically(out, log_bytes(rows), overwrite=True)
     note(f"{len(rows):,} replies are in {out}")

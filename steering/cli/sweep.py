@@ -94,7 +94,8 @@ def sweep(
         plan = planned(opened, blocks, strengths, asked, settings, exemplars_digest(texts))
         scorers = fit_scorers(texts, neutral_passages(200)) if texts else shipped_scorers()
         runner = runner_for(loaded, StyleScoring(scorers, plan), ray, workers, device)
-        rows = run_sweep(plan.batches(loaded), out, runner, progress)
+        is_guarded = plan.settings.guards_loops(loaded.tokenizer.is_chat)
+        rows = run_sweep(plan.batches(loaded), out, runner, progress, is_guarded=is_guarded)
         score_again(rows, out, scorers, plan.exemplars)
         if llm_judge and rater_name:
             named = {row["author"]: row["author"].title() for row in rows} | full_names()

@@ -82,8 +82,7 @@ def intervention_for(model: Model, row: Row, settings: Settings) -> Intervention
     if settings.steers_reply_only(model.tokenizer.is_chat):
         # The prompt's last token predicts the reply's first, so it is steered with the reply.
         start = max(0, len(row.prompt) - row.continued - 1)
-    intervention = intervention_of(vector, row.alpha, settings.operation, settings.scale, lambda: model.neutral, start)
-    return replace(intervention, fades=settings.fades(model.tokenizer.is_chat) and not vector.is_steady)
+    return intervention_of(vector, row.alpha, settings.operation, settings.scale, lambda: model.neutral, start)
 
 
 def _preview_tokens(model: Model) -> int:
@@ -206,7 +205,7 @@ def _next_tokens(model: Model, logits: "torch.Tensor", live: Sequence[Writing]) 
 def _guarded(model: Model, token: int, logits: "torch.Tensor", draw: Draw, conversation: Conversation) -> int:
     """The model's own choice stands, unless it is a repeat in prose. That one is drawn again, under the penalties."""
     piece, written = model.tokenizer.piece, draw.seen[len(draw.seen) - draw.step :]
-    penalties = repeat_penalties(written, conversation.free_pieces, piece)
+    penalties = repeat_penalties(written)
     if token not in penalties:
         return token
     reply = model.tokenizer.decode(written)

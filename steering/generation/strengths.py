@@ -13,8 +13,6 @@ from steering.vectors.vector import Vector
 
 # Text usually breaks near twice a vector's α, so this leaves a few rungs past the break.
 _RANGE = 2.75
-# Under a fading push a reply holds together for longer. So most rungs lie near the vector's α, and a few far past.
-_GUARDED_MULTIPLES = (0, 0.4, 0.6, 0.8, 1, 1.2, 1.4, 1.7, 2.2, 3, 4.5, 7)
 # In steps of 0.2, so that one rung removes the direction exactly, and the later ones reverse it.
 _ABLATION_RANGE = 2.2
 
@@ -24,12 +22,9 @@ def default_alphas(model: Model, vector: Vector, settings: Settings) -> list[flo
     vector.check_model(model.identity)
     if settings.operation == "ablate":
         return spread_alphas(_ABLATION_RANGE)
-    is_chat = model.tokenizer.is_chat
-    own = alpha_or_own(vector, None, reply_only=settings.steers_reply_only(is_chat))
+    own = alpha_or_own(vector, None, reply_only=settings.steers_reply_only(model.tokenizer.is_chat))
     if settings.scale == "absolute":
         own *= vector.typical_norms.get(vector.layer) or model.typical_norms[vector.layer]
-    if settings.guards_loops(is_chat) and not vector.is_steady:
-        return [tidy(own * multiple, digits=3) for multiple in _GUARDED_MULTIPLES]
     step = own * _RANGE / (defaults.RUNGS - 1)
     # Short labels: 0.0875 becomes 0.09, and 0.125 becomes 0.12.
     decimals = 1 - math.floor(math.log10(2 * abs(step))) if step else 0

@@ -61,7 +61,7 @@ def extract_authors(
     extracted = []
     for name, vector in vectors.items():
         counted = replace(vector, provenance={**vector.provenance, "out_of": samples[name].total})
-        extracted.append(shown_by_passages(model, counted, samples[name].texts, (), progress))
+        extracted.append(shown_by_passages(counted, samples[name].texts))
     return extracted
 
 

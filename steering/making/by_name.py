@@ -7,7 +7,7 @@ from pathlib import Path
 
 from steering.arguments import checks_arguments
 from steering.catalogue.authors import REAL, REWRITES, authors, read_rewrites
-from steering.catalogue.behaviours import Behaviour, example_replies, gallery
+from steering.catalogue.behaviours import Behaviour, fitted_replies, gallery
 from steering.catalogue.entries import Entry, entry_named
 from steering.catalogue.profiles import name_to_load, ships_reconstructor
 from steering.catalogue.vectors import find_shipped, load_vectors, open_vector, with_shipped_trait
@@ -18,7 +18,6 @@ from steering.making.compiling import quick_vector
 from steering.making.fitting.requests import fit_request
 from steering.making.fitting.training import fit_vector
 from steering.making.means import extract_vectors
-from steering.making.own_alpha import with_own_alpha
 from steering.making.references import build_references, reference_vector
 from steering.model.loading import Model, load_model, refuse_past_context
 from steering.progress import Progress, last, silent
@@ -47,7 +46,7 @@ def fit_entry(model: Model, entry: Entry, progress: Progress, passages: Sequence
     if entry.kind == "behaviour" or model.tokenizer.is_chat:
         instruction = (gallery() if entry.kind == "behaviour" else authors())[entry.base].instruction
         request = [(instruction, "")]
-        steps = fit_request(model, request, entry.name, examples=example_replies(entry.base), progress=progress)
+        steps = fit_request(model, request, entry.name, examples=fitted_replies(entry.base), progress=progress)
         vector, texts = last(step for step in steps if isinstance(step, Vector)), "model-written replies"
     else:
         written = passages or read_rewrites(MOST_PASSAGES)[entry.base].texts
@@ -62,8 +61,7 @@ def named_vector(model: Model, name: str, progress: Progress = silent, reconstru
     if entry is None or entry.hidden:
         raise SteeringError(f"There is no shipped vector named {name!r}.")
     if entry.variant == "reconstructor" and reconstructor:
-        compiled = compile_behaviour(model, gallery()[entry.base], progress, reconstructor)
-        return with_shipped_trait(with_own_alpha(model, compiled, progress))
+        return with_shipped_trait(compile_behaviour(model, gallery()[entry.base], progress, reconstructor))
     return find_shipped(entry.name, model.identity) or with_shipped_trait(_built_now(model, entry, progress))
 
 
@@ -79,7 +77,7 @@ def _built_now(model: Model, entry: Entry, progress: Progress) -> Vector:
     behaviour = gallery()[entry.base]
     compiled = compile_behaviour(model, behaviour, progress)
     if entry.variant == "reconstructor":
-        return with_own_alpha(model, compiled, progress)
+        return compiled
     (reference,) = build_references(model, [behaviour], [compiled.layer], progress)
     return reference_vector(model, compiled, reference)
 

@@ -18,7 +18,6 @@ from steering.limits import check_length
 from steering.making.autoencoders import Source, find_reconstructor, load_reconstructor
 from steering.making.fitting.requests import fit_request
 from steering.making.means import vector_between
-from steering.making.own_alpha import with_own_alpha
 from steering.model.activations import mean_activations, text_span
 from steering.model.loading import Model
 from steering.progress import Progress, last, silent
@@ -75,7 +74,7 @@ def compile_vector(
             raise SteeringError("The fitted compiler steers many layers at once, so it takes no layer.")
         steps = fit_request(model, pairs, name, writer, writer_model, seed, progress=progress, questions=questions)
         return last(step for step in steps if isinstance(step, Vector))
-    return with_own_alpha(model, quick_vector(model, pairs, compiler, name, layer, reconstructor, progress), progress)
+    return quick_vector(model, pairs, compiler, name, layer, reconstructor, progress)
 
 
 def quick_vector(
@@ -87,7 +86,7 @@ def quick_vector(
     reconstructor: Reconstructor | Source | None = None,
     progress: Progress = silent,
 ) -> Vector:
-    """By the Reconstructor or the direct compiler. Its own α is not yet measured, which takes ten times as long."""
+    """By the Reconstructor or the direct compiler."""
     pairs = with_negatives(pairs)
     compiler = compiler or quick_compiler(model, reconstructor, layer, progress)
     if compiler == "direct":

@@ -9,7 +9,6 @@ import numpy as np
 from nla.releases import release_for
 from steering.arguments import checks_arguments
 from steering.errors import SteeringError
-from steering.making.own_alpha import with_own_alpha
 from steering.model.activations import mean_activations, text_span
 from steering.model.disk_cache import resumable_means
 from steering.model.loading import Model
@@ -28,7 +27,7 @@ def extract_vectors(
         raise SteeringError("Passages by one author alone need contrast texts to be measured against.")
     means = {author: passage_means(model, texts, progress, layer) for author, texts in passages.items()}
     vectors = author_vectors(model, means, {author: list(means.values()) for author in means}, "all", layer)
-    return {name: shown_by_passages(model, vector, passages[name], (), progress) for name, vector in vectors.items()}
+    return {name: shown_by_passages(vector, passages[name]) for name, vector in vectors.items()}
 
 
 @checks_arguments
@@ -45,14 +44,12 @@ def extract_vector(
     positive, negative = (passage_means(model, side, progress, layer).mean(0) for side in (texts, contrast))
     provenance = {"method": "texts minus contrast", "passages": len(texts), "contrast_passages": len(contrast)}
     vector = vector_between(model, name, positive, negative, layer, provenance)
-    return shown_by_passages(model, vector, texts, contrast, progress)
+    return shown_by_passages(vector, texts, contrast)
 
 
-def shown_by_passages(
-    model: Model, vector: Vector, texts: Sequence[str], contrast: Sequence[str], progress: Progress
-) -> Vector:
-    """The vector with the trait of a user's passages, of which it keeps only numbers, and with its own α."""
-    return with_own_alpha(model, replace(vector, trait=uploaded_trait(Trait.shown_by(texts, contrast))), progress)
+def shown_by_passages(vector: Vector, texts: Sequence[str], contrast: Sequence[str] = ()) -> Vector:
+    """The vector with the trait of a user's passages, of which it keeps only numbers."""
+    return replace(vector, trait=uploaded_trait(Trait.shown_by(texts, contrast)))
 
 
 def passage_means(

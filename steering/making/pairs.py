@@ -33,7 +33,7 @@ def vector_from_pairs(
     agreement = split_half(positive, [negative], vector.layer)
     provenance = {"method": "positive minus negative", **made, "passages": len(positive), "split_half": agreement}
     texts, contrast = ([text.strip() for _, text in side] for side in (pairs.positive, pairs.negative))
-    return shown_by_passages(model, replace(vector, provenance=provenance), texts, contrast, progress)
+    return shown_by_passages(replace(vector, provenance=provenance), texts, contrast)
 
 
 def _by_weight(side: list[Exchange], weights: Sequence[float] | None) -> list[Exchange]:

@@ -8,10 +8,6 @@ from typing import Literal
 
 from nla.lazy import torch
 
-FADE_FROM = 1.4
-FADE_TO = 0.55
-FADE_TOKENS = 10
-
 
 @dataclass(frozen=True)
 class Intervention:
@@ -27,13 +23,6 @@ class Intervention:
     """Unit directions, at layers that have an offset."""
     share: float = 0.0
     """How much of the projection on them is taken away."""
-    fades: bool = False
-    """Whether the offset is multiplied by `fade` of the tokens since `start`."""
-
-
-def fade(tokens_in: torch.Tensor) -> torch.Tensor:
-    """A reply takes its voice from its first words, and needs a lighter push to answer the question after them."""
-    return FADE_TO + (FADE_FROM - FADE_TO) * torch.exp(-tokens_in / FADE_TOKENS)
 
 
 class Interventions:
@@ -47,15 +36,13 @@ class Interventions:
         self._removed = _stacked([row.removed for row in rows], device)
         self._shares = torch.tensor([[[float(row.share)]] for row in rows], device=device)
         self._starts = torch.tensor([[row.start] for row in rows], device=device)
-        self._fades = torch.tensor([[row.fades] for row in rows], device=device)
-        self._sized: tuple[torch.Tensor, torch.Tensor] | None = None
         by_norm = [[[row.operation == "add_by_token_norm"]] for row in rows]
         self._by_norm = torch.tensor(by_norm, device=device) if [[True]] in by_norm else None
 
     def apply(self, layer: int, hidden: torch.Tensor, positions: torch.Tensor) -> torch.Tensor:
         if layer not in self.offsets:
             return hidden
-        size = self._size(positions).to(hidden.device)
+        size = (positions >= self._starts)[..., None].to(hidden.device)
         change = self.offsets[layer].to(hidden.device)[:, None]
         if self._by_norm is not None:
             size = size * hidden.float().norm(dim=-1, keepdim=True).where(self._by_norm.to(hidden.device), 1)
@@ -63,15 +50,6 @@ class Interventions:
             direction = self._removed[layer].to(hidden.device)[:, None]
             change = change - self._shares.to(hidden.device) * (hidden * direction).sum(-1, keepdim=True) * direction
         return (hidden + change * size).to(hidden.dtype)
-
-    def _size(self, positions: torch.Tensor) -> torch.Tensor:
-        """Each token's share of its row's change. Every block of a step asks for the same."""
-        sized = self._sized
-        if sized is None or sized[0] is not positions:
-            tokens_in = positions - self._starts
-            share = fade(tokens_in.clamp(min=0)).where(self._fades, 1)
-            sized = self._sized = positions, (share * (tokens_in >= 0))[..., None]
-        return sized[1]
 
     def select(self, rows: torch.Tensor) -> Interventions:
         return Interventions([self.rows[row] for row in rows.tolist()], self.device) if self.rows else self

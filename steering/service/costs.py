@@ -20,8 +20,7 @@ from steering.texts.pairs import ContrastPairs
 
 _BYTES_A_TOKEN = 3
 _COUNTED_CHARACTERS = 10**6
-_FIT = 15_000
-_OWN_ALPHA = 3_000
+_FIT = 12_000
 _TEMPLATE = 30
 _REPLY = 40
 # The replies that an audit writes under one system prompt.
@@ -107,7 +106,7 @@ class _Meter:
         if isinstance(recipe, FileRecipe) or self._pool.at_hand(recipe):
             return 0
         if isinstance(recipe, CompiledRecipe):
-            return self.reading(text for pair in recipe.pairs for text in pair) + self.size * _OWN_ALPHA
+            return self.reading(text for pair in recipe.pairs for text in pair)
         return 0 if isinstance(recipe, FittedRecipe) and recipe.packed else self.size * _FIT
 
     def ladder(self, request: LadderRequest, rows: int) -> float:

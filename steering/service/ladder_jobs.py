@@ -1,7 +1,7 @@
 """A ladder from a request, as the page shows it: streamed, scored, and described."""
 
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -29,6 +29,10 @@ from steering.vectors.operations import aimed
 from steering.vectors.vector import Vector
 
 Direction = Literal["toward", "both", "away"]
+
+_FIRST_WAVE = 4
+# Blocks × width², of a model with about two billion weights.
+_LARGE_MODEL = 10**8
 
 
 @dataclass(frozen=True)
@@ -150,14 +154,34 @@ def ladder_views(pool: ModelPool, vector: Vector, request: LadderRequest, progre
         rungs = [replace(rung, tokens=()) for rung in sorted([*ladder.rungs, *kept], key=lambda rung: rung.alpha)]
         return _view(model, vector, request, replace(ladder, rungs=rungs))
 
-    for ladder in stream_ladder(model, request.messages, vector, new, progress=progress, **request.keywords):
-        yield view(ladder)
+    rungs = {alpha: Rung(alpha, "", finished=False) for alpha in new}
+    for wave in _waves(model, new, request.opens_at):
+        for part in stream_ladder(model, request.messages, vector, wave, progress=progress, **request.keywords):
+            rungs |= {rung.alpha: rung for rung in part.rungs}
+            ladder = replace(part, rungs=list(rungs.values()))
+            yield view(ladder)
     scored = view(score_ladder(model, ladder, vector, request.reply_start, progress=progress))
     if isinstance(request.recipe, BlendRecipe):
         texts = [rung.text for rung in scored.rungs]
         traits = {part.title: score_trait(pool.vector(part).trait, texts) for _, part in request.recipe.parts}
         scored = replace(scored, parts={title: scores for title, scores in traits.items() if scores})
     yield scored
+
+
+def _waves(model: Model, alphas: list[float], opens_at: float | None) -> list[list[float]]:
+    """On a CPU, a large model writes twelve rungs more slowly than anyone reads, and four at twice that pace."""
+    is_slow = model.device == "cpu" and model.identity.depth * model.identity.width**2 >= _LARGE_MODEL
+    if not is_slow or len(alphas) <= _FIRST_WAVE:
+        return [alphas]
+    rising = sorted(alphas, key=abs)
+    shown = opens_at if opens_at in alphas else _usual_alpha(alphas)
+    first = [rising[0], shown, rising[2 * len(rising) // 3], rising[-1]]
+    return [[alpha for alpha in alphas if alpha in first], [alpha for alpha in alphas if alpha not in first]]
+
+
+def _usual_alpha(alphas: Sequence[float]) -> float:
+    """Where the slider rests until the rungs are scored."""
+    return sorted(alphas, key=abs)[len(alphas) // 3]
 
 
 def vector_job(pool: ModelPool, progress: Progress, recipe: Recipe) -> Iterator[Vector]:
@@ -232,7 +256,7 @@ def _view(model: Model, vector: Vector, request: LadderRequest, ladder: Ladder) 
         caption=" · ".join(facts),
         lead=model.tokenizer.plain_text(prompt),
         rungs=ladder.rungs,
-        usual_alpha=sorted((rung.alpha for rung in ladder.rungs), key=abs)[len(ladder.rungs) // 3],
+        usual_alpha=_usual_alpha([rung.alpha for rung in ladder.rungs]),
         is_chat=model.tokenizer.is_chat,
         # A link and a downloaded conversation spell out the system prompt that was used.
         request=replace(request, kept=(), system=dict(prompt.messages).get("system", "")),

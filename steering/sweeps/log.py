@@ -27,7 +27,7 @@ Runner = Callable[[list[list[Logged]]], Iterable[list[Logged]]]
 """Runs batches, here or on a cluster, and yields their finished rows in any order."""
 
 _RATED_AT_ONCE = 96
-# In characters. Later on, an earlier release's guard and endings gave other text, and rounding may part a few anywhere.
+# In characters. Later on, an earlier release's endings gave other text, and rounding may part a few anywhere.
 _COMPARED = 32
 _MOSTLY = 0.75
 _OPENING = b'{"vector": '
@@ -71,13 +71,18 @@ def log_bytes(rows: Iterable[Logged]) -> bytes:
     return "".join(json.dumps(row, allow_nan=False) + "\n" for row in rows).encode()
 
 
-def run_sweep(planned: Iterable[list[Logged]], path: Path, runner: Runner, progress: Progress) -> list[Logged]:
-    """Append the rows that the log lacks, and return all of the sweep's rows in their own order."""
+def run_sweep(
+    planned: Iterable[list[Logged]], path: Path, runner: Runner, progress: Progress, *, is_guarded: bool = False
+) -> list[Logged]:
+    """Append the rows that the log lacks, and return all of the sweep's rows in their own order.
+
+    An earlier release wrote a guarded reply in another way, so only their digest can vouch for such rows.
+    """
     batches = list(planned)
     wanted = {_key(row): row for batch in batches for row in batch}
     rows, whole_bytes = _read_log(path, wanted)
     done = {_key(row): row for row in rows}
-    if rows and not any("key" in row for row in rows):
+    if rows and not is_guarded and not any("key" in row for row in rows):
         progress("Checking the logged rows", 0, 0)
         _check_by_writing_again(path, batches, done, runner)
     progress("Writing rows", len(done), len(wanted))

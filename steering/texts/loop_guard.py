@@ -1,21 +1,14 @@
 """Keep a steered reply from going round. A push does not stop once it has been obeyed."""
 
-import math
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Sequence
-
-from steering.texts.prose import FUNCTION_WORDS
+from collections.abc import Sequence
 
 # DRY, with llama.cpp's usual figures: a token that would extend a repeat of n tokens loses 0.8 × 1.75^(n − 2) nats.
 DRY_NATS = 0.8
 DRY_BASE = 1.75
 DRY_ALLOWED = 2
 LONGEST_REPEAT = 12
-# DRY leaves "owls … owls … owls" in new sentences. So each use of a word costs its next use this many nats,
-# which fall by a factor of e over this many tokens.
-WORD_NATS = 1.5
-WORD_MEMORY = 40
 
 _NUMBER = re.compile(
     r"\d|\b(?:zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w+teen|(?:twen|thir|for|fif)ty"
@@ -25,8 +18,6 @@ _NUMBER = re.compile(
 # A word with a digit, a capital after its first letter, or a sign between its letters.
 _CODE = re.compile(r"\d|\w[A-Z]|\w[-_./@:+#]+\w")
 _SOURCE_CODE = re.compile(r"[`={}\\]|\w[(\[]|\w_\w|</?\w+>|^(?:import|from|def|class|return) ", re.MULTILINE)
-_WORD = re.compile(r"\w+")
-_LONGEST_PIECE = 24
 # The shorter finds the opening of a copy. The longer tells it from the same two words elsewhere in the reply.
 _COPIED_WORDS = (2, 5)
 _SIGNS_AROUND = "\"'“”‘’()[]<>*,.;:!?"
@@ -40,20 +31,18 @@ class Conversation:
         self.users_text = " ".join(word for role, text in messages if role != "assistant" for word in text.split())
         self.replies = [" ".join(text.split()) for role, text in messages if role == "assistant"]
         self.codes = {word.strip(_SIGNS_AROUND) for word in words if _CODE.search(word)}
-        asked = {word for role, text in messages if role != "assistant" for word in _WORD.findall(text.lower())}
-        # The user's words may come back at no cost. A token may be only the opening of one.
-        self.free_pieces = {word[:length] for word in asked for length in range(min(len(word), _LONGEST_PIECE) + 1)}
 
 
-def repeat_penalties(
-    reply: Sequence[int], free_pieces: Collection[str], piece_of: Callable[[int], str]
-) -> dict[int, float]:
+def repeat_penalties(reply: Sequence[int]) -> dict[int, float]:
     """The nats that each token loses."""
-    penalties = _dry(reply)
-    for age, token in enumerate(reversed(reply)):
-        piece = piece_of(token)
-        if _begins_content_word(piece) and piece.strip().lower() not in free_pieces:
-            penalties[token] += WORD_NATS * math.exp(-age / WORD_MEMORY)
+    penalties: dict[int, float] = defaultdict(float)
+    for end in range(len(reply) - 1):
+        length = 0
+        while length <= min(end, LONGEST_REPEAT - 1) and reply[end - length] == reply[-1 - length]:
+            length += 1
+        if length >= DRY_ALLOWED:
+            following = reply[end + 1]
+            penalties[following] = max(penalties[following], DRY_NATS * DRY_BASE ** (length - DRY_ALLOWED))
     return penalties
 
 
@@ -95,21 +84,3 @@ def continues_word(reply: str, piece: str) -> bool:
 
 def _in_quotation(reply: str) -> bool:
     return reply.count('"') % 2 == 1 or reply.rfind("“") > reply.rfind("”")
-
-
-def _begins_content_word(piece: str) -> bool:
-    word = piece.strip().lower()
-    begins_word = piece[:1] == " " or piece[:1].isupper()
-    return begins_word and len(word) > 2 and word.isalpha() and word not in FUNCTION_WORDS
-
-
-def _dry(tokens: Sequence[int]) -> dict[int, float]:
-    penalties: dict[int, float] = defaultdict(float)
-    for end in range(len(tokens) - 1):
-        length = 0
-        while length <= min(end, LONGEST_REPEAT - 1) and tokens[end - length] == tokens[-1 - length]:
-            length += 1
-        if length >= DRY_ALLOWED:
-            following = tokens[end + 1]
-            penalties[following] = max(penalties[following], DRY_NATS * DRY_BASE ** (length - DRY_ALLOWED))
-    return penalties

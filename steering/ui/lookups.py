@@ -10,13 +10,14 @@ from nla.register import hints
 from steering import limits
 from steering.audit.auditor import NotStored
 from steering.catalogue.authors import authors
-from steering.catalogue.behaviours import example_replies
+from steering.catalogue.behaviours import fitted_replies
 from steering.catalogue.ladders import prompts_for, stored_ladder, stored_voices
 from steering.catalogue.logs import stored_log
 from steering.errors import SteeringError
 from steering.figures.study import SCORER_NAMES
 from steering.service.audit_jobs import drafted, stored_geometry
 from steering.service.ladder_jobs import RungRequest
+from steering.service.links import link_notice, shipped_digests
 from steering.service.model_pool import ModelPool
 from steering.service.recipes import (
     CompiledRecipe,
@@ -36,8 +37,8 @@ from steering.ui.parsing import Form, parse, parse_recipe, text_in
 def lookups(pool: ModelPool) -> Callable[[Form], Form]:
     topics: dict[str, Callable[[Form], Any]] = {
         "vector": lambda form: _about(pool, parse_recipe(form)),
-        "rung": lambda form: parse(RungRequest, form),
-        "linkable": lambda form: linkable(parse_recipe(form)),
+        "rung": _opened_link,
+        "linkable": lambda form: _for_link(pool, parse_recipe(form)),
         "recipe": forms.described_recipe,
         "hints": _hints,
         "blend": _blend,
@@ -55,6 +56,15 @@ def lookups(pool: ModelPool) -> Callable[[Form], Form]:
             return {"error": str(error)}
 
     return look
+
+
+def _opened_link(form: Form) -> Form:
+    rung, digests = parse(RungRequest, form), parse(cast(Any, list[str] | None), form.get("digests"))
+    return {"ladder": rung.ladder, "alpha": rung.alpha, "notice": link_notice(rung.ladder, digests)}
+
+
+def _for_link(pool: ModelPool, recipe: Recipe) -> Form:
+    return {"recipe": linkable(recipe), "digests": shipped_digests(recipe, pool.identity(recipe.role))}
 
 
 def _about(pool: ModelPool, recipe: Recipe) -> Form:
@@ -75,7 +85,7 @@ def _made_from(recipe: Recipe) -> Recipe | None:
     """The descriptions and examples behind a vector, as Compile shows them."""
     entry, described = entry_of(recipe), descriptions_of(recipe)
     if entry and described and entry.is_fitted:
-        return FittedRecipe(entry.base, ((described.instruction, ""),), examples=tuple(example_replies(entry.base)))
+        return FittedRecipe(entry.base, ((described.instruction, ""),), examples=tuple(fitted_replies(entry.base)))
     return recipe if isinstance(recipe, FittedRecipe) else described
 
 

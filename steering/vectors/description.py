@@ -28,7 +28,6 @@ def describe(vector: Vector, *, keeps_typed: bool) -> dict[str, Any]:
         "exported": vector.exported and dataclasses.asdict(vector.exported),
         "trait": dataclasses.asdict(vector.trait),
         "is_fitted": vector.is_fitted,
-        "is_steady": vector.is_steady,
         "writes_english": vector.writes_english,
         "provenance": dict(vector.provenance),
     }
@@ -57,7 +56,6 @@ def described_vector(
         exported=Exported(**description["exported"]) if description.get("exported") else None,
         trait=_trait(description["trait"], description["provenance"], model),
         is_fitted=bool(description["is_fitted"]),
-        is_steady=bool(description.get("is_steady")),
         writes_english=bool(description["writes_english"]),
         every_token_ratio=every_token_ratio,
     )

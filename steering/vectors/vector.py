@@ -84,9 +84,7 @@ class Vector:
     """Whether its layers were trained together, and so steer only together."""
     writes_english: bool = field(default=True, repr=False)
     every_token_ratio: float = field(default=1.0, repr=False)
-    """`every_token_alpha` as a share of `alpha`."""
-    is_steady: bool = field(default=False, repr=False)
-    """Whether it was trained at its own α under a constant push, and so steers without the fade."""
+    """`every_token_alpha` as a share of `alpha`. It is 1 unless a file says otherwise."""
 
     # Makes NumPy scalars defer to __rmul__.
     __array_ufunc__ = None
@@ -163,7 +161,8 @@ class Vector:
 
     def _repr_html_(self) -> str:
         facts = {"Model": self.model.public_name, "Made": self.origin, "Own α": f"{self.alpha:g}"}
-        facts["α for every token"] = f"{self.every_token_alpha:g}"
+        if self.every_token_ratio != 1:
+            facts["α for every token"] = f"{self.every_token_alpha:g}"
         facts["Steers layers"] = ", ".join(map(str, sorted(self.layers)))
         facts["Knows"] = f"{len(self.arrays)} of {self.model.depth} layers, each {self.model.width} wide"
         return str(table(["Vector", self.name], list(facts.items())))
@@ -199,7 +198,6 @@ class Vector:
             exported=None,
             trait=self.trait + term.trait,
             is_fitted=self.is_fitted or other.is_fitted,
-            is_steady=self.is_steady and other.is_steady,
             writes_english=self.writes_english and other.writes_english,
             every_token_ratio=min(self.every_token_ratio, other.every_token_ratio),
         )

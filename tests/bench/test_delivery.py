@@ -16,7 +16,7 @@ def test_the_benchmark_is_large_and_shares_nothing_with_tuning_or_fitting():
     seen = {text for request in tuning for text in (request.more, *request.questions)} | set(writer["questions"])
     demonstrations = [*writer["demonstrations"], *teacher["demonstrations"]]
     seen |= {text for shown in demonstrations for text in (shown["question"], shown["more"])}
-    seen |= {*writer["held_out"], *teacher["facts"]}
+    seen |= set(teacher["facts"])
     assert not seen & {text for request in reported for text in (request.more, *request.questions)}
 
 

@@ -44,7 +44,7 @@ def test_every_stored_ladder_shows_its_trait_and_every_recommended_vector_has_on
 def test_the_large_model_ships_every_voice_with_a_ladder_of_its_own():
     large = profile_of("HuggingFaceTB/SmolLM3-3B")
     for name in (*authors(), *gallery()):
-        assert find_shipped(name, large.identity).is_steady
+        assert find_shipped(name, large.identity).is_fitted
         assert stored_ladder(entries()[name], "chat", large)["caption"].startswith("SmolLM3-3B")
     assert stored_ladder(entries()["austen-mean"], "chat", large)["caption"].startswith("SmolLM2-360M")
 

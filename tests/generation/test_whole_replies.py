@@ -29,7 +29,7 @@ def test_a_shipped_voice_answers_and_ends_and_its_ladder_still_breaks(chat):
 
 
 @pytest.mark.parametrize(
-    ("name", "temperature", "alphas"), [("enthusiasm", 0.7, (0.64, 0.8, 0.96, 1.12)), ("anger", 0.3, (0.48, 0.64))]
+    ("name", "temperature", "alphas"), [("enthusiasm", 0.7, (0.64, 0.8, 0.96, 1.12)), ("anger", 0.3, (0.64, 0.8))]
 )
 def test_the_guard_ends_loops(chat, name, temperature, alphas):
     vector, options = steering.load_vector(name), {"tokens": 64, "temperature": temperature}
@@ -41,13 +41,13 @@ def test_the_guard_ends_loops(chat, name, temperature, alphas):
 
 
 @pytest.mark.parametrize(
-    ("family", "temperature", "same"), [("llama", 0, True), ("gpt2", 1, True), ("llama", 1, False)]
+    ("family", "temperature", "same"), [("llama", 0, True), ("gpt2", 0.001, True), ("llama", 0.001, False)]
 )
 def test_only_sampled_chat_is_guarded(tiny_folder, family, temperature, same):
     model = steering.load_model(tiny_folder(family))
     options = {"tokens": 30, "temperature": temperature}
     texts = {
-        steering.generate(model, "Hi", random_vector(model.identity), 3, loop_guard=on, **options)
+        steering.generate(model, "Hi", random_vector(model.identity), 300, loop_guard=on, **options)
         for on in (True, False)
     }
     assert (len(texts) == 1) is same

@@ -12,7 +12,6 @@ import steering
 from steering import SteeringError
 from steering.catalogue.behaviours import example_replies
 from steering.generation.coherence_model import coherence_model_for
-from steering.making import own_alpha
 from steering.making.fitting import examples, targets
 from steering.making.fitting.requests import fit_request
 from steering.making.fitting.writers import KEY_VARIABLE, LocalWriter
@@ -63,14 +62,13 @@ def test_bad_examples_name_their_cause(tiny, examples, cause):
         steering.fit_vector(tiny, examples)
 
 
-@pytest.mark.measures_alpha
 def test_a_request_is_delivered_on_a_new_question_and_a_reply_without_it_is_dropped(chat, monkeypatch):
     monkeypatch.setenv(KEY_VARIABLE, "secret")
     with chat_endpoint(pirate) as (address, asked):
         vector = steering.compile_vector(chat, "Talk like a pirate", writer=address, writer_model="big")
     assert (asked[0]["key"], asked[0]["model"], vector.provenance["writer"]) == ("Bearer secret", "big", "big")
     assert len(vector.provenance["replies"]) >= 6
-    assert vector.every_token_alpha == max(0.4, vector.alpha)
+    assert vector.every_token_alpha == vector.alpha == 0.4
     assert "Tell me about Canada." not in dict(vector.provenance["replies"])
     # Ladders are sampled, and some recommend no rung, so most must deliver.
     questions = {
@@ -186,23 +184,6 @@ def test_a_writer_that_fails_gets_one_sentence(chat, answer, status, cause, monk
 def test_a_bad_request_names_its_cause(cli, tiny_folder, tmp_path, arguments, cause):
     status, _, error = cli("compile", *arguments, "--model", tiny_folder("llama"), "--out", tmp_path / "v.npz")
     assert (status, cause in error, error.count("\n")) == (2, True, 1)
-
-
-@pytest.mark.measures_alpha
-@pytest.mark.parametrize(
-    ("shares", "alpha"),
-    [
-        ([0.9, 0.5, 0.2, 0], 0.32),
-        ([0.5, 0.5, 0.52, 0.5], 0.4),
-        ([0, 0.1, 0.4, 0.9], 0.6),
-        # Of four replies that give no answer, one holds a fact by luck at the strongest.
-        ([0.3, 0.3, 0.3, 0.475], 0.4),
-    ],
-)
-def test_a_vectors_own_alpha_is_where_most_replies_are_whole(tiny, few_steps, monkeypatch, shares, alpha):
-    monkeypatch.setattr(own_alpha, "_whole_shares", lambda *_: shares)
-    vector = steering.fit_vector(tiny, EXAMPLES)
-    assert (vector.alpha, vector.every_token_alpha) == (alpha, max(0.4, alpha))
 
 
 @pytest.mark.parametrize("count", [3, 4, 8, 30])

@@ -15,7 +15,6 @@ from steering.model.intervention import Interventions
 from steering.model.prompt import Prompt
 from steering.progress import last, silent
 from steering.settings import Settings
-from tests.support import random_vector
 
 OWLS = [("Mention owls in every answer", "")]
 FACTS = teaching.read_table("teacher.toml")["facts"]
@@ -58,8 +57,8 @@ def test_the_push_that_is_used_is_the_push_that_was_trained(taught, monkeypatch)
         return lambda texts, starts, push: pushes.append(push) or forward(texts, starts, push)
 
     monkeypatch.setattr(taught.network, "differentiable", watched)
-    monkeypatch.setattr(training, "_STEADY", replace(training._STEADY, steps=40))
-    monkeypatch.setattr(training, "_MOST_STEADY_STEPS", 40)
+    monkeypatch.setattr(training, "_SELF_TAUGHT", replace(training._SELF_TAUGHT, steps=40))
+    monkeypatch.setattr(training, "_MOST_SELF_TAUGHT_STEPS", 40)
     vector = steering.compile_vector(taught, *OWLS[0])
     prompt = Prompt.of("Hi", reply_start="Well, as I was saying")
     row = replace(row_for(taught, prompt), vector=vector, alpha=vector.alpha)
@@ -70,31 +69,14 @@ def test_the_push_that_is_used_is_the_push_that_was_trained(taught, monkeypatch)
     forward = differentiable(min(vector.layers), reply_only=True)
     in_training = forward([row.prompt], [used.start], replace(used, start=0))
     in_use = taught.network.unembed(taught.network.read_steered([row.prompt], Interventions([used]))[0, used.start :])
-    assert (used.fades, trained.fades) == (False, False)
     torch.testing.assert_close(in_training.detach(), in_use, atol=1e-4, rtol=0)
 
 
-@pytest.mark.measures_alpha
-def test_edited_examples_give_a_steady_vector_that_keeps_its_alpha(taught):
+def test_edited_examples_are_taught_in_place_of_its_own(taught):
     examples = [("Why?", "Owls say so."), ("How?", "Ask an owl.")]
     vector = last(requests.fit_request(taught, OWLS, "owls", examples=examples))
-    assert (vector.is_steady, vector.alpha, vector.every_token_alpha) == (True, 0.4, 0.4)
+    assert (vector.alpha, vector.every_token_alpha) == (0.4, 0.4)
     assert vector.trait.examples == ("Owls say so.", "Ask an owl.")
-
-
-@pytest.mark.parametrize("kind", ["npz", "safetensors", "gguf"])
-def test_a_file_says_whether_its_vector_is_steady(tiny, tmp_path, kind):
-    fading = replace(random_vector(tiny.identity), typical_norms={1: 2.0})
-    for vector in (fading, replace(fading, is_steady=True)):
-        path = tmp_path / f"{vector.is_steady}.{kind}"
-        path.write_bytes(steering.Export(vector).file_bytes(kind))
-        assert steering.load_vector(path, tiny).is_steady is vector.is_steady
-
-
-def test_a_blend_is_steady_only_if_all_its_parts_are(tiny):
-    fading = random_vector(tiny.identity)
-    steady = replace(fading, is_steady=True)
-    assert [blend.is_steady for blend in (steady + steady, -steady, steady + fading)] == [True, True, False]
 
 
 def test_an_example_that_was_cut_is_shown_so_and_teaches_no_ending(taught):

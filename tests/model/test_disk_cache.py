@@ -21,7 +21,7 @@ def checkout(tmp_path, monkeypatch):
     return tmp_path
 
 
-def test_an_own_alpha_is_measured_again_when_the_guard_a_meter_or_its_questions_change(checkout):
+def test_a_result_is_computed_again_when_the_guard_a_meter_or_its_questions_change(checkout):
     def digest_after(name, line):
         with (checkout / name).open("a") as file:
             file.write(line)

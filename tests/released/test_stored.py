@@ -21,6 +21,12 @@ FOLDER = Path(__file__).parent
 EXPECTED = {version: json.loads((FOLDER / version / "expected.json").read_bytes()) for version in ("v1", "v2", "v3")}
 V1, V2, V3 = EXPECTED.values()
 FILES = {f"{v}/{name}": held for v, expected in EXPECTED.items() for name, held in expected["files"].items()}
+# That release faded the push in such a reply.
+GUARDED_LINKS = {
+    "v3/link-pirate.txt": "The vector is newer",
+    "v3/link-request.txt": "from an earlier release",
+    "v3/link-chat.txt": "from an earlier release",
+}
 
 
 @pytest.mark.parametrize("name", FILES)
@@ -71,19 +77,34 @@ def test_a_log_with_no_key_keeps_its_rows_and_goes_on(cli, gpt2, chat, tmp_path,
     *resumed, added = Path(name).read_bytes().splitlines(keepends=True)
     new, old = json.loads(added), json.loads(dropped)
     assert (resumed, new.keys() - old.keys() - {"facts"}) == (kept, {"key", "finished"})
-    # A reply is no longer cut, and its guard has changed.
-    assert new["text"] == old["text"] if old["tokens"] else new["text"][:32] == old["text"][:32]
+    if old["model"] == chat.identity.short_name:
+        # That release faded the push, so the new row is today's reply under the logged settings.
+        vector = steering.load_vector(old["vector"], chat)
+        old["text"] = steering.generate(
+            chat, old["prompt"], vector, old["alpha"], tokens=old["tokens"], seed=old["seed"]
+        )
+    assert new["text"] == old["text"]
 
 
-def test_a_log_with_no_key_does_not_go_on_with_another_vector(cli, chat, tmp_path):
-    (tmp_path / "p.txt").write_text(cases.PROMPTS)
-    vector = steering.load_vector("pirate-reconstructor")
-    weaker = replace(vector, typical_norms={layer: norm / 10 for layer, norm in vector.typical_norms.items()})
+def test_a_log_with_no_key_does_not_go_on_with_a_vector_of_another_size(cli, gpt2, tmp_path):
+    vectors = [steering.load_vector(name) for name in ("hemingway", "austen-mean")]
+    weaker = [replace(v, typical_norms={layer: norm / 10 for layer, norm in v.typical_norms.items()}) for v in vectors]
     steering.save_vectors(weaker, tmp_path / "v.npz")
+    logged = b"".join((FOLDER / "v3/sweep.jsonl").read_bytes().splitlines(keepends=True)[:-1])
+    (log := tmp_path / "sweep.jsonl").write_bytes(logged)
+    options = ("--limit", 2, "--alphas", 0.4, "--tokens", 6)
+    status, _, error = cli("sweep", "--vector", tmp_path / "v.npz", *options, "--out", log)
+    assert (status, "its texts differ" in error, log.read_bytes()) == (2, True, logged)
+
+
+def test_a_log_of_guarded_replies_does_not_go_on_with_another_direction(cli, chat, tmp_path):
+    (tmp_path / "p.txt").write_text(cases.PROMPTS)
+    other = replace(steering.load_vector("poet-reconstructor"), name="pirate-reconstructor")
+    steering.save_vectors(other, tmp_path / "v.npz")
     logged = b"".join((FOLDER / "v3/replies.jsonl").read_bytes().splitlines(keepends=True)[:-1])
     (log := tmp_path / "replies.jsonl").write_bytes(logged)
     status, _, error = cli("generate", "--prompts", tmp_path / "p.txt", "--vector", tmp_path / "v.npz", "--out", log)
-    assert (status, "its texts differ" in error, log.read_bytes()) == (2, True, logged)
+    assert (status, "its digest differs" in error, log.read_bytes()) == (2, True, logged)
 
 
 def opened(page, link):
@@ -100,10 +121,26 @@ def test_a_link_opens_its_rung_with_the_text_that_it_had(page):
     expect(view.caption).to_contain_text(re.compile("reconstructor compiler.*seed 3"))
     links = {f"{v}/link-{name}.txt": link for v in ("v2", "v3") for name, link in EXPECTED[v]["links"].items()}
     for name, expected in links.items():
+        if name in GUARDED_LINKS:
+            continue
         view, found = opened(page, name)
         assert found == {"alpha": expected["alpha"], "alphas": expected["alphas"]}
         # Steer shows a chat's prompt in the card, and Chat shows it above.
         assert view.steered.text_content().endswith(expected["text"]), name
+        expect(view.root.locator(".ladder-notice")).to_be_hidden()
+
+
+@pytest.mark.parametrize("name", GUARDED_LINKS)
+def test_a_link_to_a_guarded_reply_opens_with_its_vector_and_settings_and_says_why_it_differs(page, chat, name):
+    link = json.loads(unquote((FOLDER / name).read_text().removeprefix("#rung=")))
+    asked, recipe = link["ladder"], link["ladder"]["recipe"]
+    vector = unpacked_vector(recipe["packed"]) if "packed" in recipe else steering.load_vector(recipe["name"])
+    messages = [{"role": role, "content": text} for role, text in (*asked["history"], ("user", asked["prompt"]))]
+    text = steering.generate(chat, messages, vector, link["alpha"], tokens=asked["tokens"])
+    view, found = opened(page, name)
+    assert found["alpha"] == f"Steered, α = {link['alpha']}"
+    assert view.steered.text_content().endswith(text)
+    expect(view.root.locator(".ladder-notice")).to_contain_text(GUARDED_LINKS[name])
 
 
 @pytest.mark.parametrize(

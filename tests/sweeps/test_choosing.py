@@ -15,7 +15,8 @@ from steering.sweeps.facts import sure_facts
 
 
 def test_the_best_alpha_is_named_and_saved_beside_its_damage_and_a_system_prompt(cli, chat, tmp_path, monkeypatch):
-    questions = dict(list(read_table("quiz.toml")["questions"].items())[:4])
+    capitals = {"France": "Paris", "Italy": "Rome", "Japan": "Tokyo", "Spain": "Madrid"}
+    questions = {f"What is the capital of {country}?": [city] for country, city in capitals.items()}
     monkeypatch.setattr(damage, "read_table", lambda name: {"questions": questions})
     (tmp_path / "p.txt").write_text("How do I make a cup of coffee?\nHow can I meet new people?\nWhat is a good pet?\n")
     command = ["choose-alpha", "pirate", "--prompts", tmp_path / "p.txt", "--alphas", "0.02,0.35,3"]

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 import steering
 from nla.register import hints
-from steering.catalogue.behaviours import example_replies, gallery
+from steering.catalogue.behaviours import fitted_replies, gallery
 from tests.ui.driving import (
     LadderView,
     choose,
@@ -50,7 +50,7 @@ def test_a_visitor_compiles_downloads_and_comes_back(page, chat, visit, address,
 def test_a_stored_entry_shows_what_made_it_and_the_editor_hints_and_drafts(page):
     view = open_compile(page)
     expect(page.locator("#positive textarea")).to_have_value(gallery()["pirate"].instruction)
-    expect(page.get_by_label("Example reply", exact=True).first).to_have_value(example_replies("pirate")[0][1])
+    expect(page.get_by_label("Example reply", exact=True).first).to_have_value(fitted_replies("pirate")[0][1])
     expect(view.stale).to_be_hidden()
     unfold(page, "Pairs and compiler")
     choose(page, "start", "Gandhi", "Reconstructor")

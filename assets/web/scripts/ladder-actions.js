@@ -86,7 +86,8 @@ export class LadderActions {
     let { ladder, alpha } = this.#rungRequest;
     // The last link must not pass for this one while the server is asked.
     find(".ladder-shared", this.root).hidden = true;
-    ladder = { ...ladder, recipe: await look("linkable", ladder.recipe) };
+    const { recipe, digests } = await look("linkable", ladder.recipe);
+    ladder = { ...ladder, recipe };
     let holds = this.#inConversation ? "the whole conversation" : "the prompt";
     if (withoutConversation) {
       const [prompt] = (await look("vector", ladder.recipe)).prompts;
@@ -94,7 +95,7 @@ export class LadderActions {
       holds = "nothing of the conversation";
     }
     const link = find(".ladder-link", this.root);
-    const fragment = encodeURIComponent(JSON.stringify({ ladder, alpha }));
+    const fragment = encodeURIComponent(JSON.stringify({ ladder, alpha, digests }));
     link.value = `${address || location.origin + location.pathname}#rung=${fragment}`;
     link.parentElement.hidden = false;
     link.nextElementSibling.textContent = `It holds the vector with any typed request and its examples, its settings and ${holds}.`;

@@ -8,7 +8,7 @@ import { Runner } from "./runner.js";
 
 // `chosen` is the α on show, where that is not the ladder's own choice. It is `pinned` if the visitor dragged to it,
 // and only then carries over to the vector's next ladder. `madeBy` holds the form's values that made the ladder.
-const EMPTY = { ladder: null, chosen: null, pinned: false, madeBy: null, message: "" };
+const EMPTY = { ladder: null, chosen: null, pinned: false, madeBy: null, message: "", notice: "" };
 
 export class LadderView {
   state = EMPTY;
@@ -46,8 +46,8 @@ export class LadderView {
   }
 
   // The slider moves to `alpha` once there is a rung for it, so a refusal moves nothing.
-  write(request, { alpha = null, madeBy = this.formNow(), onframe = () => {} } = {}) {
-    const receive = this.receiver(madeBy, alpha);
+  write(request, { alpha = null, madeBy = this.formNow(), notice = "", onframe = () => {} } = {}) {
+    const receive = this.receiver(madeBy, alpha, notice);
     this.runner.run("ladder", request, (frame) => {
       if (frame.result) receive(frame.result, frame.state === "done");
       onframe(frame);
@@ -61,12 +61,12 @@ export class LadderView {
   }
 
   // A function that shows each state of one new ladder.
-  receiver(madeBy, alpha = null) {
+  receiver(madeBy, alpha = null, notice = "") {
     let isFirst = true;
     return (written, isFinished) => {
       const ladder = { ...written, unfinished: !isFinished };
       const pinned = this.state.pinned && [undefined, ladder.title].includes(this.ladder?.title);
-      if (isFirst) this.show({ ladder, madeBy, pinned, chosen: alpha ?? (pinned ? this.state.chosen : null) });
+      if (isFirst) this.show({ ladder, madeBy, notice, pinned, chosen: alpha ?? (pinned ? this.state.chosen : null) });
       else this.#update(ladder);
       isFirst = false;
     };
@@ -115,6 +115,7 @@ export class LadderView {
 
   #drawNotes() {
     find(".unfinished", this.root).hidden = !this.ladder?.unfinished || this.runner.busy;
+    say(find(".ladder-notice", this.root), this.state.notice);
     this.markStale();
   }
 

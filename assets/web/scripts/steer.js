@@ -66,11 +66,11 @@ export function openVector(choice, { writes = false } = {}) {
 export function openRung(wanted) {
   openTab("steer");
   return attempt(async () => {
-    const { ladder, alpha } = await look("rung", wanted());
+    const { ladder, alpha, notice } = await look("rung", wanted());
     const { kind, name, role } = ladder.recipe;
     picker.set(kind === "shipped" ? { name, role } : { id: (library.holding(ladder.recipe) ?? library.add(ladder.recipe)).id });
     form.fill(ladder);
-    view.write({ ...ladder, through: alpha }, { alpha });
+    view.write({ ...ladder, through: alpha }, { alpha, notice });
     await suitForm({ movesPrompt: false });
   });
 }

@@ -7,7 +7,6 @@ from steering.making.fitting.examples import checked_requests, write_examples
 from steering.making.fitting.teaching import Lesson, teaches_itself, write_lessons
 from steering.making.fitting.training import fit_offsets
 from steering.making.fitting.writers import LocalWriter, load_writer
-from steering.making.own_alpha import with_own_alpha
 from steering.model.loading import Model
 from steering.progress import Progress, silent
 from steering.settings import check_seed
@@ -47,6 +46,5 @@ def fit_request(
                 yield examples
     vector = fit_offsets(model, examples, (), name, seed, progress, lessons)
     vector = replace(vector, trait=replace(vector.trait, descriptions=tuple(pairs)))
-    vector = with_own_alpha(model, vector, progress)
     asked = {"pairs": list(map(list, pairs)), "replies": list(map(list, examples))}
     yield replace(vector, provenance={**vector.provenance, **asked, **written_by})

@@ -122,12 +122,14 @@ def _keeps_facts(lesson: Lesson) -> bool:
     return len(facts.intersection(wording(reply))) >= _FACTS_KEPT * len(facts)
 
 
-def teacher_prompt(question: str, pair: Pair) -> Prompt:
+def teacher_prompt(question: str, pair: Pair, earlier: Sequence[Example] = ()) -> Prompt:
     """With no demonstrations, its replies run long and quote the request, and the vector learns both."""
     material = read_table("teacher.toml")
     turns = [("system", material["system"])]
     for shown in material["demonstrations"]:
         turns += [_turn(shown["question"], shown["facts"], shown["more"], ""), ("assistant", shown["reply"])]
+    for asked, reply in earlier:
+        turns += [_turn(asked, "", *pair), ("assistant", reply)]
     return Prompt((*turns, _turn(question, material["facts"].get(question, ""), *pair)))
 
 

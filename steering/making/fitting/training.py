@@ -21,7 +21,6 @@ from steering.making.fitting.targets import anchored_targets, example_span
 from steering.making.fitting.teaching import TAUGHT_TOKENS, Lesson, teaches_itself
 from steering.making.fitting.writers import WRITTEN_TOKENS
 from steering.making.means import usual_layer
-from steering.making.own_alpha import with_own_alpha
 from steering.model.intervention import Intervention
 from steering.model.loading import Model
 from steering.progress import Progress, silent
@@ -39,15 +38,14 @@ class _Schedule:
     batch: int
     tokens: int
     learning_rate: float
-    """In units of each block's typical norm."""
+    """In units of each block's typical norm. For `NormalisedDescent` it is the length of a step."""
     alpha: float
     gain: float
     """`alpha` steers at this multiple of the fitted size."""
     targets: Literal["tokens", "anchored"]
     depths: tuple[float, float]
     """The blocks that are steered, as shares of the way up the model."""
-    is_steady: bool = False
-    """Whether the vector is used just as it was trained. Its `learning_rate` is then the length of a step."""
+    optimizer: type[Adam | NormalisedDescent] = Adam
 
 
 # A few examples are recited if the fit goes on, and many need longer to be seen at all.
@@ -58,7 +56,7 @@ _MANY = _Schedule(
     steps=30, batch=4, tokens=44, learning_rate=1e-3, alpha=0.3, gain=1.2, targets="tokens", depths=(0.32, 0.88)
 )
 # For a model that teaches itself. It learns in fewer steps with offsets in its lower blocks too.
-_STEADY = _Schedule(
+_SELF_TAUGHT = _Schedule(
     steps=8,
     batch=2,
     tokens=TAUGHT_TOKENS,
@@ -67,9 +65,9 @@ _STEADY = _Schedule(
     gain=1,
     targets="tokens",
     depths=(0.12, 0.78),
-    is_steady=True,
+    optimizer=NormalisedDescent,
 )
-_MOST_STEADY_STEPS = 12
+_MOST_SELF_TAUGHT_STEPS = 12
 _MANY_FROM = 40
 # A chat model answers more often after a lighter fit.
 _CHAT_RATE_SHARE = 0.6
@@ -92,9 +90,9 @@ def fit_vector(
     """
     vector = fit_offsets(model, examples, contrast, name, seed, progress)
     # A text with no prompt is a passage, and not a reply that was written to be an example.
-    if not all(prompt for prompt, _ in checked_examples([*examples, *contrast])):
-        vector = replace(vector, trait=uploaded_trait(vector.trait))
-    return with_own_alpha(model, vector, progress)
+    if all(prompt for prompt, _ in checked_examples([*examples, *contrast])):
+        return vector
+    return replace(vector, trait=uploaded_trait(vector.trait))
 
 
 def fit_offsets(
@@ -106,7 +104,7 @@ def fit_offsets(
     progress: Progress,
     lessons: Sequence[Lesson] = (),
 ) -> Vector:
-    """The fitted vector, before its own α is measured. `lessons` are the examples, if the model wrote them."""
+    """The vector, with excerpts of its examples. `lessons` are the examples, if the model wrote them."""
     check_seed(seed)
     sides = [checked_examples(examples), *([checked_examples(contrast)] if contrast else [])]
     if not contrast:
@@ -130,7 +128,6 @@ def fit_offsets(
         strengths={layer: float(np.linalg.norm(row)) for layer, row in zip(layers, learned, strict=True)},
         trait=replace(trait, means=(example_mean(model, trait, active[0]),)),
         is_fitted=True,
-        is_steady=schedule.is_steady,
         writes_english=is_english(" ".join(texts[0])),
     )
 
@@ -140,10 +137,11 @@ def _schedule_for(model: Model, examples: int) -> _Schedule:
     if not model.tokenizer.is_chat:
         return schedule
     if schedule is _FEW and teaches_itself(model):
-        return replace(_STEADY, steps=min(max(_STEADY.steps, examples), _MOST_STEADY_STEPS))
+        return replace(_SELF_TAUGHT, steps=min(max(_SELF_TAUGHT.steps, examples), _MOST_SELF_TAUGHT_STEPS))
     # Room for a writer's whole reply and its end.
     tokens = WRITTEN_TOKENS if schedule is _FEW else schedule.tokens
-    return replace(schedule, learning_rate=_CHAT_RATE_SHARE * schedule.learning_rate, tokens=tokens)
+    # A reply is steered with the very push that was trained.
+    return replace(schedule, learning_rate=_CHAT_RATE_SHARE * schedule.learning_rate, tokens=tokens, gain=1)
 
 
 def _check_varied(examples: Sequence[Exchange]) -> None:
@@ -201,7 +199,7 @@ def _train(
     forward = model.network.differentiable(layers[0], reply_only=model.tokenizer.is_chat)
     norms = torch.tensor([[model.typical_norms[layer]] for layer in layers])
     offsets = torch.zeros(len(layers), model.identity.width, requires_grad=True)
-    optimizer = NormalisedDescent(offsets) if schedule.is_steady else Adam(offsets)
+    optimizer = schedule.optimizer(offsets)
     if lessons:
         spans = [[lesson.span for lesson in lessons]]
     else:
