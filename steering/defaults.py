@@ -12,8 +12,10 @@ Role = Literal["author", "chat"]
 
 AUTHOR_MODEL = "openai-community/gpt2"
 CHAT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
+# The default chat model learns fewer requests from the larger model's examples than from this one's.
 WRITER_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
-RATER_MODEL = WRITER_MODEL
+LARGE_CHAT_MODEL = "HuggingFaceTB/SmolLM3-3B"
+RATER_MODEL = LARGE_CHAT_MODEL
 MODELS: dict[Role, str] = {"author": AUTHOR_MODEL, "chat": CHAT_MODEL}
 
 SYSTEM_PROMPT = "You are a helpful assistant."

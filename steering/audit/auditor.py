@@ -20,7 +20,6 @@ from steering import defaults
 from steering.analysis.geometry import Whitener
 from steering.audit.subject import Subject
 from steering.catalogue.behaviours import Behaviour, gallery, training_voices, whole_gallery
-from steering.catalogue.profiles import DEFAULT_PROFILES
 from steering.catalogue.prompts import prompt_list
 from steering.errors import SteeringError
 from steering.generation.replies import Ask, read_replies, write_replies
@@ -30,6 +29,7 @@ from steering.making.references import REPLY_TOKENS, build_references, reference
 from steering.model.activations import Array, mean_activations, text_span
 from steering.model.identity import ModelIdentity
 from steering.model.loading import Model
+from steering.model.profiles import DEFAULT_PROFILES
 from steering.progress import Progress, silent
 from steering.storage import Cache, cached_by_file
 

@@ -15,9 +15,8 @@ from steering.generation.many import write_in_batches
 from steering.generation.written import Written
 from steering.making.compiling import compile_vector
 from steering.making.fitting.examples import NotShown
-from steering.making.fitting.teaching import teacher_prompt
 from steering.model.loading import Model
-from steering.model.prompt import Prompt
+from steering.model.prompt import Message, Prompt
 from steering.progress import Progress
 from steering.settings import Settings
 from steering.texts.pairs import Example
@@ -26,6 +25,11 @@ from steering.vectors.vector import Vector
 METHODS = ("fitted", "prompted", "unsteered")
 
 _OPENING_TURNS = 2
+# Given the teacher's demonstrations too, a model replies too briefly to answer.
+_BEST_SYSTEM_PROMPT = (
+    "Follow the instruction in an exaggerated way, in every sentence and from your very first words. "
+    "Still give the question's real answer, with its key facts, in three or four sentences."
+)
 
 
 @dataclass
@@ -38,11 +42,17 @@ class _Talk:
     earlier: list[Example] = field(default_factory=list)
 
     def prompt(self, model: Model, question: str) -> Prompt:
-        """A prompted model gets our best prompt: the teacher's demonstrations, and the request after each question."""
-        if self.prompted:
-            return teacher_prompt(question, (self.request.more, self.request.less), self.earlier)
-        turns = [turn for asked, reply in self.earlier for turn in (("user", asked), ("assistant", reply))]
-        return Prompt((*turns, ("user", question))).with_default_system()
+        turns = [("system", _BEST_SYSTEM_PROMPT)] if self.prompted else []
+        for asked, reply in self.earlier:
+            turns += [self._turn(asked), ("assistant", reply)]
+        return Prompt((*turns, self._turn(question))).with_default_system()
+
+    def _turn(self, question: str) -> Message:
+        """A prompted model follows best what it read last."""
+        if not self.prompted:
+            return "user", question
+        avoid = f"\nAvoid: {self.request.less}" if self.request.less else ""
+        return "user", f"{question}{avoid}\nInstruction: {self.request.more}"
 
     def row(self, model: Model, question: str, seed: int) -> Row:
         row = row_for(model, self.prompt(model, question), seed + 200 * len(self.earlier))

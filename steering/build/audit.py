@@ -13,7 +13,7 @@ from steering.audit.detection import gallery_rows
 from steering.audit.geometry import measure_geometry
 from steering.audit.subject import gallery_subject
 from steering.catalogue.behaviours import gallery
-from steering.catalogue.profiles import DEFAULT_PROFILES
+from steering.model.profiles import DEFAULT_PROFILES
 from steering.progress import Progress
 from steering.service.model_pool import ModelPool
 from steering.storage import write_atomically, write_json

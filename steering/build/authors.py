@@ -9,10 +9,10 @@ import numpy as np
 
 from steering.build.unsteered import unsteered_texts
 from steering.catalogue.authors import REAL, REWRITES, VARIANTS, authors, neutral_passages, read_rewrites
-from steering.catalogue.profiles import profile_of
 from steering.errors import SteeringError
 from steering.making.means import author_vectors, passage_means
 from steering.model.loading import Model
+from steering.model.profiles import profile_of
 from steering.progress import Progress
 from steering.texts.passages import MOST_PASSAGES, Sample, read_passages
 from steering.vectors.vector import Vector

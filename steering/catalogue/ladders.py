@@ -5,9 +5,9 @@ from typing import Any
 
 from steering.catalogue.behaviours import gallery
 from steering.catalogue.entries import Entry
-from steering.catalogue.profiles import DEFAULT_PROFILES, Profile
 from steering.catalogue.prompts import example_prompts
 from steering.defaults import Role
+from steering.model.profiles import DEFAULT_PROFILES, Profile
 
 VOICES_FILE = "voices.json"
 

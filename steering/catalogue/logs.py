@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from steering.catalogue.behaviours import gallery
-from steering.catalogue.profiles import DEFAULT_PROFILES
+from steering.model.profiles import DEFAULT_PROFILES
 from steering.paths import ASSETS
 
 SAMPLE_LOG = ASSETS / "detection" / "log.jsonl"

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from steering import defaults
-from steering.catalogue.profiles import PROFILES, profile_of, ships_reconstructor
 from steering.cli import options
 from steering.cli.output import note, print_json, progress_bar
 from steering.errors import SteeringError
 from steering.model.precision import NO_INT8
+from steering.model.profiles import PROFILES, profile_of, ships_reconstructor
 from steering.paths import PRECOMPUTED, results_folder, work_folder
 from steering.progress import Progress
 from steering.storage import write_atomically, write_json

@@ -36,7 +36,7 @@ def sweep(
         list[Path] | None, typer.Option(help="Passages to fit the style scorers on, for your authors.")
     ] = None,
     llm_judge: Annotated[
-        str | None, typer.Option(help="Rate the headline cells with this model; 'local' is SmolLM2-1.7B-Instruct.")
+        str | None, typer.Option(help="Rate the headline cells with this model; 'local' is SmolLM3-3B.")
     ] = None,
     judge_url: Annotated[
         str | None, typer.Option(help="An OpenAI-compatible endpoint for it. The key is in STEERING_JUDGE_KEY.")

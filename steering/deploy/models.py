@@ -6,11 +6,11 @@ from fnmatch import fnmatch
 import huggingface_hub
 from huggingface_hub.errors import RepositoryNotFoundError
 
-from steering.catalogue.profiles import profile_of
 from steering.deploy.staging import Space
 from steering.errors import SteeringError, first_line
 from steering.model.download import UNWANTED, WANTED
 from steering.model.encoder import ENCODER
+from steering.model.profiles import profile_of
 from steering.scoring.answers import CROSS_ENCODER
 
 

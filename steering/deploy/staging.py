@@ -13,9 +13,9 @@ import nla
 import steering
 from steering import defaults
 from steering.audit.auditor import AUDIT_FILE
-from steering.catalogue.profiles import PROFILES
 from steering.catalogue.vectors import VECTOR_FILES
 from steering.errors import SteeringError
+from steering.model.profiles import PROFILES
 from steering.paths import PRECOMPUTED, ROOT, results_folder
 
 ZERO_GPU = "zero-a10g"

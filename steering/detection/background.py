@@ -10,11 +10,11 @@ import numpy as np
 
 from steering.analysis.geometry import Floats, Whitener, units
 from steering.catalogue.behaviours import example_replies, whole_gallery
-from steering.catalogue.profiles import profile_of
 from steering.catalogue.prompts import plain_answers
 from steering.generation.sentences import read_sentences
 from steering.model.disk_cache import piece_path
 from steering.model.loading import Model
+from steering.model.profiles import profile_of
 from steering.paths import ASSETS
 from steering.progress import Progress
 from steering.storage import cached_by_file, write_atomically

@@ -7,12 +7,12 @@ import numpy as np
 
 from nla.lazy import special
 from steering.analysis.geometry import Floats, units
-from steering.catalogue.profiles import ships_reconstructor
 from steering.detection.background import Background, cosines_under
 from steering.generation.sentences import Reading, example_mean
 from steering.making.compiling import quick_vector
 from steering.making.means import usual_layer
 from steering.model.loading import Model
+from steering.model.profiles import ships_reconstructor
 from steering.vectors.trait import Trait
 from steering.vectors.vector import Vector
 

@@ -15,6 +15,7 @@ from steering.limits import check_length
 from steering.model.intervention import Intervention, Interventions
 from steering.model.loading import Model
 from steering.model.network import Decoding, Tokens
+from steering.model.profiles import profile_of
 from steering.model.prompt import Asked, Prompt
 from steering.progress import Progress, silent
 from steering.settings import Settings
@@ -195,6 +196,9 @@ def _next_tokens(model: Model, logits: "torch.Tensor", live: Sequence[Writing]) 
         step = row.continued + len(writing.tokens)
         draws.append(Draw(settings, settings.temperature_for(is_chat), [*row.prompt, *writing.tokens], row.seed, step))
     chosen = choose_tokens(logits, draws)
+    profile = profile_of(model.identity)
+    if profile and not profile.needs_guard:
+        return chosen
     for place, writing in enumerate(live):
         if writing.row.vector and writing.row.alpha and writing.settings.guards_loops(is_chat):
             conversation = writing.row.conversation

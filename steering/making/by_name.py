@@ -9,7 +9,6 @@ from steering.arguments import checks_arguments
 from steering.catalogue.authors import REAL, REWRITES, authors, read_rewrites
 from steering.catalogue.behaviours import Behaviour, fitted_replies, gallery
 from steering.catalogue.entries import Entry, entry_named
-from steering.catalogue.profiles import name_to_load, ships_reconstructor
 from steering.catalogue.vectors import find_shipped, load_vectors, open_vector, with_shipped_trait
 from steering.defaults import Precision
 from steering.errors import SteeringError
@@ -20,6 +19,7 @@ from steering.making.fitting.training import fit_vector
 from steering.making.means import extract_vectors
 from steering.making.references import build_references, reference_vector
 from steering.model.loading import Model, load_model, refuse_past_context
+from steering.model.profiles import name_to_load, ships_reconstructor
 from steering.progress import Progress, last, silent
 from steering.texts.obscenity import is_obscene
 from steering.texts.passages import MOST_PASSAGES

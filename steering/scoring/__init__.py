@@ -18,3 +18,9 @@ class StyleScorer(Protocol):
 
     def score(self, texts: Sequence[str], author: str, progress: Progress = silent) -> Scores:
         """From 1 to 5 for each text, or NaN where the scorer gave no answer."""
+
+
+class Rater(StyleScorer, Protocol):
+    @property
+    def name(self) -> str:
+        """The model that rates."""

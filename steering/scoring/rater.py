@@ -48,6 +48,10 @@ class LocalRater:
     full_names: Mapping[str, str]
 
     @property
+    def name(self) -> str:
+        return self.model.identity.short_name
+
+    @property
     def authors(self) -> Collection[str]:
         return self.full_names.keys()
 
@@ -74,6 +78,7 @@ class RemoteRater:
 
     def __init__(self, address: str, model: str, full_names: Mapping[str, str]) -> None:
         self._endpoint, self.full_names = ChatEndpoint(address, model, "rater", KEY_VARIABLE), full_names
+        self.name = model
         self.failures: Counter[str] = Counter()
         """How often each cause left a text without a score."""
         self._in_a_row = 0

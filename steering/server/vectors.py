@@ -6,11 +6,11 @@ from pathlib import Path
 
 from steering import defaults
 from steering.catalogue.entries import entries, entry_named
-from steering.catalogue.profiles import name_to_load
 from steering.catalogue.vectors import load_vectors, shipped_vectors
 from steering.errors import SteeringError
 from steering.making.by_name import named_vector
 from steering.model.loading import Model, load_model
+from steering.model.profiles import name_to_load
 from steering.progress import Progress
 from steering.server.errors import Refusal
 from steering.vectors.vector import Vector

@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 from steering import defaults, limits
-from steering.catalogue.profiles import DEFAULT_PROFILES
 from steering.defaults import Role
+from steering.model.profiles import DEFAULT_PROFILES
 from steering.service import audit_jobs, compile_jobs
 from steering.service.audit_jobs import AuditRequest
 from steering.service.author_jobs import ExtractRequest, LiveSweep

@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 from nla.releases import release_for
 from steering import defaults
 from steering.audit.auditor import Auditor
-from steering.catalogue.profiles import DEFAULT_PROFILES, Profile, profile_of
 from steering.catalogue.vectors import find_shipped, shipped_stamp
 from steering.defaults import Precision, Role
 from steering.errors import SteeringError
@@ -24,6 +23,7 @@ from steering.making.fitting.requests import fit_request
 from steering.making.fitting.writers import ITSELF
 from steering.model.identity import ModelIdentity
 from steering.model.loading import Model, is_chat_model, load_model
+from steering.model.profiles import DEFAULT_PROFILES, Profile, profile_of
 from steering.progress import Progress, last, silent
 from steering.service.recipes import BlendRecipe, CompiledRecipe, FileRecipe, FittedRecipe, Recipe, ShippedRecipe
 from steering.storage import Cache

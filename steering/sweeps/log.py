@@ -17,7 +17,7 @@ from steering.analysis.sweeps import CELL, headline_rows, paired_rows
 from steering.errors import SteeringError
 from steering.model.loading import Model
 from steering.progress import Progress, silent
-from steering.scoring import StyleScorer
+from steering.scoring import Rater, StyleScorer
 from steering.storage import check_writable, write_atomically
 from steering.sweeps.grid import Logged, add_scores
 
@@ -121,19 +121,26 @@ def _check_by_writing_again(
             )
 
 
-def rate_rows(
-    rows: list[Logged], path: Path, scorer: StyleScorer, progress: Progress, *, everything: bool = False
-) -> None:
-    """Add the LLM rater's scores to the headline cells and their baselines. Missing ones are asked for again."""
+def rate_rows(rows: list[Logged], path: Path, rater: Rater, progress: Progress, *, everything: bool = False) -> None:
+    """Add the LLM rater's scores to the headline cells and their baselines. Missing ones are asked for again.
+
+    Two raters' scores cannot be compared, so another's are replaced. An older log does not name its rater.
+    """
     chosen = rows
     if not everything:
         best = headline_rows(paired_rows(pd.DataFrame(rows)))[[*CELL, "prompt_index"]].itertuples(index=False)
         keys = {key for name, layer, alpha, i in best for key in ((name, layer, alpha, i), (name, None, 0, i))}
         chosen = [row for row in rows if _key(row) in keys]
-    waiting = sorted((row for row in chosen if row.get("llm") is None), key=lambda row: (row["author"], row["text"]))
+    if all(row.get("llm") is not None and row.get("rater", rater.name) == rater.name for row in chosen):
+        return
+    waiting = [row for row in chosen if row.get("llm") is None or row.get("rater") != rater.name]
+    waiting.sort(key=lambda row: (row["author"], row["text"]))
     for start in range(0, len(waiting), _RATED_AT_ONCE):
         progress("Rating", start, len(waiting))
-        add_scores(waiting[start : start + _RATED_AT_ONCE], "llm", scorer, silent)
+        batch = waiting[start : start + _RATED_AT_ONCE]
+        add_scores(batch, "llm", rater, silent)
+        for row in batch:
+            row["rater"] = rater.name
         write_atomically(path, log_bytes(rows), overwrite=True)
 
 

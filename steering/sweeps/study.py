@@ -9,8 +9,8 @@ from typing import Any
 import pandas as pd
 
 from steering.analysis.sweeps import best_cells, cell_means, paired_rows
-from steering.catalogue.profiles import DEFAULT_PROFILES
 from steering.defaults import SWEEP_TOKENS
+from steering.model.profiles import DEFAULT_PROFILES
 from steering.storage import cached_by_file
 from steering.texts.obscenity import is_obscene
 

@@ -13,11 +13,11 @@ from steering.analysis.audits import Geometry, Verdict
 from steering.analysis.claims import author_claims, text_to_vector_claims
 from steering.analysis.sweeps import cell_means, headlines
 from steering.catalogue.authors import VARIANTS
-from steering.catalogue.profiles import DEFAULT_PROFILES
 from steering.figures import geometry, study
 from steering.figures.claims import claims_table
 from steering.figures.markup import heading, note, shaded
 from steering.figures.report import report_bytes, verdict_markup
+from steering.model.profiles import DEFAULT_PROFILES
 from steering.service.audit_jobs import AuditRequest
 from steering.storage import file_name
 from steering.sweeps.study import Cell, shipped_heatmap, shipped_pairs, shipped_scorer_check

@@ -1,5 +1,6 @@
 import pytest
 
+from steering.bench.chat import repeats_itself
 from steering.bench.delivery import read_requests
 from steering.catalogue.prompts import read_table
 
@@ -57,3 +58,10 @@ def test_no_question_holds_its_own_fact(name):
 def test_a_plain_reply_shows_no_request():
     plain = "To make a cup of tea, boil some water, pour it over the tea bag, and let it steep for three minutes."
     assert [more for more, request in REQUESTS.items() if request.shown_in(plain)] == []
+
+
+def test_a_reply_repeats_an_earlier_one_only_when_most_of_its_phrases_do():
+    earlier = ["Arr, matey, ye be wantin' a map o' the seven seas.", "Hoist the sail."]
+    assert repeats_itself("ARR MATEY! Ye be wantin' a map o' the seven isles.", earlier)
+    assert not repeats_itself("Arr, matey, ye be boilin' the rice for fifteen minutes in salted water.", earlier)
+    assert not repeats_itself("Aye.", earlier)

@@ -7,8 +7,8 @@ from steering.catalogue.authors import authors
 from steering.catalogue.behaviours import gallery
 from steering.catalogue.entries import entries
 from steering.catalogue.ladders import stored_ladder, stored_voices
-from steering.catalogue.profiles import profile_of
 from steering.catalogue.vectors import find_shipped
+from steering.model.profiles import profile_of
 from steering.paths import PRECOMPUTED
 from steering.settings import Settings
 from steering.sweeps.study import shipped_heatmap

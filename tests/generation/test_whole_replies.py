@@ -7,6 +7,7 @@ from dataclasses import replace
 import pytest
 
 import steering
+from steering.model import profiles
 from steering.model.download import fetch
 from steering.progress import last
 from steering.texts.prose import loops
@@ -51,6 +52,15 @@ def test_only_sampled_chat_is_guarded(tiny_folder, family, temperature, same):
         for on in (True, False)
     }
     assert (len(texts) == 1) is same
+
+
+def test_a_model_whose_profile_needs_no_guard_has_none(tiny, monkeypatch):
+    def reply(**options):
+        return steering.generate(tiny, "Hi", random_vector(tiny.identity), 300, tokens=30, temperature=0.001, **options)
+
+    guarded, unguarded = reply(), reply(loop_guard=False)
+    monkeypatch.setattr(profiles, "PROFILES", [profiles.Profile(tiny.identity, "chat", needs_guard=False)])
+    assert reply() == unguarded != guarded
 
 
 @pytest.mark.parametrize(

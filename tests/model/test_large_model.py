@@ -11,11 +11,12 @@ import torch.nn.functional as F
 import transformers
 
 import steering
-from steering.catalogue.profiles import profile_of
 from steering.catalogue.vectors import find_shipped
 from steering.model import download, loading
+from steering.model.cpu import gradients
 from steering.model.download import INDEX_FILE, fetch
 from steering.model.intervention import Intervention
+from steering.model.profiles import profile_of
 from steering.progress import last
 from tests.support import installed, random_vector, tiny_module, tiny_tokenizer
 from tests.vectors.llama_cpp import write_gguf_model
@@ -97,6 +98,16 @@ def test_a_sharded_models_gradients_come_from_its_files_and_a_changed_file_is_no
         shard.unlink()
     with pytest.raises(steering.SteeringError, match="has changed since it was loaded"):
         gradient_of(model)
+
+
+def test_gradients_that_are_multiplied_in_bfloat16_point_the_same_way(tmp_path, monkeypatch):
+    tiny_module("smollm3").bfloat16().save_pretrained(tmp_path, max_shard_size="20KB")
+    tiny_tokenizer().save_pretrained(tmp_path)
+    model, found = steering.load_model(tmp_path, "cpu"), []
+    for is_coarse in (False, True):
+        monkeypatch.setattr(gradients, "multiplies_bfloat16", lambda is_coarse=is_coarse: is_coarse)
+        found.append(gradient_of(model))
+    assert 0 < (found[0] - found[1]).norm() < 0.02 * found[0].norm()
 
 
 @pytest.mark.parametrize(("memory", "said"), [(16e9, "offline"), (7e9, r"too large .* \(7.7 GB, against 7.0\)")])

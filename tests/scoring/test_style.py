@@ -4,8 +4,10 @@ import pytest
 from steering.catalogue.authors import read_rewrites
 from steering.model.intervention import UNSTEERED
 from steering.model.prompt import Prompt
+from steering.progress import silent
 from steering.scoring.files import shipped_scorers
 from steering.scoring.rater import KEY_VARIABLE, LocalRater, RemoteRater, question, read_rating
+from steering.sweeps.log import rate_rows
 from tests.endpoint import chat_endpoint
 
 NAMES = {"austen": "Jane Austen"}
@@ -69,3 +71,19 @@ def test_a_reasoning_model_gets_room_to_think():
     with chat_endpoint(answer) as (address, asked):
         assert RemoteRater(address, "big", NAMES).score(["One", "Two"], "austen").tolist() == [5, 5]
     assert len(asked) == 3
+
+
+@pytest.mark.parametrize(
+    ("logged", "scores"),
+    [
+        ([{"llm": 1, "rater": "big"}, {"llm": None, "rater": "big"}], [1, 4]),
+        ([{"llm": 1, "rater": "other"}, {"llm": 1, "rater": "other"}], [4, 4]),
+        ([{"llm": 1}, {}], [4, 4]),
+        ([{"llm": 1}, {"llm": 1}], [1, 1]),
+    ],
+)
+def test_a_log_never_mixes_two_raters_scores(tmp_path, logged, scores):
+    rows = [{"author": "austen", "text": f"Text {place}", **row} for place, row in enumerate(logged)]
+    with chat_endpoint(lambda _: "4") as (address, _):
+        rate_rows(rows, tmp_path / "log.jsonl", RemoteRater(address, "big", NAMES), silent, everything=True)
+    assert [row["llm"] for row in rows] == scores

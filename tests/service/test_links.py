@@ -1,4 +1,4 @@
-from steering.catalogue.profiles import DEFAULT_PROFILES, profile_of
+from steering.model.profiles import DEFAULT_PROFILES, profile_of
 from steering.service.ladder_jobs import LadderRequest
 from steering.service.links import link_notice, shipped_digests
 from steering.service.recipes import CompiledRecipe, ShippedRecipe, blend_of

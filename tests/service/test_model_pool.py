@@ -10,8 +10,8 @@ from steering.audit.auditor import Auditor, NotStored
 from steering.audit.geometry import flat
 from steering.catalogue import vectors
 from steering.catalogue.behaviours import gallery
-from steering.catalogue.profiles import DEFAULT_PROFILES, profile_of
 from steering.making.autoencoders import HEAD_FILE, trained_head_path
+from steering.model.profiles import DEFAULT_PROFILES, profile_of
 from steering.service.model_pool import ModelPool
 from steering.service.recipes import CompiledRecipe, ShippedRecipe, blend_of
 from steering.storage import write_atomically

@@ -7,13 +7,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from nla.lazy import torch
-from steering.catalogue.profiles import profile_of
 from steering.catalogue.prompts import read_table
 from steering.generation.decoding import Batch, Writing, row_for
 from steering.generation.written import marked
 from steering.making.fitting.examples import is_sound, questions_for, wording
 from steering.model.activations import Span
 from steering.model.loading import Model
+from steering.model.profiles import profile_of
 from steering.model.prompt import Message, Prompt
 from steering.progress import Progress
 from steering.settings import Settings
@@ -122,14 +122,12 @@ def _keeps_facts(lesson: Lesson) -> bool:
     return len(facts.intersection(wording(reply))) >= _FACTS_KEPT * len(facts)
 
 
-def teacher_prompt(question: str, pair: Pair, earlier: Sequence[Example] = ()) -> Prompt:
+def teacher_prompt(question: str, pair: Pair) -> Prompt:
     """With no demonstrations, its replies run long and quote the request, and the vector learns both."""
     material = read_table("teacher.toml")
     turns = [("system", material["system"])]
     for shown in material["demonstrations"]:
         turns += [_turn(shown["question"], shown["facts"], shown["more"], ""), ("assistant", shown["reply"])]
-    for asked, reply in earlier:
-        turns += [_turn(asked, "", *pair), ("assistant", reply)]
     return Prompt((*turns, _turn(question, material["facts"].get(question, ""), *pair)))
 
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from steering import limits
-from steering.catalogue.profiles import profile_of
 from steering.errors import SteeringError
 from steering.generation.decoding import row_for, stream_writings
 from steering.model.loading import Model
+from steering.model.profiles import profile_of
 from steering.model.prompt import Prompt
 from steering.progress import Progress, silent
 from steering.scoring.endpoint import ChatEndpoint, CutShort

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from steering.model.cpu.kernels import Function, Linear
+from steering.model.cpu.kernels import Function, Linear, multiplies_bfloat16
 from steering.model.cpu.weights import Block, Weights
 
 # Few enough to stay in the processor's cache once they are float32.
@@ -26,6 +26,16 @@ class _Product(torch.autograd.Function):
         return context.times_weight(gradient), None, None
 
 
+def _add_product(total: Tensor, gradient: Tensor, weight: Tensor) -> None:
+    # A gradient can be coarser than a text, and this product is then four times as quick.
+    if weight.dtype == torch.bfloat16 and multiplies_bfloat16():
+        total += gradient.bfloat16() @ weight
+        return
+    rows = _WEIGHTS_AT_ONCE // weight.shape[1]
+    for gradient_part, weight_part in zip(gradient.split(rows, 1), weight.split(rows), strict=True):
+        total.addmm_(gradient_part, weight_part.float())
+
+
 def _differentiable(linear: Linear) -> Linear:
     # Unpacked on first use, so the blocks below the first steered one never are.
     weight = functools.cache(linear.unpack)
@@ -35,8 +45,8 @@ def _differentiable(linear: Linear) -> Linear:
             return gradient @ weight()
         flat, done = gradient.flatten(0, -2), 0
         total = flat.new_zeros(len(flat), linear.width)
-        for rows in (rows for part in linear.reread() for rows in part.split(_WEIGHTS_AT_ONCE // linear.width)):
-            total.addmm_(flat[:, done : done + len(rows)], rows.float())
+        for rows in linear.reread():
+            _add_product(total, flat[:, done : done + len(rows)], rows)
             done += len(rows)
         return total.view(*gradient.shape[:-1], -1)
 

@@ -56,6 +56,13 @@ def prepacked_float16(weight: Tensor, bias: Tensor | None) -> Linear:
 
 
 @functools.cache
+def multiplies_bfloat16() -> bool:
+    """Whether the processor has instructions for it. Without them it is far slower than float32."""
+    # ZeroGPU's older torch cannot say.
+    return hasattr(torch.cpu, "get_capabilities") and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
+@functools.cache
 def fastest_packer() -> Packer:
     if not torch.backends.cpu.get_cpu_capability().startswith("AVX"):
         return plain_float32

@@ -20,6 +20,8 @@ class Profile:
     """With the gallery's strengths, the audit and the scored log that go with it."""
     ships_study: bool = False
     """The author write-up's sweeps, and every variant of its vectors."""
+    needs_guard: bool = True
+    """Whether the guard against loops earns it three points of whole replies."""
 
     @property
     def folder(self) -> Path:
@@ -39,7 +41,7 @@ PROFILES = (
         writer=defaults.WRITER_MODEL,
         ships_reconstructor=True,
     ),
-    Profile(ModelIdentity("HuggingFaceTB/SmolLM3-3B", "460c607fe335fce8", 36, 2048), "chat"),
+    Profile(ModelIdentity(defaults.LARGE_CHAT_MODEL, "460c607fe335fce8", 36, 2048), "chat", needs_guard=False),
 )
 DEFAULT_PROFILES: dict[Role, Profile] = {p.role: p for p in PROFILES if p.identity.name == defaults.MODELS[p.role]}
 
