@@ -62,12 +62,14 @@ def test_a_space_gets_no_vector_that_was_saved_or_built_beside_the_shipped_ones(
     for name in [*shipped, "gpt2/diary.npz", "diary.npz", "my-model/fitted.npz", "my-model/compilers.json"]:
         (root / "precomputed_vectors" / name).parent.mkdir(parents=True, exist_ok=True)
         (root / "precomputed_vectors" / name).touch()
-    for name in staging._FILES:
+    (root / "assets/corpus").mkdir(parents=True)
+    for name in [*staging._FILES, "assets/writer.toml", "assets/corpus/plain.jsonl"]:
         (root / name).touch()
     monkeypatch.setattr(staging, "ROOT", root)
     monkeypatch.setattr(staging, "PRECOMPUTED", root / "precomputed_vectors")
     staging.stage(staging.Space("me/lab"), tmp_path / "staged")
     assert sorted(listing(tmp_path / "staged/precomputed_vectors")) == shipped
+    assert sorted(listing(tmp_path / "staged/assets")) == ["writer.toml"]
 
 
 def test_an_update_keeps_the_hardware_unless_asked(cli, hub):

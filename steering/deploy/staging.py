@@ -85,7 +85,8 @@ def stage(space: Space, folder: Path, preloaded: Sequence[str] = ()) -> list[str
 def _is_for(space: Space, file: Path) -> bool:
     """What was built for another model may name its folder, and a vector that was saved here may hold passages."""
     if PRECOMPUTED not in file.parents:
-        return True
+        # Only a build has any use for the corpus.
+        return file.parent != ROOT / "assets" / "corpus"
     names = (space.model, space.author_model, *(profile.identity.name for profile in PROFILES))
     folders = [results_folder(name, PRECOMPUTED) for name in names]
     is_its_models = file.parent == PRECOMPUTED or any(folder in file.parents for folder in folders)
