@@ -33,6 +33,8 @@ SWEEP_ALPHAS = (0.2, 0.35, 0.5)
 EVALUATED_PAIRS = 50
 FALSE_ALARMS = 0.05
 ALPHA = 0.4
+# Our Reconstructor's activations lie where replies vary most, so they act, and break the text, at a low α.
+HEAD_ALPHA = 0.24
 TEMPERATURE = 0.7
 # A small model gets more facts right when it is cooler, and the guard keeps it from the loops that this would bring.
 GUARDED_TEMPERATURE = 0.3

@@ -51,9 +51,10 @@ def author_claims(ours: pd.DataFrame, papers: pd.DataFrame) -> list[Claim]:
     ]
 
 
-def text_to_vector_claims(gallery: Mapping[str, Any], unseen: Mapping[str, float]) -> list[Claim]:
-    """From the summary of the gallery's audit, and the compilers' cosines on unseen behaviours."""
-    detection = gallery["detection"]
+def text_to_vector_claims(gallery: Mapping[str, Any], compilers: Mapping[str, Any]) -> list[Claim]:
+    """From the summary of the gallery's audit, and the compilers' results on unseen behaviours."""
+    detection, unseen, steering = gallery["detection"], compilers["means"], compilers["steering"]
+    whole = steering["whole"]
     return [
         Claim(
             "Two descriptions give a vector like the one from labelled replies",
@@ -64,6 +65,13 @@ def text_to_vector_claims(gallery: Mapping[str, Any], unseen: Mapping[str, float
             "They do better than two plain instructions",
             f"{unseen['reconstructor']:.2f} against {unseen['plain']:.2f}",
             unseen["reconstructor"] > unseen["plain"],
+        ),
+        Claim(
+            "The compiled vector steers",
+            f"{whole['register']:.0%} of {steering['replies']} replies show it and answer. From plain instructions "
+            f"{whole['plain']:.0%}, at one layer {whole['activation']:.0%}, by the direct compiler "
+            f"{whole['direct']:.0%}, and from the wrong pair {whole['wrong']:.0%}.",
+            whole["register"] > max(whole["direct"], whole["wrong"]),
         ),
         Claim(
             "All descriptions share a background, which subtraction removes",

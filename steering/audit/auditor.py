@@ -23,7 +23,7 @@ from steering.catalogue.behaviours import Behaviour, gallery, training_voices, w
 from steering.catalogue.prompts import prompt_list
 from steering.errors import SteeringError
 from steering.generation.replies import Ask, read_replies, write_replies
-from steering.making.autoencoders import find_reconstructor, load_reconstructor, reconstructor_digest
+from steering.making.autoencoders import activation_digest, find_reconstructor, load_reconstructor
 from steering.making.means import usual_layer
 from steering.making.references import REPLY_TOKENS, build_references, reference_prompts
 from steering.model.activations import Array, mean_activations, text_span
@@ -81,7 +81,7 @@ class Auditor:
     def __post_init__(self) -> None:
         self._stored = {} if self.building else _read_store(DEFAULT_PROFILES["chat"].folder / AUDIT_FILE)
         self._whiteners: dict[int, Whitener] = {}
-        self._head = reconstructor_digest(self.identity, self.reconstructor)
+        self._head = activation_digest(self.identity, self.reconstructor)
 
     @property
     def model(self) -> Model:

@@ -51,7 +51,7 @@ def serve_crowd(rounds: int) -> dict[str, Any]:
         share, over = _VISITORS * sum(seconds) / len(seconds), threading.Event()
         print(f"Alone, the {len(clients)} requests took {sum(seconds):.0f} s.", file=sys.stderr)
 
-        fit = fitting.submit("Talk like a pirate", api_name="/compile")
+        fit = fitting.submit("Talk like a pirate", compiler="fitted", api_name="/compile")
         floods = [pool.submit(flood, greedy, over) for _ in range(_GREEDY_CALLS)]
         equal, memory = 0, []
         waits: list[float] = []

@@ -1,5 +1,6 @@
 """The benchmark's requests, and the mechanical test of a whole reply."""
 
+import functools
 import itertools
 import re
 from collections.abc import Mapping
@@ -7,6 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from steering.catalogue.prompts import read_table
+from steering.catalogue.request_corpus import kept_out, request_corpus
 from steering.texts.prose import loops
 
 _QUESTIONS_EACH = 4
@@ -48,6 +50,21 @@ class Request:
     def marks(self, question: str, reply: str, ends: bool) -> Marks:
         holds_fact = bool(re.search(self.questions[question], reply, re.IGNORECASE))
         return Marks(self.shown_in(reply), holds_fact, not loops(reply), ends)
+
+
+def is_in_corpus(request: Request) -> bool:
+    """No request of the corpus names a benchmark's subject, but a reply may, or may be in its format."""
+    text, replies = _corpus_texts()
+    named = (found[0].lower().removesuffix("s") for found in kept_out().finditer(request.more))
+    is_named = any(re.search(rf"\b{re.escape(words)}", text) for words in named)
+    return is_named or (request.kind in ("format", "language") and any(map(request.shown_in, replies)))
+
+
+@functools.cache
+def _corpus_texts() -> tuple[str, list[str]]:
+    corpus = request_corpus()
+    replies = [reply for request in corpus for reply in request.replies.values()]
+    return "\n".join([*(f"{request.more}\n{request.less}" for request in corpus), *replies]).lower(), replies
 
 
 def read_requests(name: str) -> list[Request]:

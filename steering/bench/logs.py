@@ -15,6 +15,7 @@ from steering.detection import rivals
 from steering.detection.background import FOLDER, Background, background_of
 from steering.detection.detector import Detector, corrected, trait_direction
 from steering.generation.sentences import Reading, read_sentences
+from steering.making.compiling import quick_vector
 from steering.making.fitting.examples import NotShown, write_examples
 from steering.making.fitting.writers import load_writer
 from steering.making.means import usual_layer
@@ -66,7 +67,7 @@ def check_logs(model: Model, sets: Sequence[str], progress: Progress) -> dict[st
                 figures = _figures(case, background, direction, others, fresh)
                 rows[case.name] |= {f"{way}: {what}": figure for what, figure in figures.items()}
             # A request that the writer cannot show gives no vector, and counts as chance.
-            rows[case.name].setdefault("typed: auroc", 0.5)
+            rows[case.name].setdefault("fitted: auroc", 0.5)
         report[name] = {"means": _means(list(rows.values())), "behaviours": rows}
     return report
 
@@ -82,11 +83,12 @@ def _cases(model: Model, folder: str, layer: int, progress: Progress) -> list[_C
 
 
 def _directions(model: Model, case: _Case, layer: int, background: Background, progress: Progress) -> dict[str, Floats]:
-    """As `extract` and `compile` make them. A typed vector detects by its examples, so it is not fitted here."""
+    """As `extract` and `compile` make them. A fitted vector detects by its examples, so it is not fitted here."""
     sides = zip(*case.written["pairs"], strict=True)
     positive, negative = (mean_activations(model, [text_span(model, t) for t in side], [layer]) for side in sides)
     directions = {"pairs": (positive - negative).mean(0)[0].astype(np.float64)}
     request = [(case.written["description"], "")]
+    directions["typed"] = quick_vector(model, request).direction.astype(np.float64)
 
     def examples() -> list[str]:
         try:
@@ -97,7 +99,7 @@ def _directions(model: Model, case: _Case, layer: int, background: Background, p
     written = resumable_json(model, request, examples)
     if written:
         trait = replace(Trait.shown_by(written), descriptions=tuple(request))
-        directions["typed"] = trait_direction(model, trait, layer, background)
+        directions["fitted"] = trait_direction(model, trait, layer, background)
     return directions
 
 

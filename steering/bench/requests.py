@@ -7,12 +7,13 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from steering.bench.delivery import Marks, Request
+from steering.bench.delivery import Marks, Request, is_in_corpus
 from steering.build.fitted import resumable_fit
 from steering.catalogue.prompts import read_table
 from steering.generation.decoding import Row, row_for
 from steering.generation.many import write_in_batches
 from steering.generation.written import Written
+from steering.making.autoencoders import Source, gives_offsets
 from steering.making.compiling import compile_vector
 from steering.making.fitting.examples import NotShown
 from steering.model.loading import Model
@@ -22,7 +23,7 @@ from steering.settings import Settings
 from steering.texts.pairs import Example
 from steering.vectors.vector import Vector
 
-METHODS = ("fitted", "prompted", "unsteered")
+METHODS = ("reconstructor", "wrong-request", "activation", "direct", "fitted", "prompted", "unsteered")
 
 _OPENING_TURNS = 2
 # Given the teacher's demonstrations too, a model replies too briefly to answer.
@@ -71,18 +72,32 @@ class Answer:
 @dataclass(frozen=True)
 class Delivery:
     whole: dict[str, float]
-    """The share of whole replies: in all, for each kind of request, and for the public ones."""
+    """The share of whole replies: in all, and in each group of requests."""
     marks: dict[str, float]
     answers: list[Answer]
 
 
+def usual_methods(model: Model) -> tuple[str, ...]:
+    """The default compiler, beside its rival and its controls."""
+    own = ("reconstructor", "wrong-request") if gives_offsets(model.identity) else ("fitted",)
+    return *own, "prompted", "unsteered"
+
+
 def deliver(
-    model: Model, requests: Sequence[Request], method: str, tokens: int | None, in_chat: bool, progress: Progress
+    model: Model,
+    requests: Sequence[Request],
+    method: str,
+    tokens: int | None,
+    in_chat: bool,
+    progress: Progress,
+    reconstructor: Source | None = None,
 ) -> Delivery:
     """One reply a question. `in_chat` asks a request's four questions as turns 3 to 6 of one conversation."""
+    # Requests are listed by kind, so the one halfway round is of another.
+    shift = len(requests) // 2 if method == "wrong-request" else 0
     talks = [
-        _Talk(request, _fitted(model, request, progress) if method == "fitted" else None, method == "prompted")
-        for request in requests
+        _Talk(request, _vector(model, compiled, method, reconstructor, progress), method == "prompted")
+        for request, compiled in zip(requests, [*requests[shift:], *requests[:shift]], strict=True)
     ]
     if in_chat:
         for opening in read_table("prompts/conversations.toml")["conversations"][0][:_OPENING_TURNS]:
@@ -96,7 +111,8 @@ def deliver(
     for talk, question, reply in written:
         request, marks = talk.request, talk.request.marks(question, reply, reply.finished)
         answers.append(Answer(request.more, question, talk.vector.alpha if talk.vector else None, reply, marks))
-        for kind in ("all", request.kind, "public" if request.source else "ours"):
+        subject = "subject in the corpus" if is_in_corpus(request) else "subject not in the corpus"
+        for kind in ("all", request.kind, "public" if request.source else "ours", subject):
             kinds[kind].append(all(marks))
     shares = np.mean([answer.marks for answer in answers], axis=0).round(3).tolist()
     whole = {kind: round(float(np.mean(found)), 3) for kind, found in kinds.items()}
@@ -122,9 +138,23 @@ def _ask(
     return replies
 
 
+def _vector(
+    model: Model, request: Request, method: str, reconstructor: Source | None, progress: Progress
+) -> Vector | None:
+    match method:
+        case "reconstructor" | "wrong-request" | "activation":
+            vector = compile_vector(model, request.more, request.less, "reconstructor", reconstructor=reconstructor)
+            return vector.at(vector.layer) if method == "activation" else vector
+        case "direct":
+            return compile_vector(model, request.more, request.less, "direct")
+        case "fitted":
+            return _fitted(model, request, progress)
+    return None
+
+
 def _fitted(model: Model, request: Request, progress: Progress) -> Vector | None:
     """None where the writer cannot show the request. Its replies are then unsteered, and count all the same."""
-    fit = functools.partial(compile_vector, model, request.more, request.less, progress=progress)
+    fit = functools.partial(compile_vector, model, request.more, request.less, "fitted", progress=progress)
     try:
         return resumable_fit(model, [request.more, request.less], fit)
     except NotShown:

@@ -1,15 +1,19 @@
-"""Train a Reconstructor: descriptions of voices in, the activations of replies in those voices out."""
+"""Train a Reconstructor. Its activation is fitted here, from descriptions of voices to replies in those voices."""
 
+import json
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from nla.fitting import fit_head
-from nla.head import Head, Reading, pool
+from nla.head import Head, Reading, pool, read_head
+from steering.build.offsets import train_offsets
 from steering.build.voice_samples import sample_voices
 from steering.catalogue.behaviours import training_voices
-from steering.making.autoencoders import reader_of
+from steering.errors import SteeringError
+from steering.making.autoencoders import own_head_path, reader_of
 from steering.making.means import candidate_layers, usual_layer
 from steering.model.activations import Array
 from steering.model.loading import Model
@@ -20,7 +24,28 @@ _FOLDS = 5
 
 
 def train_reconstructor(
-    model: Model, progress: Progress, layer: int | None = None, voices: int | None = None
+    model: Model, progress: Progress, layer: int | None = None, most: int | None = None, keeps_activation: bool = False
+) -> tuple[Head, dict[str, Any]]:
+    """The head and its report, from at `most` this many voices and requests. Only a chat model's gives offsets."""
+    if keeps_activation and not model.tokenizer.is_chat:
+        raise SteeringError(f"{model.identity.short_name} is not a chat model, so its Reconstructor has no offsets.")
+    head, report = _present_head(model) if keeps_activation else _train_activation(model, progress, layer, most)
+    if not model.tokenizer.is_chat:
+        return head, report
+    offsets, report["offsets"] = train_offsets(model, head.layer, progress, most)
+    return replace(head, offsets=offsets), report
+
+
+def _present_head(model: Model) -> tuple[Head, dict[str, Any]]:
+    path = own_head_path(model.identity)
+    if path is None:
+        raise SteeringError(f"{model.identity.short_name} has no head of ours yet: leave out --offsets-only.")
+    report = path.with_suffix(".json")
+    return read_head(path), json.loads(report.read_bytes()) if report.is_file() else {}
+
+
+def _train_activation(
+    model: Model, progress: Progress, layer: int | None, voices: int | None
 ) -> tuple[Head, dict[str, Any]]:
     """The head, and a report of how well heads at several layers predict voices that they were not fitted on."""
     layer = usual_layer(model) if layer is None else layer

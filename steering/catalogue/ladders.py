@@ -10,6 +10,7 @@ from steering.defaults import Role
 from steering.model.profiles import DEFAULT_PROFILES, Profile
 
 VOICES_FILE = "voices.json"
+OPENING_FILE = "opening.json"
 
 
 def prompts_for(entry: Entry | None, role: Role) -> list[str]:
@@ -27,6 +28,11 @@ def stored_ladder(entry: Entry | None, role: Role, profile: Profile | None = Non
         if file.is_file():
             return json.loads(file.read_bytes())
     return None
+
+
+def opening_ladder() -> Any:
+    """Of the request that Compile opens on."""
+    return json.loads((DEFAULT_PROFILES["chat"].folder / OPENING_FILE).read_bytes())
 
 
 def stored_voices() -> Any:

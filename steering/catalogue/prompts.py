@@ -16,6 +16,12 @@ def example_prompts(chat: bool) -> list[str]:
     return list(read_table("prompts/examples.toml")["chat" if chat else "base"])
 
 
+def opening_request() -> tuple[str, str]:
+    """A name, and the request that it stands for."""
+    opening = read_table("prompts/examples.toml")["opening"]
+    return opening["name"], opening["request"]
+
+
 def worked_example() -> dict[str, str]:
     return read_table("worked_example.toml")
 

@@ -50,7 +50,12 @@ def speed(
 
 @app.command()
 def requests(
-    methods: Annotated[list[str] | None, typer.Option("--method", help="fitted, prompted or unsteered.")] = None,
+    methods: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--method", help="reconstructor, wrong-request, activation, direct, fitted, prompted or unsteered."
+        ),
+    ] = None,
     tuning: Annotated[bool, typer.Option("--tuning", help="Use the requests that are kept for tuning.")] = False,
     every: Annotated[int, typer.Option(min=1, help="Take only every so many requests, for a shorter run.")] = 1,
     tokens: Annotated[int | None, typer.Option(min=1, help="Let replies run to this length.")] = None,
@@ -61,7 +66,7 @@ def requests(
 ) -> None:
     """The share of whole replies to typed requests, beside plain prompting. Fits are kept, so it can be resumed."""
     from steering.bench.delivery import read_requests
-    from steering.bench.requests import METHODS, deliver
+    from steering.bench.requests import METHODS, deliver, usual_methods
     from steering.model.loading import load_model
 
     unknown = set(methods or ()) - set(METHODS)
@@ -70,7 +75,7 @@ def requests(
     listed = read_requests("tuning") if tuning else read_requests("test") + read_requests("public")
     with progress_bar() as progress:
         loaded = load_model(model, device, progress=progress)
-        chosen = methods or METHODS
+        chosen = methods or usual_methods(loaded)
         report = {method: deliver(loaded, listed[::every], method, tokens, in_chat, progress) for method in chosen}
     if as_json:
         return print_json({method: asdict(result) for method, result in report.items()})
@@ -169,13 +174,17 @@ def divergence(
 
 
 @app.command()
-def fit(model: options.ModelName = defaults.CHAT_MODEL, device: options.Device = None) -> None:
-    """Time a fit from a typed request, beside a scored ladder."""
-    from steering.bench.fit import time_fit
+def fit(
+    compiler: Annotated[str, typer.Option(help="fitted, reconstructor or direct.")] = "fitted",
+    model: options.ModelName = defaults.CHAT_MODEL,
+    device: options.Device = None,
+) -> None:
+    """Time a vector from a typed request, beside a ladder."""
+    from steering.bench.fit import time_compiler
     from steering.model.loading import load_model
 
     with progress_bar() as progress:
-        print_json(time_fit(load_model(model, device, progress=progress), progress))
+        print_json(time_compiler(load_model(model, device, progress=progress), compiler, progress))
 
 
 @app.command()

@@ -57,6 +57,7 @@ def everything(
     gallery(root=root)
     fitted(passages, root=root)
     ladders(root=root)
+    opening(root=root)
     voices(root=root)
     study(root=root)
     study_samples(root=root)
@@ -156,18 +157,23 @@ def detection(root: Root = PRECOMPUTED) -> None:
 def reconstructor(
     model: options.ModelName = defaults.CHAT_MODEL,
     layer: options.Layer = None,
-    voices: Annotated[int | None, typer.Option(min=10, help="A trial on only this many pairs of voices.")] = None,
+    voices: Annotated[int | None, typer.Option(min=10, help="A trial on only this many voices and requests.")] = None,
+    keeps_activation: Annotated[
+        bool, typer.Option("--offsets-only", help="Train the offsets, and keep the activation of the model's head.")
+    ] = False,
     device: options.Device = None,
     root: Annotated[Path | None, typer.Option("--out", help="By default, where the app looks for it.")] = None,
 ) -> None:
     """Train a Reconstructor for any model. After an interruption it goes on where it stopped."""
+    if keeps_activation and layer is not None:
+        raise SteeringError("--layer is the activation's, which --offsets-only keeps: leave out one or the other.")
     from steering.build.reconstructor import train_reconstructor
     from steering.making.autoencoders import HEAD_FILE, trained_head_path
     from steering.model.loading import load_model
 
     with progress_bar() as progress:
         loaded = load_model(model, device, progress=progress)
-        head, report = train_reconstructor(loaded, progress, layer, voices)
+        head, report = train_reconstructor(loaded, progress, layer, voices, keeps_activation)
     path = _folder(loaded, root or PRECOMPUTED, trial=voices is not None or layer is not None) / HEAD_FILE
     if root is None and not ships_reconstructor(loaded.identity):
         path = trained_head_path(loaded.identity)
@@ -179,14 +185,17 @@ def reconstructor(
 
 @app.command()
 def compilers(model: options.ModelName = defaults.CHAT_MODEL, root: Root = PRECOMPUTED) -> None:
-    """Each compiler's cosine to reference vectors, on behaviours kept out of training."""
+    """Each compiler's cosine to reference vectors, and how well it steers, on behaviours kept out of training."""
+    from steering.bench.compiled import measure_steering
     from steering.build.compilers import measure_compilers
     from steering.catalogue.behaviours import held_out_behaviours
 
     for loaded, folder, progress in _each([model], root):
         report = measure_compilers(loaded, held_out_behaviours(), progress, _head_in(folder))
+        if loaded.tokenizer.is_chat:
+            report["steering"] = measure_steering(loaded, progress, _head_in(folder))
         write_json(folder / "compilers.json", report)
-        print_json(report["means"])
+        print_json({name: report[name] for name in ("means", "steering") if name in report})
 
 
 @app.command()
@@ -239,6 +248,15 @@ def ladders(models: options.ModelNames = None, root: Root = PRECOMPUTED) -> None
         build_stored_ladders(
             model, vectors or [v for v in shipped_vectors() if v.model == model.identity], folder, progress
         )
+
+
+@app.command()
+def opening(root: Root = PRECOMPUTED) -> None:
+    """The ladder of the request that Compile opens on."""
+    from steering.build.ladders import build_opening_ladder
+
+    for model, folder, progress in _each([defaults.CHAT_MODEL], root):
+        build_opening_ladder(model, folder, progress)
 
 
 @app.command()

@@ -1,5 +1,6 @@
 """`steering compile` and `steering extract`."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -35,7 +36,8 @@ def compile_pair(
     name: Annotated[str | None, typer.Option(help="The vector's name. By default, the file's.")] = None,
     model: options.ModelName = defaults.CHAT_MODEL,
     compiler: Annotated[
-        str | None, typer.Option(help="fitted (the default for a chat model), reconstructor or direct.")
+        str | None,
+        typer.Option(help="reconstructor (the default model's default), fitted (other chat models') or direct."),
     ] = None,
     reconstructor: options.Reconstructor = None,
     writer: options.Writer = None,
@@ -53,17 +55,21 @@ def compile_pair(
         raise SteeringError("Give descriptions or --from, not both.")
     pairs, questions = read_trait(trait_file) if trait_file else (checked_pairs(positive, negative), [])
 
-    from steering.making.compiling import check_compiler, compile_vector, fits_by_default
+    from steering.making.compiling import CaveatWarning, check_compiler, compile_vector, fits_by_default
     from steering.making.fitting.examples import checked_requests
     from steering.making.trial import trial_verdict, try_vector
     from steering.model.loading import is_chat_model, load_model
 
     check_compiler(compiler)
     is_long = max(len(text) for pair in pairs for text in pair) > limits.REQUEST_CHARACTERS
-    if is_long and (compiler == "fitted" if compiler else fits_by_default(is_chat_model(model), reconstructor, layer)):
+    if is_long and compiler is None:
+        fits = fits_by_default(model, is_chat_model(model), bool(writer or questions), reconstructor, layer)
+        compiler = "fitted" if fits else None
+    if is_long and compiler == "fitted":
         checked_requests(pairs)
     announce(model)
-    with progress_bar() as progress:
+    # The verdict gives the caveat.
+    with progress_bar() as progress, warnings.catch_warnings(action="ignore", category=CaveatWarning):
         loaded = load_model(model, device, precision, progress)
         vector = compile_vector(
             loaded,
@@ -83,10 +89,10 @@ def compile_pair(
     with progress_bar() as progress:
         trial = try_vector(loaded, vector, progress)
     if as_json:
-        return print_json(described | {"trial": list(map(asdict, trial)), "verdict": trial_verdict(trial)})
+        return print_json(described | {"trial": list(map(asdict, trial)), "verdict": trial_verdict(vector, trial)})
     rows = [[t.prompt, *(marked(text.text.strip(), text.finished) for text in (t.unsteered, t.steered))] for t in trial]
     print_table(["Prompt", "Unsteered", f"α = {trial[0].steered.alpha:g}"], rows)
-    print(trial_verdict(trial))
+    print(trial_verdict(vector, trial))
 
 
 def extract(
@@ -171,7 +177,7 @@ def _save(vectors: "Sequence[Vector]", out: Path, force: bool, as_json: bool) ->
 
     save_vectors(vectors, out, overwrite=force)
     for vector in () if as_json else vectors:
-        where = f"{len(vector.layers)} layers" if vector.strengths else f"layer {vector.layer}"
+        where = f"{len(vector.steered_layers)} layers" if vector.strengths else f"layer {vector.layer}"
         made = f"{vector.origin}; {where} of {vector.model.short_name}"
         print(printable(f"Wrote {vector.name} ({made}) to {out}"))
     described = [{"name": v.name, "layer": v.layer, "alpha": v.alpha, **v.provenance} for v in vectors]

@@ -10,6 +10,7 @@ from steering import defaults
 from steering.analysis.marks import BROKEN_BELOW, first_broken, shows_trait
 from steering.defaults import Operation, Scale
 from steering.figures.markup import heading, note, number, table
+from steering.generation.caveats import larger_model
 from steering.generation.faults import NO_TRAIT, faults_of
 from steering.generation.written import marked
 from steering.model.identity import without_path
@@ -49,6 +50,8 @@ class Ladder:
     operation: Operation = "add"
     opposes_trait: bool = False
     """Whether a positive α steers away from the trait, as under `-vector`."""
+    caveat: str = ""
+    """That the vector's request is beyond the model, and which model to use."""
 
     @property
     def baseline(self) -> Rung | None:
@@ -111,6 +114,20 @@ class Ladder:
 
     def verdict(self) -> str:
         """Where the text breaks, and which α to use, in words."""
+        return f"{self._findings()} {self.caveat}".strip()
+
+    def to_dict(self) -> dict[str, Any]:
+        marks = ("breaks_at", "breaks_below", "recommended", "shows_trait")
+        return asdict(self) | {mark: getattr(self, mark) for mark in marks}
+
+    def _repr_html_(self) -> str:
+        facts = [without_path(self.model), self.operation, f"{self.scale} scale", f"“{self.prompt}”"]
+        title = heading(self.vector, " · ".join(facts))
+        rows = [(f"{r.alpha:g}", number(r.coherence), number(r.trait), marked(r.text, r.finished)) for r in self.rungs]
+        scored = all(rung.coherence is not None for rung in self.rungs)
+        return str(title + table(["α", "Coherence", "Trait", "Text"], rows) + note(self.verdict() if scored else ""))
+
+    def _findings(self) -> str:
         if self.baseline_broken:
             return (
                 "The unsteered text is itself broken (empty, looping or jumbled), so no break can be placed. "
@@ -124,17 +141,6 @@ class Ladder:
         if self.operation == "ablate" and self.baseline and self.baseline.trait is not None:
             found += self._ablation_found()
         return found if self.recommended is None else f"{found} Recommended: α = {self.recommended:g}."
-
-    def to_dict(self) -> dict[str, Any]:
-        marks = ("breaks_at", "breaks_below", "recommended", "shows_trait")
-        return asdict(self) | {mark: getattr(self, mark) for mark in marks}
-
-    def _repr_html_(self) -> str:
-        facts = [without_path(self.model), self.operation, f"{self.scale} scale", f"“{self.prompt}”"]
-        title = heading(self.vector, " · ".join(facts))
-        rows = [(f"{r.alpha:g}", number(r.coherence), number(r.trait), marked(r.text, r.finished)) for r in self.rungs]
-        scored = all(rung.coherence is not None for rung in self.rungs)
-        return str(title + table(["α", "Coherence", "Trait", "Text"], rows) + note(self.verdict() if scored else ""))
 
     def _best_ablation(self) -> float | None:
         """With nothing to take away, the rung nearest to removing the direction exactly."""
@@ -163,7 +169,9 @@ class Ladder:
                 "Try another seed or prompt, or strengths just below that."
             )
         stronger = "stronger α, " if self.breaks_at is None else ""
-        return f"No rung shows the trait. Try {stronger}another prompt, or a vector fitted to examples that show it."
+        larger = None if self.caveat else larger_model(self.model)
+        advice = f"No rung shows the trait. Try {stronger}another prompt, or a vector fitted to examples that show it."
+        return f"{advice} {larger} follows more requests." if larger else advice
 
     def _outward(self, sign: int) -> list[Rung]:
         return sorted((rung for rung in self.rungs if sign * rung.alpha > 0), key=lambda rung: abs(rung.alpha))

@@ -7,6 +7,7 @@ from typing import Any
 from steering import limits
 from steering.arguments import checks_arguments
 from steering.errors import SteeringError
+from steering.generation.caveats import caveat_for
 from steering.generation.decoding import most_tokens, prompt_for, row_for, stream_writings
 from steering.generation.ladder import Ladder, Rung
 from steering.generation.ladder_scoring import score_ladder
@@ -41,7 +42,15 @@ def stream_ladder(
     baseline = replace(row_for(model, asked, settings.seed), is_preview=True)
     rows = [replace(baseline, vector=vector, alpha=alpha) for alpha in alphas]
     empty = Ladder(
-        asked.text, [], vector.name, model.name, vector.layers, settings.scale, settings.operation, vector.trait.opposed
+        prompt=asked.text,
+        rungs=[],
+        vector=vector.name,
+        model=model.name,
+        layers=vector.layers,
+        scale=settings.scale,
+        operation=settings.operation,
+        opposes_trait=vector.trait.opposed,
+        caveat=caveat_for(vector),
     )
     progress("Reading the prompt", 0, 0)
     for step, writings in enumerate(stream_writings(model, rows, settings), 1):

@@ -1,9 +1,11 @@
 """Find and load the Reconstructor or Verbalizer that belongs to a model."""
 
+import functools
 import hashlib
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,10 +18,12 @@ from nla.releases import release_for, release_of
 from nla.verbalizer import Verbalizer
 from steering.arguments import checks_arguments
 from steering.errors import SteeringError
+from steering.making.cued_reading import read_cued
 from steering.model.activations import Span, token_activations, within_context
 from steering.model.download import fetch
-from steering.model.identity import ModelIdentity
+from steering.model.identity import ModelIdentity, without_path
 from steering.model.loading import Model
+from steering.model.profiles import profile_of
 from steering.model.prompt import Prompt
 from steering.paths import PRECOMPUTED, work_folder
 from steering.progress import Progress, silent
@@ -61,9 +65,20 @@ def trained_head_path(model: ModelIdentity) -> Path:
     return work_folder() / model.fingerprint / HEAD_FILE
 
 
-def _own_head(model: ModelIdentity) -> Path | None:
+def own_head_path(model: ModelIdentity) -> Path | None:
     paths = (trained_head_path(model), *sorted(PRECOMPUTED.glob(f"*/{HEAD_FILE}")))
     return next((path for path in paths if path.is_file() and _head(path).fingerprint == model.fingerprint), None)
+
+
+def gives_offsets(model: ModelIdentity | str) -> bool:
+    """Whether the model's own Reconstructor does. A model that is not loaded yet has only its name."""
+    profile = profile_of(model)
+    model = profile.identity if profile else model
+    if isinstance(model, str):
+        heads = (_head(path) for path in work_folder().glob(f"*/{HEAD_FILE}"))
+        return any(head.offsets and head.model == without_path(model) for head in heads)
+    path = own_head_path(model)
+    return bool(path and _head(path).offsets)
 
 
 def _head_at(source: Source) -> Path | None:
@@ -73,13 +88,19 @@ def _head_at(source: Source) -> Path | None:
 
 def reconstructor_digest(model: ModelIdentity, source: Source | None) -> str:
     """Stands for the Reconstructor in a cache key, without loading a model."""
-    head = _head_at(source) if source else _own_head(model)
+    head = _head_at(source) if source else own_head_path(model)
     return _digest(head) if head else os.fspath(source or "")
+
+
+def activation_digest(model: ModelIdentity, source: Source | None) -> str:
+    """The same, for results that a head's offsets play no part in."""
+    head = _head_at(source) if source else own_head_path(model)
+    return _activation_digest(head) if head else os.fspath(source or "")
 
 
 def find_reconstructor(model: Model, progress: Progress = silent) -> Reconstructor | None:
     """The model's own: trained here, shipped, or released."""
-    path = _own_head(model.identity)
+    path = own_head_path(model.identity)
     if path:
         return load_reconstructor(model, path)
     release = release_for(model.name)
@@ -102,7 +123,7 @@ def load_reconstructor(model: Model, source: Source | None = None, progress: Pro
         head = _head(path)
         if head.fingerprint != model.identity.fingerprint:
             raise SteeringError(f"The Reconstructor {path} was made for {head.model}, not for {model.name}.")
-        return HeadReconstructor(head, reader_of(model))
+        return HeadReconstructor(head, reader_of(model), functools.partial(read_cued, model))
     loaded: Reconstructor = _load(model, os.fspath(source), "ar", progress)
     return loaded
 
@@ -128,6 +149,11 @@ def _head(path: Path) -> Head:
 @cached_by_file
 def _digest(path: Path) -> str:
     return hashlib.sha256(path.read_bytes()).hexdigest()
+
+
+@cached_by_file
+def _activation_digest(path: Path) -> str:
+    return hashlib.sha256(replace(_head(path), offsets=None).file_bytes()).hexdigest()
 
 
 def _load(model: Model, name: str, role: Role, progress: Progress) -> Any:

@@ -1,5 +1,6 @@
 """Turn one description, or two, into a vector."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
@@ -14,19 +15,22 @@ from steering.arguments import checks_arguments
 from steering.catalogue.prompts import drafting_material
 from steering.defaults import Compiler
 from steering.errors import SteeringError
+from steering.generation.caveats import caveat_for
 from steering.limits import check_length
-from steering.making.autoencoders import Source, find_reconstructor, load_reconstructor
+from steering.making.autoencoders import Source, find_reconstructor, gives_offsets, load_reconstructor
 from steering.making.fitting.requests import fit_request
 from steering.making.means import vector_between
 from steering.model.activations import mean_activations, text_span
+from steering.model.identity import ModelIdentity
 from steering.model.loading import Model
 from steering.progress import Progress, last, silent
 from steering.texts.descriptions import Pair, checked_pairs
 from steering.vectors.trait import Trait
-from steering.vectors.vector import Vector, unit
+from steering.vectors.vector import Array, Vector, unit
 
-# Its vectors lie where activations vary most, so they act, and break the text, at a lower α than others.
-_HEAD_ALPHA = 0.24
+
+class CaveatWarning(UserWarning):
+    """The request is beyond the model."""
 
 
 @checks_arguments
@@ -47,11 +51,12 @@ def compile_vector(
 ) -> Vector:
     """The vector toward what `positive` asks for or describes, and away from `negative`, which may be left out.
 
-    By default a chat model's vector is `fitted` to example replies. Their `writer` is "self", a model or its name, or
-    the address of an OpenAI-compatible endpoint that serves `writer_model`. It answers `questions` before our own.
+    The `reconstructor` compiler reads the texts once, and is the default where it gives offsets for many blocks.
+    Given a `layer`, it predicts each described passage's activation there. `direct` takes the model's mean activation
+    over the description itself. Lists of descriptions are taken as pairs.
 
-    The `reconstructor` compiler predicts each described passage's activation at one layer, and `direct` takes the
-    model's mean activation over the description itself. Lists of descriptions are taken as pairs.
+    Other chat models' vectors are `fitted` to example replies. Their `writer` is "self", a model or its name, or the
+    address of an OpenAI-compatible endpoint that serves `writer_model`. It answers `questions` before our own.
     """
     check_compiler(compiler)
     pairs = checked_pairs(positive, negative)
@@ -61,7 +66,8 @@ def compile_vector(
     if layer is not None:
         model.identity.check_layer(layer)
     has_writer = bool(writer or writer_model)
-    if compiler is None and fits_by_default(model.tokenizer.is_chat or has_writer, reconstructor, layer):
+    is_chat, asks_for_examples = model.tokenizer.is_chat, has_writer or bool(questions and model.tokenizer.is_chat)
+    if compiler is None and fits_by_default(model.identity, is_chat, asks_for_examples, reconstructor, layer):
         compiler = "fitted"
     compiler = compiler or quick_compiler(model, reconstructor, layer, progress)
     if has_writer and compiler != "fitted":
@@ -73,8 +79,12 @@ def compile_vector(
         if layer is not None:
             raise SteeringError("The fitted compiler steers many layers at once, so it takes no layer.")
         steps = fit_request(model, pairs, name, writer, writer_model, seed, progress=progress, questions=questions)
-        return last(step for step in steps if isinstance(step, Vector))
-    return quick_vector(model, pairs, compiler, name, layer, reconstructor, progress)
+        vector = last(step for step in steps if isinstance(step, Vector))
+    else:
+        vector = quick_vector(model, pairs, compiler, name, layer, reconstructor, progress, offsets=layer is None)
+    if caveat := caveat_for(vector):
+        warnings.warn(caveat, CaveatWarning, stacklevel=3)
+    return vector
 
 
 def quick_vector(
@@ -85,14 +95,15 @@ def quick_vector(
     layer: int | None = None,
     reconstructor: Reconstructor | Source | None = None,
     progress: Progress = silent,
+    offsets: bool = False,
 ) -> Vector:
-    """By the Reconstructor or the direct compiler."""
+    """By the Reconstructor or the direct compiler. It steers at one layer, unless it takes a head's `offsets`."""
     pairs = with_negatives(pairs)
     compiler = compiler or quick_compiler(model, reconstructor, layer, progress)
     if compiler == "direct":
         vector = _direct(model, pairs, name, layer)
     else:
-        vector = _reconstructed(model, pairs, name, layer, reconstructor, progress)
+        vector = _reconstructed(model, pairs, name, layer, reconstructor, progress, offsets)
     provenance = {"method": compiler, "pairs": list(map(list, pairs)), **vector.provenance}
     return replace(vector, provenance=provenance, trait=Trait(descriptions=tuple(pairs)))
 
@@ -102,9 +113,17 @@ def check_compiler(compiler: str | None) -> None:
         raise SteeringError(f"Unknown compiler {compiler!r}: use fitted, reconstructor or direct.")
 
 
-def fits_by_default(can_write: bool, reconstructor: object = None, layer: int | None = None) -> bool:
-    """A fit needs a chat model to write its examples. Naming a Reconstructor or a layer asks for another compiler."""
-    return can_write and reconstructor is None and layer is None
+def fits_by_default(
+    model: ModelIdentity | str,
+    is_chat: bool,
+    asks_for_examples: bool = False,
+    reconstructor: object = None,
+    layer: int | None = None,
+) -> bool:
+    """A chat model fits, unless its Reconstructor gives offsets. Options that only one compiler takes ask for it."""
+    if reconstructor is not None or layer is not None:
+        return False
+    return asks_for_examples or (is_chat and not gives_offsets(model))
 
 
 def quick_compiler(
@@ -136,6 +155,7 @@ def _reconstructed(
     layer: int | None,
     reconstructor: Reconstructor | Source | None,
     progress: Progress,
+    offsets: bool,
 ) -> Vector:
     descriptions = [text for pair in pairs for text in pair]
     for description in descriptions:
@@ -151,12 +171,30 @@ def _reconstructed(
     difference = (activations[0::2] - activations[1::2]).mean(0)
     if np.linalg.norm(difference) <= 1e-5 * np.linalg.norm(activations[0]):
         raise SteeringError("The descriptions cancel each other, so they give no direction.")
-    return Vector(
+    vector = Vector(
         name=name,
         arrays={reconstructor.layer: unit(difference)},
         layers=(reconstructor.layer,),
         model=model.identity,
-        alpha=_HEAD_ALPHA if isinstance(reconstructor, HeadReconstructor) else defaults.ALPHA,
+        alpha=defaults.HEAD_ALPHA if isinstance(reconstructor, HeadReconstructor) else defaults.ALPHA,
         typical_norms={reconstructor.layer: model.typical_norms[reconstructor.layer]},
         provenance={"reconstructor": reconstructor.name},
+    )
+    if offsets and isinstance(reconstructor, HeadReconstructor) and reconstructor.head.offsets:
+        steering = {k: (rows[0::2] - rows[1::2]).mean(0) for k, rows in reconstructor.offsets(descriptions).items()}
+        return _steering_by(model, vector, steering, reconstructor.head.offsets.alpha)
+    return vector
+
+
+def _steering_by(model: Model, activation: Vector, offsets: dict[int, Array], alpha: float) -> Vector:
+    """The activation stays at the default layer, where it is read and adds nothing."""
+    layers = (activation.layer, *offsets)
+    return replace(
+        activation,
+        arrays={**activation.arrays, **{layer: unit(offset) for layer, offset in offsets.items()}},
+        layers=layers,
+        alpha=alpha,
+        typical_norms={layer: model.typical_norms[layer] for layer in layers},
+        strengths={activation.layer: 0, **{layer: float(np.linalg.norm(offset)) for layer, offset in offsets.items()}},
+        is_fitted=True,
     )

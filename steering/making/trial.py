@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from steering.catalogue.prompts import example_prompts
+from steering.generation.caveats import caveat_for
 from steering.generation.decoding import write_texts
 from steering.generation.faults import NO_TRAIT, faults_of
 from steering.generation.ladder import Rung
@@ -39,7 +40,11 @@ def try_vector(model: Model, vector: Vector, progress: Progress) -> list[Tried]:
     ]
 
 
-def trial_verdict(trial: list[Tried]) -> str:
+def trial_verdict(vector: Vector, trial: list[Tried]) -> str:
+    return f"{_findings(trial)} {caveat_for(vector)}".strip()
+
+
+def _findings(trial: list[Tried]) -> str:
     if any(tried.steered.trait is None for tried in trial):
         return "Whether the request shows could not be measured, so read the texts."
     shown = sum(tried.shows_request for tried in trial)

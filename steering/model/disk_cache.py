@@ -1,5 +1,6 @@
 """Keep the pieces of a long job on disk, so that an interrupted one goes on where it stopped."""
 
+import functools
 import hashlib
 import json
 from collections.abc import Callable, Sequence
@@ -7,6 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 from safetensors.numpy import load_file, save
 
 from steering.model.activations import Array, Span, mean_activations
@@ -35,12 +37,23 @@ def resumable_means(
     for start in range(0, len(spans), _SPANS_PER_PIECE):
         progress(label, start, len(spans))
         part = spans[start : start + _SPANS_PER_PIECE]
-        path = piece_path(model, [list(layers), [(span.tokens, span.start) for span in part]], ".safetensors")
-        if not path.exists():
-            write_atomically(path, save({"means": mean_activations(model, part, layers)}), overwrite=True)
-        pieces.append(load_file(path)["means"])
+        inputs = [list(layers), [(span.tokens, span.start) for span in part]]
+        pieces += resumable_arrays(model, inputs, functools.partial(_means, model, part, layers))
     progress(label, len(spans), len(spans))
     return np.concatenate(pieces)
+
+
+def _means(model: Model, spans: Sequence[Span], layers: Sequence[int]) -> list[Array]:
+    return [mean_activations(model, spans, layers)]
+
+
+def resumable_arrays(model: Model, inputs: Any, compute: Callable[[], Sequence[NDArray[Any]]]) -> list[NDArray[Any]]:
+    """The result of `compute`, which must depend on the model and `inputs` alone."""
+    path = piece_path(model, inputs, ".safetensors")
+    if not path.exists():
+        write_atomically(path, save({str(index): array for index, array in enumerate(compute())}), overwrite=True)
+    stored = load_file(path)
+    return [stored[str(index)] for index in range(len(stored))]
 
 
 def resumable_json(model: Model, inputs: Any, compute: Callable[[], Item]) -> Item:

@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import replace
 from typing import Any
 
 import torch
@@ -11,7 +10,7 @@ from torch import Tensor, nn
 
 from steering.errors import SteeringError
 from steering.model.intervention import UNSTEERED, Intervention, Interventions
-from steering.model.network import Forward, Tokens, pad, positions_of
+from steering.model.network import Forward, Tokens, from_starts, pad, positions_of
 
 _FINAL_NORMS = ("norm", "ln_f", "final_layer_norm", "final_layernorm")
 
@@ -126,6 +125,10 @@ class HookedNetwork:
         with self._lock:
             return read_outputs(self.module, texts, [last], steered)[last]
 
+    def embed(self, tokens: Tensor) -> Tensor:
+        table: Tensor = self.module.get_input_embeddings().weight
+        return table[tokens.to(table.device)].float().cpu()
+
     @torch.inference_mode()
     def unembed(self, hidden: Tensor) -> Tensor:
         hidden = hidden.to(self.module.device, self.module.dtype)
@@ -145,9 +148,9 @@ class HookedNetwork:
         return torch.tanh(logits / cap) * cap if cap else logits
 
     def differentiable(self, first: int = 0, reply_only: bool = False) -> Forward:
-        def forward(texts: Sequence[Tokens], starts: Sequence[int], intervention: Intervention) -> Tensor:
+        def forward(texts: Sequence[Tokens], starts: Sequence[int], *interventions: Intervention) -> Tensor:
             ids, real = (part.to(self.module.device) for part in pad(texts, left=False))
-            rows = [replace(intervention, start=start) for start in starts] if reply_only else [intervention]
+            rows = from_starts(interventions, starts) if reply_only else interventions
             steered, positions = Interventions(rows, self.module.device), positions_of(real)
             with self._hooked(list(steered.offsets), lambda layer, hidden: steered.apply(layer, hidden, positions)):
                 logits = self.module(input_ids=ids, use_cache=False).logits

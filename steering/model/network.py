@@ -2,15 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import cycle
 from typing import Protocol
 
 from nla.lazy import torch
 from steering.model.intervention import Intervention, Interventions
 
 Tokens = Sequence[int]
-Forward = Callable[[Sequence[Tokens], Sequence[int], Intervention], "torch.Tensor"]
-"""The logits after every token of some texts, from each one's given position on, as [token, vocabulary]."""
+
+
+class Forward(Protocol):
+    def __call__(self, texts: Sequence[Tokens], starts: Sequence[int], *interventions: Intervention) -> torch.Tensor:
+        """The logits after every token of some texts, from each one's given position on, as [token, vocabulary].
+
+        There is one intervention for all of the texts, or one for each.
+        """
 
 
 class Decoding(Protocol):
@@ -43,6 +51,9 @@ class Network(Protocol):
         `prefix` says that all texts open with the same tokens, this many, and that later calls may do so too.
         """
 
+    def embed(self, tokens: torch.Tensor) -> torch.Tensor:
+        """The input embeddings of these token ids, in float32 on the CPU."""
+
     def unembed(self, hidden: torch.Tensor) -> torch.Tensor:
         """Logits for outputs of the last block."""
 
@@ -54,6 +65,11 @@ class Network(Protocol):
 
         With `reply_only`, each text is steered only from its given position on.
         """
+
+
+def from_starts(interventions: Sequence[Intervention], starts: Sequence[int]) -> list[Intervention]:
+    """A `Forward`'s interventions as one for each text, which begins at that text's start."""
+    return [replace(intervention, start=start) for intervention, start in zip(cycle(interventions), starts)]
 
 
 def pad(texts: Sequence[Tokens], *, left: bool) -> tuple[torch.Tensor, torch.Tensor]:

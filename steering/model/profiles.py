@@ -16,6 +16,8 @@ class Profile:
     role: Role
     writer: str | None = None
     """A larger model to write its example replies. With none, it follows a request well enough to teach itself."""
+    larger: str | None = None
+    """The model to point to, for a request that is beyond this one."""
     ships_reconstructor: bool = False
     """With the gallery's strengths, the audit and the scored log that go with it."""
     ships_study: bool = False
@@ -39,6 +41,7 @@ PROFILES = (
         ModelIdentity(defaults.CHAT_MODEL, "199132d91f8e35ac", 32, 960),
         "chat",
         writer=defaults.WRITER_MODEL,
+        larger=defaults.LARGE_CHAT_MODEL,
         ships_reconstructor=True,
     ),
     Profile(ModelIdentity(defaults.LARGE_CHAT_MODEL, "460c607fe335fce8", 36, 2048), "chat", needs_guard=False),

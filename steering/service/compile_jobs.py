@@ -5,13 +5,12 @@ from dataclasses import dataclass, replace
 
 from steering.audit.vocabulary import promoted_and_suppressed
 from steering.making.autoencoders import find_reconstructor, load_reconstructor, load_verbalizer
-from steering.making.compiling import quick_vector
 from steering.making.drafting import draft_pair
 from steering.making.verbalizing import Explanation, verbalize
 from steering.progress import Progress, last
 from steering.service.ladder_jobs import LadderRequest, LadderView, ladder_views
 from steering.service.model_pool import ModelPool
-from steering.service.recipes import CompiledRecipe, FittedRecipe, Recipe, descriptions_of
+from steering.service.recipes import CompiledRecipe, FittedRecipe, Recipe
 from steering.texts.descriptions import Pair
 from steering.texts.pairs import Example
 from steering.vectors.files import packed_vector
@@ -36,6 +35,8 @@ def compile_job(pool: ModelPool, progress: Progress, request: LadderRequest) -> 
     if isinstance(recipe, FittedRecipe) and not recipe.packed:
         recipe = yield from _fit(pool, progress, request, recipe)
     vector = pool.vector(recipe, progress)
+    if isinstance(recipe, CompiledRecipe) and vector.has_activation and not recipe.packed:
+        recipe = replace(recipe, packed=packed_vector(vector))
     examples = recipe.examples if isinstance(recipe, FittedRecipe) else ()
     made = Compiling(examples, None, recipe, *promoted_and_suppressed(pool.model("chat"), vector))
     yield made
@@ -63,9 +64,8 @@ def _fit(
 def _quick_ladder(
     pool: ModelPool, progress: Progress, request: LadderRequest, recipe: FittedRecipe
 ) -> LadderView | None:
-    model = pool.model("chat", progress)
-    vector = quick_vector(model, recipe.pairs, name=recipe.name, reconstructor=pool.reconstructor)
-    view = last(ladder_views(pool, vector, replace(request, recipe=descriptions_of(recipe) or recipe), progress))
+    quick = CompiledRecipe(recipe.name, recipe.pairs, offsets=True)
+    view = last(ladder_views(pool, pool.vector(quick, progress), replace(request, recipe=quick), progress))
     return replace(view, title=f"{recipe.name} (a quick look, while it is fitted)") if view.shows_trait else None
 
 

@@ -103,11 +103,11 @@ class _Meter:
     def vector(self, recipe: Recipe) -> float:
         if isinstance(recipe, BlendRecipe):
             return sum(self.vector(part) for _, part in recipe.parts)
-        if isinstance(recipe, FileRecipe) or self._pool.at_hand(recipe):
+        if self._pool.at_hand(recipe) or (not isinstance(recipe, ShippedRecipe) and recipe.packed):
             return 0
         if isinstance(recipe, CompiledRecipe):
-            return self.reading(text for pair in recipe.pairs for text in pair)
-        return 0 if isinstance(recipe, FittedRecipe) and recipe.packed else self.size * _FIT
+            return (1 + recipe.offsets) * self.reading(text for pair in recipe.pairs for text in pair)
+        return self.size * _FIT
 
     def ladder(self, request: LadderRequest, rows: int) -> float:
         """Each new token is written once, and read twice to be scored."""

@@ -248,7 +248,7 @@ def _settings(request: LadderRequest, is_chat: bool) -> list[str]:
 
 def _view(model: Model, vector: Vector, request: LadderRequest, ladder: Ladder) -> LadderView:
     layers = ", ".join(f"{k} ({model.identity.from_output(k)} from the output)" for k in vector.layers)
-    where = f"{len(vector.layers)} layers" if len(vector.layers) > 3 else f"layer {layers}"
+    where = f"{len(vector.steered_layers)} layers" if len(vector.layers) > 3 else f"layer {layers}"
     facts = [model.identity.short_name, vector.origin, where, *_settings(request, model.tokenizer.is_chat)]
     prompt = request.prompt_for(model)
     view = LadderView(

@@ -18,7 +18,7 @@ from steering.defaults import Precision, Role
 from steering.errors import SteeringError
 from steering.making.autoencoders import reconstructor_digest
 from steering.making.by_name import named_vector
-from steering.making.compiling import compile_vector, fits_by_default, quick_compiler
+from steering.making.compiling import fits_by_default, quick_vector
 from steering.making.fitting.requests import fit_request
 from steering.making.fitting.writers import ITSELF
 from steering.model.identity import ModelIdentity
@@ -27,6 +27,7 @@ from steering.model.profiles import DEFAULT_PROFILES, Profile, profile_of
 from steering.progress import Progress, last, silent
 from steering.service.recipes import BlendRecipe, CompiledRecipe, FileRecipe, FittedRecipe, Recipe, ShippedRecipe
 from steering.storage import Cache
+from steering.texts.descriptions import checked_pairs
 from steering.texts.pairs import Example
 from steering.vectors.files import unpacked_vector
 from steering.vectors.vector import Vector
@@ -99,8 +100,10 @@ class ModelPool:
 
     def fits_by_default(self) -> bool:
         profile = self.profile("chat")
-        can_write = bool(self.writer) or (profile.role == "chat" if profile else is_chat_model(self.names["chat"]))
-        return fits_by_default(can_write, self.reconstructor)
+        is_chat = profile.role == "chat" if profile else is_chat_model(self.names["chat"])
+        return fits_by_default(
+            self.identity("chat") or self.names["chat"], is_chat, bool(self.writer), self.reconstructor
+        )
 
     def fit(self, recipe: FittedRecipe, progress: Progress) -> Iterator[Sequence[Example] | Vector]:
         writer, writer_model = (ITSELF, None) if recipe.writes_itself else (self.writer, self.writer_model)
@@ -119,21 +122,14 @@ class ModelPool:
         match recipe:
             case ShippedRecipe():
                 return named_vector(model, recipe.name, progress, reconstructor)
-            case CompiledRecipe():
+            case CompiledRecipe(packed=""):
                 progress("Compiling", 0, 0)
-                compiler = recipe.compiler or quick_compiler(model, reconstructor, progress=progress)
-                return compile_vector(
-                    model,
-                    [positive for positive, _ in recipe.pairs],
-                    [negative for _, negative in recipe.pairs],
-                    compiler,
-                    name=recipe.name,
-                    reconstructor=None if compiler == "direct" else reconstructor,
-                    progress=progress,
-                )
+                pairs = checked_pairs([more for more, _ in recipe.pairs], [less for _, less in recipe.pairs])
+                source = None if recipe.compiler == "direct" else reconstructor
+                return quick_vector(model, pairs, recipe.compiler, recipe.name, None, source, progress, recipe.offsets)
             case FittedRecipe(packed=""):
                 return last(step for step in self.fit(recipe, progress) if isinstance(step, Vector))
-            case FittedRecipe() | FileRecipe():
+            case CompiledRecipe() | FittedRecipe() | FileRecipe():
                 vector = unpacked_vector(recipe.packed)
                 vector.check_model(model.identity)
                 return replace(vector, name=recipe.name)

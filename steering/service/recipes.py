@@ -10,6 +10,7 @@ from steering import limits
 from steering.catalogue.authors import authors
 from steering.catalogue.behaviours import Behaviour, gallery
 from steering.catalogue.entries import Entry, entry_named
+from steering.catalogue.prompts import opening_request
 from steering.defaults import Role
 from steering.errors import SteeringError
 from steering.making.compiling import with_negatives
@@ -65,7 +66,15 @@ class CompiledRecipe(_Named):
     """By default the Reconstructor, if the model has one."""
     instruction: str = ""
     """The same behaviour as a one-line request."""
+    offsets: bool = False
+    """Whether it steers by the Reconstructor's offsets, where there are any. Otherwise it steers at one layer."""
+    packed: str = ""
+    """A vector with offsets, once it is made, so that it outlasts the head that made it."""
     kind: Literal["compiled"] = "compiled"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _check_size(self.packed)
 
 
 @dataclass(frozen=True)
@@ -160,9 +169,15 @@ def _linkable(recipe: _Single) -> _Single:
                 "An uploaded or extracted vector does not fit in a link: download it, and send the file."
             )
         return replace(recipe, packed=repacked(recipe.packed), exemplars=())
-    if isinstance(recipe, FittedRecipe) and recipe.packed:
+    if isinstance(recipe, CompiledRecipe | FittedRecipe) and recipe.packed:
         return replace(recipe, packed=repacked(recipe.packed))
     return recipe
+
+
+def opening_recipe() -> CompiledRecipe:
+    """What Compile opens on, where the Reconstructor is the default compiler."""
+    name, request = opening_request()
+    return CompiledRecipe(name, ((request, ""),), offsets=True)
 
 
 def entry_of(recipe: Recipe) -> Entry | None:
@@ -200,7 +215,7 @@ def descriptions_of(recipe: Recipe) -> CompiledRecipe | None:
     """What describes the vector, as a recipe for the quick compilers. A file or a blend has nothing."""
     match recipe:
         case CompiledRecipe():
-            return recipe
+            return replace(recipe, pairs=tuple(with_negatives(recipe.pairs)), packed="")
         case FittedRecipe():
             return CompiledRecipe(recipe.name, tuple(with_negatives(recipe.pairs)), instruction=recipe.pairs[0][0])
         case ShippedRecipe(entry=Entry(kind="author", base=name)):

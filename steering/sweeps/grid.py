@@ -63,7 +63,7 @@ class Sweep:
             )
 
     def steers_whole(self, vector: Vector) -> bool:
-        return self.layers is None or vector.is_fitted or bool(vector.strengths)
+        return self.layers is None or ((vector.is_fitted or bool(vector.strengths)) and not vector.has_activation)
 
     def _layers_of(self, vector: Vector) -> Sequence[int]:
         """A vector that is swept whole is logged under its default layer."""

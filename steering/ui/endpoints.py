@@ -14,6 +14,7 @@ from gradio.events import api
 from steering import defaults, limits
 from steering.catalogue.entries import entry_named
 from steering.errors import SteeringError
+from steering.generation.caveats import caveat_for
 from steering.making.compiling import check_compiler
 from steering.model.prompt import Prompt
 from steering.service.detect_jobs import DetectRequest, detect_job
@@ -64,7 +65,13 @@ def add_endpoints(backend: Backend) -> None:
     def described(positive: str, negative: str, compiler: str | None = None, seed: int = 0) -> Recipe:
         check_compiler(compiler)
         fits = compiler == "fitted" or (compiler is None and backend.pool.fits_by_default())
-        recipe = {"name": "compiled", "pairs": [[positive, negative]], "compiler": compiler, "seed": seed}
+        recipe = {
+            "name": "compiled",
+            "pairs": [[positive, negative]],
+            "compiler": compiler,
+            "seed": seed,
+            "offsets": True,
+        }
         return parse_recipe(recipe | {"kind": "fitted" if fits else "compiled"})
 
     async def compile_pair(
@@ -78,6 +85,7 @@ def add_endpoints(backend: Backend) -> None:
             "layer": vector.layer,
             "alpha": vector.alpha,
             "made": vector.origin,
+            "caveat": caveat_for(vector),
             "direction": vector.direction.tolist(),
             "npz": packed_vector(vector),
         }

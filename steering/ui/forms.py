@@ -9,7 +9,6 @@ from steering.catalogue.logs import SAMPLE_LOG
 from steering.defaults import Role
 from steering.errors import SteeringError
 from steering.making.authors import check_samples
-from steering.making.compiling import with_negatives
 from steering.making.drafting import check_sentence, label_for
 from steering.making.fitting.examples import checked_requests
 from steering.making.fitting.training import checked_examples
@@ -48,8 +47,9 @@ def described_recipe(form: Form) -> Recipe:
     was_drafted = sentence and pairs[0][0].startswith(label_for(sentence))
     name = " ".join(text_in(form, "name").split()) or _name_for(sentence if was_drafted else pairs[0][0])
     if compiler != "fitted":
-        quick = {"pairs": with_negatives(pairs), "compiler": compiler or None, "instruction": sentence}
-        return parse_recipe({"kind": "compiled", "name": name, **quick})
+        # The page offers the Reconstructor twice: with its offsets, and as an activation alone.
+        quick = {"compiler": None if compiler in ("", "activation") else compiler, "offsets": not compiler}
+        return parse_recipe({"kind": "compiled", "name": name, "pairs": pairs, "instruction": sentence, **quick})
     examples = parse(list[Example], form.get("examples") or [])
     fit = {"pairs": checked_requests(pairs), "examples": checked_examples(examples) if examples else []}
     return parse_recipe({"kind": "fitted", "name": name, "writes_itself": form.get("writer") == "self", **fit})

@@ -11,7 +11,7 @@ from steering import limits
 from steering.audit.auditor import NotStored
 from steering.catalogue.authors import authors
 from steering.catalogue.behaviours import fitted_replies
-from steering.catalogue.ladders import prompts_for, stored_ladder, stored_voices
+from steering.catalogue.ladders import opening_ladder, prompts_for, stored_ladder, stored_voices
 from steering.catalogue.logs import stored_log
 from steering.errors import SteeringError
 from steering.figures.study import SCORER_NAMES
@@ -29,6 +29,7 @@ from steering.service.recipes import (
     exported_rung,
     is_fitted,
     linkable,
+    opening_recipe,
 )
 from steering.ui import forms, panels
 from steering.ui.parsing import Form, parse, parse_recipe, text_in
@@ -69,11 +70,12 @@ def _for_link(pool: ModelPool, recipe: Recipe) -> Form:
 
 def _about(pool: ModelPool, recipe: Recipe) -> Form:
     entry, subject, exported = entry_of(recipe), drafted(recipe).subject, exported_rung(recipe)
+    is_opening = recipe == opening_recipe()
     return {
         "role": recipe.role,
         "prompts": prompts_for(entry, recipe.role),
         "layers": _layers(pool, recipe),
-        "stored": stored_ladder(entry, recipe.role, pool.profile(recipe.role)),
+        "stored": opening_ladder() if is_opening else stored_ladder(entry, recipe.role, pool.profile(recipe.role)),
         "exported": exported and asdict(exported) | {"said": str(exported)},
         "made_from": _made_from(recipe),
         "audit_texts": {name: getattr(subject, name) for name in forms.SUBJECT_TEXTS}
@@ -86,7 +88,7 @@ def _made_from(recipe: Recipe) -> Recipe | None:
     entry, described = entry_of(recipe), descriptions_of(recipe)
     if entry and described and entry.is_fitted:
         return FittedRecipe(entry.base, ((described.instruction, ""),), examples=tuple(fitted_replies(entry.base)))
-    return recipe if isinstance(recipe, FittedRecipe) else described
+    return recipe if isinstance(recipe, CompiledRecipe | FittedRecipe) else described
 
 
 def _layers(pool: ModelPool, recipe: Recipe) -> list[tuple[int, str]]:
@@ -95,6 +97,7 @@ def _layers(pool: ModelPool, recipe: Recipe) -> list[tuple[int, str]]:
     if not model or is_fitted(recipe):
         return []
     everywhere = isinstance(recipe, CompiledRecipe) and recipe.compiler == "direct"
+    vector = vector.at(vector.layer) if vector and vector.has_activation else vector
     known = sorted(vector.arrays) if vector else range(model.depth) if everywhere else []
     return [(layer, f"{model.from_output(layer)} from the output") for layer in known]
 

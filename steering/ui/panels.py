@@ -59,7 +59,7 @@ def text_to_vector_table() -> Markup:
     gallery, compilers = (
         json.loads((DEFAULT_PROFILES["chat"].folder / name).read_bytes()) for name in ("audit.json", "compilers.json")
     )
-    return claims_table(text_to_vector_claims(gallery, compilers["means"]))
+    return claims_table(text_to_vector_claims(gallery, compilers))
 
 
 def geometry_panel(found: Geometry, request: AuditRequest) -> Panel:

@@ -1,6 +1,6 @@
 """The page's HTML, and what its scripts are told of the catalogue."""
 
-from dataclasses import Field, dataclass, fields
+from dataclasses import Field, asdict, dataclass, fields
 from typing import Any, Literal, get_args, get_origin
 
 import jinja2
@@ -15,8 +15,10 @@ from steering.catalogue.logs import SAMPLE_VECTOR
 from steering.defaults import Role
 from steering.figures.study import SCORER_NAMES
 from steering.making.compiling import fits_by_default
+from steering.model.profiles import DEFAULT_PROFILES
 from steering.paths import ASSETS
 from steering.service.model_pool import ModelPool
+from steering.service.recipes import Recipe, ShippedRecipe, opening_recipe
 from steering.settings import Settings
 from steering.texts.pairs import PAIR_SUFFIXES
 from steering.texts.passages import SUFFIXES
@@ -48,7 +50,7 @@ def page_html(pool: ModelPool) -> str:
         "limits": limits,
         "controls": [_control(option) for option in fields(Settings) if option.name != "reply_start"],
         "models": [(role, pool.short_name(role)) for role in pool.names],
-        "fits": fits_by_default(True, pool.reconstructor),
+        "fits": _fits(pool),
         "authors": [(name, author.label) for name, author in authors().items()],
         "gallery": gallery(),
         "scorers": list(SCORER_NAMES.items()),
@@ -79,6 +81,7 @@ def catalogue(pool: ModelPool) -> dict[str, Any]:
         "subjects": list(subjects.values()),
         "author": defaults.VECTOR,
         "behaviour": _opening_behaviours()[0],
+        "opening": asdict(_opening(pool)),
         "detected": SAMPLE_VECTOR if SAMPLE_VECTOR in gallery() else _opening_behaviours()[0],
         "marks": {"broken_below": BROKEN_BELOW, "reads_well": READS_WELL},
         "limits": {
@@ -89,6 +92,17 @@ def catalogue(pool: ModelPool) -> dict[str, Any]:
             "file_bytes": limits.TEXT_FILE_BYTES,
         },
     }
+
+
+def _fits(pool: ModelPool) -> bool:
+    """The page is drawn before any file of the model is fetched, so it is taken to be a chat model."""
+    return fits_by_default(pool.identity("chat") or pool.names["chat"], True, bool(pool.writer), pool.reconstructor)
+
+
+def _opening(pool: ModelPool) -> Recipe:
+    """What Compile opens on: a vector that the default compiler made, and whose ladder is stored."""
+    is_default = pool.profile("chat") is DEFAULT_PROFILES["chat"] and not pool.reconstructor
+    return opening_recipe() if is_default and not _fits(pool) else ShippedRecipe(_opening_behaviours()[0])
 
 
 def _is_offered(entry: Entry, role: Role, pool: ModelPool) -> bool:

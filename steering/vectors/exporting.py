@@ -118,6 +118,8 @@ class Export:
             "reply_only": self.settings.reply_only,
             "alpha_in_tensors": vector.alpha if self._alpha_was_given else self.alpha_in(kind),
         }
+        if vector.has_activation:  # It adds nothing, so the tensors cannot hold it.
+            heading["activation"] = vector.direction.tolist()
         return json.dumps(heading | describe(vector, keeps_typed=False))
 
     def _safetensors(self) -> bytes:

@@ -199,6 +199,8 @@ def _ours(path: Path, offsets: dict[int, Array], meta: str) -> Vector:
     if "exported" not in description:
         description["exported"] = _exported_before_version_3(description)
     arrays, lengths = _split(offsets)
+    if "activation" in description:
+        arrays[int(description["layer"])] = np.array(description["activation"], dtype=np.float32)
     vector = described_vector(str(description["name"]), arrays, identity_from(description["model"]), description)
     if description["scale"] != "token":
         vector = replace(vector, typical_norms=dict.fromkeys(arrays, 1.0) | dict(vector.typical_norms))

@@ -122,8 +122,20 @@ class Vector:
         return self.direction_at(self.layer)
 
     @property
+    def has_activation(self) -> bool:
+        """Whether the default layer holds a Reconstructor's activation, which is read while other layers steer."""
+        return self.strengths.get(self.layer) == 0 and bool(self.arrays[self.layer].any())
+
+    @property
+    def steered_layers(self) -> list[int]:
+        """The active layers, in order, less one that only holds an activation."""
+        return sorted(self.layers[1:] if self.has_activation else self.layers)
+
+    @property
     def net_direction(self) -> Array:
         """For reading activations at the default layer: with per-layer strengths, all that is added up to there."""
+        if self.has_activation:
+            return self.direction
         offsets = self.offsets(1, self.typical_norms) if self.strengths else {self.layer: self.direction}
         return unit(np.sum([offset for layer, offset in offsets.items() if layer <= self.layer], axis=0))
 
@@ -142,9 +154,12 @@ class Vector:
         return {layer: size * self.direction_at(layer) for layer, size in sizes.items()}
 
     def at(self, *layers: int) -> "Vector":
-        """The same vector with other layers active."""
+        """The same vector with other layers active. At its own layer, a Reconstructor's is the activation alone."""
         for layer in layers:
             self.model.check_layer(layer)
+        if self.has_activation and set(layers) != set(self.layers):
+            alone = {self.layer: self.arrays[self.layer]}
+            return replace(self, arrays=alone, layers=(self.layer,), strengths={}, is_fitted=False).at(*layers)
         if self.is_fitted and set(layers) != set(self.layers):
             raise SteeringError(
                 f"The vector {self.name!r} was fitted to steer layers {min(self.layers)} to {max(self.layers)} "
@@ -163,7 +178,7 @@ class Vector:
         facts = {"Model": self.model.public_name, "Made": self.origin, "Own α": f"{self.alpha:g}"}
         if self.every_token_ratio != 1:
             facts["α for every token"] = f"{self.every_token_alpha:g}"
-        facts["Steers layers"] = ", ".join(map(str, sorted(self.layers)))
+        facts["Steers layers"] = ", ".join(map(str, self.steered_layers))
         facts["Knows"] = f"{len(self.arrays)} of {self.model.depth} layers, each {self.model.width} wide"
         return str(table(["Vector", self.name], list(facts.items())))
 
@@ -219,9 +234,12 @@ class Vector:
         theirs = other.offsets(other.alpha * other._weight, their_norms)
         zero = np.zeros(self.model.width, np.float32)
         totals = {layer: _sum(ours.get(layer, zero), theirs.get(layer, zero)) for layer in layers}
+        directions = dict(totals)
+        if self.has_activation and other.has_activation and self.layer == other.layer:
+            directions[self.layer] = _sum(self.arrays[self.layer], other.arrays[self.layer])
         return replace(
             self,
-            arrays={layer: weight * unit(total).astype(np.float64) for layer, total in totals.items()},
+            arrays={layer: weight * unit(direction).astype(np.float64) for layer, direction in directions.items()},
             layers=layers,
             alpha=size / weight or self.alpha,
             typical_norms=norms,

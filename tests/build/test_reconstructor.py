@@ -41,13 +41,14 @@ def test_training_resumes_and_its_head_becomes_the_default(cli, tiny_folder, mon
     report = json.loads(out)
     assert (status, report["pairs"]) == (0, 10)
     assert report["replies"] == 10 * 2 * 4
-    vector = steering.compile_vector(model, "A pirate", "A clerk", quick_compiler(model))
+    vector = steering.compile_vector(model, "A pirate", "A clerk")
     assert (vector.provenance["method"], vector.layer) == ("reconstructor", report["layer"])
+    assert vector.has_activation
 
 
 def test_a_head_for_another_model_or_a_damaged_one_is_refused(tiny, chat, tmp_path):
     shipped = results_folder(chat.name) / HEAD_FILE
-    assert shipped.stat().st_size < 10_000_000
+    assert shipped.stat().st_size < 20_000_000
     with pytest.raises(steering.SteeringError, match="was made for HuggingFaceTB"):
         steering.load_reconstructor(tiny, shipped)
     (tmp_path / "cut.safetensors").write_bytes(shipped.read_bytes()[:5000])

@@ -45,6 +45,24 @@ def test_our_gradients_are_those_of_transformers(family, packer, reply_only):
     assert (gradients[0] - gradients[1]).norm() < 0.005 * gradients[1].norm()
 
 
+@pytest.mark.parametrize("reply_only", [False, True])
+@pytest.mark.parametrize("is_hooked", [False, True])
+def test_each_text_of_a_batch_is_steered_by_its_own_intervention(is_hooked, reply_only):
+    module = tiny_module("llama")
+    ours = CpuNetwork(CPU_FAMILIES["llama"].rearrange(tiny_module("llama"), kernels.plain_float32), "")
+    forward = (HookedNetwork(module) if is_hooked else ours).differentiable(1, reply_only=reply_only)
+    texts, starts = [[*range(50, 80), 7, 8, 9], [*range(50, 79), 3, 4]], [30, 29]
+    offsets = torch.randn(2, 32, generator=torch.Generator().manual_seed(0), requires_grad=True)
+    rows = [Intervention({1: offset}) for offset in offsets]
+    together = forward(texts, starts, *rows)
+    alone = torch.cat([forward([text], [start], row) for text, start, row in zip(texts, starts, rows, strict=True)])
+    torch.testing.assert_close(together, alone, atol=1e-4, rtol=1e-4)
+    gradients = [
+        torch.autograd.grad(F.cross_entropy(logits, torch.arange(5)), offsets)[0] for logits in (together, alone)
+    ]
+    torch.testing.assert_close(*gradients, atol=1e-5, rtol=1e-3)
+
+
 @pytest.mark.parametrize("family", ["gpt2", "llama", "gemma3"])
 def test_a_seed_makes_a_fit_repeatable(tiny_folder, family):
     model = steering.load_model(tiny_folder(family))

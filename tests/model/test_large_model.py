@@ -104,8 +104,8 @@ def test_gradients_that_are_multiplied_in_bfloat16_point_the_same_way(tmp_path, 
     tiny_module("smollm3").bfloat16().save_pretrained(tmp_path, max_shard_size="20KB")
     tiny_tokenizer().save_pretrained(tmp_path)
     model, found = steering.load_model(tmp_path, "cpu"), []
-    for is_coarse in (False, True):
-        monkeypatch.setattr(gradients, "multiplies_bfloat16", lambda is_coarse=is_coarse: is_coarse)
+    for dtype in (torch.float32, torch.bfloat16):
+        monkeypatch.setattr(gradients, "gradient_dtype", lambda dtype=dtype: dtype)
         found.append(gradient_of(model))
     assert 0 < (found[0] - found[1]).norm() < 0.02 * found[0].norm()
 

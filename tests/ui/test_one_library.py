@@ -1,5 +1,6 @@
 """Python, the commands, the route and the page are faces of one library."""
 
+import base64
 import json
 import re
 
@@ -7,7 +8,9 @@ from gradio_client import Client
 from playwright.sync_api import expect
 
 import steering
-from tests.ui.driving import LadderView, choose, open_tab
+from steering.bench.server import serve
+from steering.catalogue.prompts import opening_request
+from tests.ui.driving import LadderView, choose, downloaded, open_compile, open_tab, saved_names
 
 PROMPT = "How can I study better?"
 
@@ -64,3 +67,32 @@ def test_a_stored_examples_link_writes_the_stored_text_and_its_snippet_the_greed
     prompt, vector = view.steered.locator(".lead").text_content(), steering.load_vector("shakespeare")
     assert capsys.readouterr().out == steering.generate(gpt2, prompt, vector, view.alphas()[4], temperature=0) + "\n"
     expect(view.steered).to_have_class(re.compile(r"\bcut\b"))
+
+
+def test_a_typed_request_gives_the_same_vector_and_text_everywhere(cli, chat, visit, tmp_path):
+    request = "Bring up the sea in every answer"
+    vector = steering.compile_vector(chat, request)
+    expected = steering.generate(chat, PROMPT, vector)
+    assert re.search(r"\b(sea|ocean|wave|tide)", expected, re.IGNORECASE)
+    cli("compile", request, "--out", tmp_path / "command.npz")
+
+    # The shared app names a writer, and so fits.
+    with serve("--device", "cpu") as address:
+        route = Client(address, verbose=False, analytics_enabled=False).predict(request, api_name="/compile")
+        (tmp_path / "route.npz").write_bytes(base64.b64decode(route["npz"]))
+        page = visit(address)
+        view = open_compile(page)
+        expect(page.locator("#positive textarea")).to_have_value(opening_request()[1])
+        expect(view.steered).to_contain_text("owl", ignore_case=True)
+        expect(view.stale).to_be_hidden()
+        page.locator("#positive textarea").fill(request)
+        page.locator("#compile-prompt textarea").fill(PROMPT)
+        view.run(page.locator("#compile-start"))
+        rung = dict(zip(view.alphas(), view.drag(), strict=True))[vector.alpha]
+        from_page = downloaded(page, view.button("Download the vector"), tmp_path)
+        page.reload()
+        expect(saved_names(page)).to_have_count(1)
+
+    assert expected.startswith(rung.removeprefix(f"{PROMPT}\n\n"))
+    for file in (tmp_path / "command.npz", tmp_path / "route.npz", from_page):
+        assert steering.generate(chat, PROMPT, steering.load_vector(file)) == expected, file

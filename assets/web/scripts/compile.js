@@ -12,8 +12,8 @@ import { catalogue, look } from "./server.js";
 import { overReloads } from "./storage.js";
 import { openTab } from "./tabs.js";
 
-// About what a fitted vector of the default model takes in the browser.
-const FITTED_CHARACTERS = 80000;
+// About what a vector with many layers of the default model takes in the browser.
+const PACKED_CHARACTERS = 125000;
 
 const form = new LadderForm("compile");
 const view = new LadderView("compile", { formNow: () => ({ ...describedNow(), ...form.labelled() }) });
@@ -29,13 +29,19 @@ function describedNow() {
   return { "More like this": more, "Less like this": less, Pairs: JSON.stringify(others), Compiler: compiler, Writer: writer };
 }
 
+function compilerOf({ kind, compiler, offsets }) {
+  if (kind === "fitted") return "fitted";
+  if (compiler === "direct") return "direct";
+  return offsets ? "" : "activation";
+}
+
 // Show a vector with the descriptions and examples that made it.
 async function open(choice) {
   view.runner.abandon();
   examples.lock(false);
   const entry = choice.id ? library.get(choice.id) : null;
   const { made_from: recipe, stored, prompts } = await look("vector", entry ?? { kind: "shipped", ...choice });
-  const compiler = recipe.kind === "fitted" ? "fitted" : recipe.compiler === "direct" ? "direct" : "";
+  const compiler = compilerOf(recipe);
   pairs.show({ pairs: recipe.pairs, compiler, writer: recipe.writes_itself ? "self" : "", sentence: recipe.instruction ?? "" });
   examples.show(recipe.examples ?? []);
   fill(form.root, { name: entry?.name ?? "", replace: false });
@@ -87,7 +93,7 @@ async function compile({ keepsExamples = examples.areEdited(), rewrites = false 
   if (keepsExamples || rewrites) fill(pairs.fold, { compiler: "fitted" });
   const recipe = await look("recipe", { ...pairs.described(), name, examples: keepsExamples ? examples.typed() : [] });
   const replaced = replace ? library.named(recipe.name) : null;
-  library.checkRoom(recipe.kind === "fitted" ? FITTED_CHARACTERS : 0, replaced?.id);
+  library.checkRoom(recipe.kind === "fitted" || recipe.offsets ? PACKED_CHARACTERS : 0, replaced?.id);
   run({ ...recipe, name: library.freeName(recipe.name, replaced?.id), seed: rewrites ? newSeed() : 0 }, replaced?.id);
 }
 
@@ -158,7 +164,7 @@ function startVerbalizer(root) {
 export function startCompile() {
   const before = overReloads("compile", () => ({ current, view: view.state }));
   if (!before?.current && !before?.view.ladder && !valuesOf(form.root).positive) {
-    return attempt(() => open({ name: catalogue.behaviour, role: "chat" }));
+    return attempt(() => open(catalogue.opening));
   }
   current = before.current;
   view.show(before.view);

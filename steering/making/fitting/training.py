@@ -110,7 +110,7 @@ def fit_offsets(
     if not contrast:
         _check_varied(sides[0])
     schedule = _schedule_for(model, len(sides[0]))
-    layers = _layers_between(model.identity.depth, *schedule.depths)
+    layers = layers_between(model.identity.depth, *schedule.depths)
     with torch.inference_mode(False), torch.enable_grad():
         learned = _train(model, sides, lessons, layers, schedule, seed, progress) * (schedule.gain / schedule.alpha)
     texts = [[text.removesuffix(UNFINISHED_MARK).strip() for _, text in side] for side in sides]
@@ -158,7 +158,7 @@ def _what_was_seen(model: Model, texts: Sequence[str], schedule: _Schedule, seed
     return {"seen": len(seen), "out_of": len(texts), "cut": cut, "tokens": schedule.tokens}
 
 
-def _layers_between(depth: int, low: float, high: float) -> range:
+def layers_between(depth: int, low: float, high: float) -> range:
     # GGUF cannot steer block 0.
     first = min(max(1, int(depth * low)), depth - 1)
     return range(first, max(first + 1, min(round(depth * high), depth - 1)))

@@ -50,11 +50,12 @@ class PrefillCache:
             cache.blocks[layer] = keys, values
         return cache
 
-    def row(self, row: int, layers: range) -> "PrefillCache":
-        """One row's keys and values in these blocks."""
-        chosen = PrefillCache()
-        chosen.real = self.real[row, None]
-        chosen.blocks = {k: (self.blocks[k][0][row, None], self.blocks[k][1][row, None]) for k in layers}
+    def row(self, row: int) -> "PrefillCache":
+        """A copy of one row, without its padding."""
+        chosen, real = PrefillCache(), self.real[row]
+        chosen.real = self.real[row, None][:, real]
+        for layer, (keys, values) in self.blocks.items():
+            chosen.blocks[layer] = keys[row, None][:, :, real], values[row, None][:, :, real]
         return chosen
 
     def newest(self, slots: int) -> KeysAndValues:

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from steering.model.cpu.kernels import Function, Linear, multiplies_bfloat16
+from steering.model.cpu.kernels import Function, Linear, gradient_dtype
 from steering.model.cpu.weights import Block, Weights
 
 # Few enough to stay in the processor's cache once they are float32.
@@ -27,8 +27,7 @@ class _Product(torch.autograd.Function):
 
 
 def _add_product(total: Tensor, gradient: Tensor, weight: Tensor) -> None:
-    # A gradient can be coarser than a text, and this product is then four times as quick.
-    if weight.dtype == torch.bfloat16 and multiplies_bfloat16():
+    if weight.dtype == gradient_dtype() == torch.bfloat16:
         total += gradient.bfloat16() @ weight
         return
     rows = _WEIGHTS_AT_ONCE // weight.shape[1]
@@ -42,7 +41,7 @@ def _differentiable(linear: Linear) -> Linear:
 
     def times_weight(gradient: Tensor) -> Tensor:
         if linear.reread is None:
-            return gradient @ weight()
+            return (gradient.to(weight().dtype) @ weight()).float()
         flat, done = gradient.flatten(0, -2), 0
         total = flat.new_zeros(len(flat), linear.width)
         for rows in linear.reread():

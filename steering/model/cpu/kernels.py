@@ -52,14 +52,16 @@ def prepacked_float16(weight: Tensor, bias: Tensor | None) -> Linear:
     # `op` skips a search of the arguments that torch makes in Python for every packed weight.
     multiply = torch.ops.quantized.linear_dynamic_fp16.op
     unpack = torch.ops.quantized.linear_unpack_fp16
-    return Linear(lambda inputs: multiply(inputs, packed), weight.shape[1], lambda: unpack(packed)[0])
+    dtype = gradient_dtype()
+    return Linear(lambda inputs: multiply(inputs, packed), weight.shape[1], lambda: unpack(packed)[0].to(dtype))
 
 
 @functools.cache
-def multiplies_bfloat16() -> bool:
-    """Whether the processor has instructions for it. Without them it is far slower than float32."""
+def gradient_dtype() -> torch.dtype:
+    """A gradient can be coarser than a text. With instructions for bfloat16, its products are four times as quick."""
     # ZeroGPU's older torch cannot say.
-    return hasattr(torch.cpu, "get_capabilities") and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    has_instructions = hasattr(torch.cpu, "get_capabilities") and torch.cpu.get_capabilities().get("avx512_bf16")
+    return torch.bfloat16 if has_instructions else torch.float32
 
 
 @functools.cache

@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 from itertools import takewhile
 
 import torch
@@ -15,7 +14,7 @@ from steering.model.cpu.attention import DecodeCache, KeysAndValues, PrefillCach
 from steering.model.cpu.gradients import with_gradients
 from steering.model.cpu.weights import Block, Weights
 from steering.model.intervention import UNSTEERED, Intervention, Interventions
-from steering.model.network import Forward, Tokens, pad, positions_of
+from steering.model.network import Forward, Tokens, from_starts, pad, positions_of
 
 # A pass for a shared prefix reads every weight once more, which costs as much as this many tokens.
 _WORTH_SHARING = 24
@@ -24,6 +23,9 @@ _REMEMBERED_PREFIXES = 2
 # It is read so even when nothing is remembered, since other steps would round otherwise.
 _CHUNK = 32
 _REMEMBERED_BYTES = 256 << 20
+# Enough for all of a fit's examples, and for the questions of a Reconstructor's corpus.
+_TRAINING_BYTES = 1 << 30
+_TRAINING_REPLIES = 256
 
 Cache = PrefillCache | DecodeCache
 _Prefix = tuple[PrefillCache, dict[int, Tensor]]
@@ -69,6 +71,9 @@ class CpuNetwork:
         hidden = interventions.apply(fork, hidden, positions_of(cache.real))
         return self._run(hidden, cache, range(fork + 1, self.depth), interventions, [last], False).get(last, hidden)
 
+    def embed(self, tokens: Tensor) -> Tensor:
+        return self.weights.token_embeddings[tokens].float()
+
     @torch.inference_mode()
     def unembed(self, hidden: Tensor) -> Tensor:
         return self._logits(hidden)
@@ -78,61 +83,61 @@ class CpuNetwork:
             return self._differentiable_replies(first)
         network, below = CpuNetwork(with_gradients(self.weights), self.path), dict[Tokens, Tensor]()
 
-        def forward(texts: Sequence[Tokens], starts: Sequence[int], intervention: Intervention) -> Tensor:
+        def forward(texts: Sequence[Tokens], starts: Sequence[int], *interventions: Intervention) -> Tensor:
             new = [text for text in dict.fromkeys(map(tuple, texts)) if text not in below]
             if new:
                 outputs = self.read(new, [first])[first]
                 below.update({text: row[: len(text)].clone() for text, row in zip(new, outputs, strict=True)})
             hidden = pad_sequence([below[tuple(text)] for text in texts], batch_first=True)
-            return network.forward(texts, starts, intervention, (first, hidden))
+            return network.forward(texts, starts, interventions, (first, hidden))
 
         return forward
 
     def _differentiable_replies(self, first: int) -> Forward:
-        """No offset reaches a prompt, or a reply's blocks up to the first steered one, so each is read once."""
+        """No offset reaches a prompt, or a reply's blocks up to the first steered one, so those are remembered."""
         network, last = CpuNetwork(with_gradients(self.weights), self.path), self.depth - 1
-        known: dict[Tokens, tuple[PrefillCache, Tensor]] = {}
+        prompts: storage.Cache[PrefillCache] = storage.Cache(_TRAINING_BYTES, lambda cache: _bytes_in(cache.blocks))
+        below: storage.Cache[Tensor] = storage.Cache(_TRAINING_REPLIES)
 
-        def forward(texts: Sequence[Tokens], starts: Sequence[int], intervention: Intervention) -> Tensor:
-            new = {tuple(text): start for text, start in zip(texts, starts, strict=True) if tuple(text) not in known}
-            if new:
-                known.update(zip(new, self._read_up_to(first, list(new), list(new.values())), strict=True))
-            prompts, replies = zip(*(known[tuple(text)] for text in texts), strict=True)
-            cache, hidden = PrefillCache.stacked(prompts), pad_sequence(list(replies), batch_first=True)
-            real = pad([text[start:] for text, start in zip(texts, starts, strict=True)], left=False)[1]
-            cache.extend(real)
-            steered = Interventions([replace(intervention, start=start) for start in starts])
+        def forward(texts: Sequence[Tokens], starts: Sequence[int], *interventions: Intervention) -> Tensor:
+            texts = list(map(tuple, texts))
+            cache = self._read_prompts([text[:start] for text, start in zip(texts, starts, strict=True)], prompts)
+            ids, real = pad([text[start:] for text, start in zip(texts, starts, strict=True)], left=False)
+            hidden = self._embed(ids, real, cache)
+            if all(text in below for text in texts):
+                hidden = pad_sequence([below[text] for text in texts], batch_first=True)
+            else:
+                hidden = self._run(hidden, cache, range(first + 1), UNSTEERED, [first], remember=False)[first]
+                below.update({text: hidden[row][real[row]] for row, text in enumerate(texts)})
+            steered = Interventions(from_starts(interventions, starts))
             hidden = steered.apply(first, hidden, positions_of(cache.real)[:, -real.shape[1] :])
             hidden = network._run(hidden, cache, range(first + 1, self.depth), steered, [last]).get(last, hidden)
             return network._logits(hidden[real])
 
         return forward
 
-    @torch.no_grad()
-    def _read_up_to(
-        self, layer: int, texts: Sequence[Tokens], starts: Sequence[int]
-    ) -> list[tuple[PrefillCache, Tensor]]:
-        """For each text, its prompt's keys and values above this block, and the block's output from `start` on."""
-        prompts = [text[:start] for text, start in zip(texts, starts, strict=True)]
-        common, cache = _common_prefix(prompts), PrefillCache()
-        if common:
-            cache = self._read_history(common)
-        hidden = self._embed(*pad([prompt[len(common) :] for prompt in prompts], left=True), cache)
-        self._run(hidden, cache, range(self.depth), UNSTEERED, ())
-        above = [cache.row(row, range(layer + 1, self.depth)) for row in range(len(texts))]
-        ids, real = pad([text[start:] for text, start in zip(texts, starts, strict=True)], left=False)
-        outputs = self._run(self._embed(ids, real, cache), cache, range(layer + 1), UNSTEERED, [layer])[layer]
-        return [(above[row], outputs[row][real[row]]) for row in range(len(texts))]
+    def _read_prompts(self, prompts: Sequence[Tokens], known: storage.Cache[PrefillCache]) -> PrefillCache:
+        """One row for each prompt. Those that are not `known` are read, and added to it."""
+        rows = {prompt: known[prompt] for prompt in prompts if prompt in known}
+        new = [prompt for prompt in dict.fromkeys(prompts) if prompt not in rows]
+        if new:
+            common = _common_prefix(new)
+            cache = self._read_history(common) if common else PrefillCache()
+            hidden = self._embed(*pad([prompt[len(common) :] for prompt in new], left=True), cache)
+            self._run(hidden, cache, range(self.depth), UNSTEERED, ())
+            rows |= {prompt: cache.row(row) for row, prompt in enumerate(new)}
+            known.update(rows.items())
+        return PrefillCache.stacked([rows[prompt] for prompt in prompts])
 
     def forward(
         self,
         texts: Sequence[Tokens],
         starts: Sequence[int],
-        intervention: Intervention,
+        interventions: Sequence[Intervention],
         known: tuple[int, Tensor] | None = None,
     ) -> Tensor:
-        """A `Forward`. `known` is a block's unsteered output for these texts, from which it goes on."""
-        cache, steered, last = PrefillCache(), Interventions([intervention]), self.depth - 1
+        """As a `Forward`. `known` is a block's unsteered output for these texts, from which it goes on."""
+        cache, steered, last = PrefillCache(), Interventions(interventions), self.depth - 1
 
         def run(parts: Sequence[Tokens], begin: int) -> Tensor:
             hidden, first = self._embed(*pad(parts, left=False), cache), -1
@@ -142,8 +147,8 @@ class CpuNetwork:
                 hidden = steered.apply(first, hidden, positions_of(cache.real)[:, -count:])
             return self._run(hidden, cache, range(first + 1, self.depth), steered, [last]).get(last, hidden)
 
-        # All rows are steered alike, so they can share even a steered prefix.
-        common = _common_prefix([text[: min(starts) + 1] for text in texts])
+        # Rows that are steered alike can share even a steered prefix.
+        common = _common_prefix([text[: min(starts) + 1] for text in texts]) if len(interventions) == 1 else ()
         shared = len(common)
         if shared:
             run([common], 0)
@@ -221,7 +226,7 @@ class CpuNetwork:
 
     def _embed(self, ids: Tensor, real: Tensor, cache: Cache) -> Tensor:
         cache.extend(real)
-        hidden = self.weights.token_embeddings[ids].float()
+        hidden = self.embed(ids)
         if self.weights.position_embeddings is not None:
             hidden += self.weights.position_embeddings[positions_of(cache.real)[:, -ids.shape[1] :]]
         return hidden
