@@ -70,6 +70,7 @@ def shapes(cues: int, layers: int, width: int) -> dict[str, tuple[int, ...]]:
         "paths": (_HIDDEN, _KNOTS, pools * depths),
         "paths_bias": (_KNOTS, pools * depths),
         "output": (_HIDDEN, _KNOTS, width),
+        "output_bias": (_KNOTS, width),
         "gate": (pools, depths, width),
         "gate_bias": (1,),
     }
@@ -93,6 +94,11 @@ def gate_logits(weights: Mapping[str, torch.Tensor], inputs: torch.Tensor) -> to
 
 
 def offsets_for(weights: Mapping[str, torch.Tensor], inputs: torch.Tensor, blocks: int) -> torch.Tensor:
+    offsets = torch.nn.functional.interpolate(knots_for(weights, inputs).mT, blocks, mode="linear", align_corners=True)
+    return offsets.mT * gate_logits(weights, inputs).sigmoid()[:, None, None]
+
+
+def knots_for(weights: Mapping[str, torch.Tensor], inputs: torch.Tensor) -> torch.Tensor:
     """A small network's output, plus the inputs themselves in shares that it chooses.
 
     These straight paths carry a subject that training never saw.
@@ -101,6 +107,4 @@ def offsets_for(weights: Mapping[str, torch.Tensor], inputs: torch.Tensor, block
     hidden = torch.nn.functional.gelu(summary @ weights["hidden"] + weights["hidden_bias"])
     paths = _PATH_SCALE * torch.einsum("rh,hki->rki", hidden, weights["paths"]) + weights["paths_bias"]
     knots = paths @ inputs.flatten(1, 2) / inputs.shape[-1] ** 0.5
-    knots = knots + _OUTPUT_SCALE * torch.einsum("rh,hkw->rkw", hidden, weights["output"])
-    offsets = torch.nn.functional.interpolate(knots.mT, blocks, mode="linear", align_corners=True).mT
-    return offsets * gate_logits(weights, inputs).sigmoid()[:, None, None]
+    return knots + _OUTPUT_SCALE * torch.einsum("rh,hkw->rkw", hidden, weights["output"]) + weights["output_bias"]

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from nla.lazy import torch
-from nla.offsets import CuedReading, Frame, OffsetMap, gate_logits, inputs_of, offsets_for, shapes
+from nla.offsets import CuedReading, Frame, OffsetMap, gate_logits, inputs_of, knots_for, offsets_for, shapes
 from steering import defaults
 from steering.build.corpus_replies import WeightedReply, weighted_replies
 from steering.catalogue.prompts import read_table
@@ -51,7 +51,10 @@ _STRENGTHS = (0.7, 1.3)
 # The cheapest way to show a request is to say its words over and over, so that has a loss of its own.
 _REPEAT_WEIGHT = 12
 # The likeliest text at the trained size is often the plain one, so the own α pushes harder.
-_GAIN = 1.35
+_GAIN = 1.6
+# That is for what sets a request apart. What all of them share is the corpus's brief style, which needs less.
+_SHARED_GAIN = 1.25
+_AVERAGED_REQUESTS = 1000
 _REQUESTS_PER_PIECE = 256
 _STEPS_PER_CHECKPOINT = 25
 
@@ -78,7 +81,9 @@ def train_offsets(
         trainer.train(trained, [request for request in plain if request not in held_out_plain], checkpoint, progress)
         progress("Testing", 0, 0)
         report = {"requests": len(asking) - len(held_out), "replies": len(trained)}
-        return trainer.offset_map(), report | {"held_out": trainer.test(tested, held_out_plain)}
+        return trainer.offset_map(asking[:_AVERAGED_REQUESTS]), report | {
+            "held_out": trainer.test(tested, held_out_plain)
+        }
 
 
 def _frame_for(model: Model) -> Frame:
@@ -162,11 +167,13 @@ class Trainer:
             "size": {name: round(float(size), 4) for name, size in sizes.items()},
         }
 
-    def offset_map(self) -> OffsetMap:
+    def offset_map(self, typical: Sequence[CorpusRequest]) -> OffsetMap:
+        shared = knots_for(self.weights, self._inputs([request.more for request in typical])).detach().mean(0)
         weights = {name: weight.detach().numpy().copy() for name, weight in self.weights.items()}
         # Scaled so that one α suits the offsets and, where a layer is named, the activation.
         for name in ("paths", "paths_bias", "output"):
             weights[name] *= _GAIN / defaults.HEAD_ALPHA
+        weights["output_bias"] = (_SHARED_GAIN - _GAIN) / defaults.HEAD_ALPHA * shared.numpy()
         return OffsetMap(self.frame, self.layers, defaults.HEAD_ALPHA, weights)
 
     def _inputs(self, texts: Sequence[str]) -> torch.Tensor:

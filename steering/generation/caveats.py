@@ -17,9 +17,10 @@ _ASKS_FOR_LANGUAGE = re.compile(
     r"(\s*([^\w\s-]|$)| (only|language|please|and|at|all|for|from|to|with|when|whatever|no|every)\b)",
     re.IGNORECASE,
 )
-_ASKS_FOR_STRICT_FORMAT = re.compile(
-    r"\b(json|xml|yaml|csv|html|(a|markdown) table|bullet(s|ed)?|all caps|capital letters|(in|only) capitals"
-    r"|(upper|lower).?case|quotation marks|exactly \w+ (words|sentences|lines))\b",
+_ASKS_FOR_FORMAT = re.compile(
+    r"\b(json|xml|yaml|csv|html|markdown|format|(as|in) a table|(a|numbered) list|emojis?|hashtags?|poem|rhym\w+|verse"
+    r"|haiku|all caps|capital letters|(in|only) capitals|(upper|lower).?case|quotation marks|bold|highlight\w*"
+    r"|(first|last) (word|sentence|line)|exactly \w+ (words|sentences|lines))\b",
     re.IGNORECASE,
 )
 
@@ -32,8 +33,8 @@ def caveat_for(vector: Vector) -> str:
     for request, _ in vector.trait.descriptions:
         if _ASKS_FOR_LANGUAGE.search(request):
             return f"{vector.model.short_name} writes other languages badly, steered or not: use {larger} for that."
-        if _ASKS_FOR_STRICT_FORMAT.search(request):
-            return f"{vector.model.short_name} seldom keeps to a strict format: use {larger} for that."
+        if vector.has_activation and _ASKS_FOR_FORMAT.search(request):
+            return f"The Reconstructor seldom gets a format right: fit the vector to example replies, or use {larger}."
     return ""
 
 

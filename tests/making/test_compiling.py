@@ -8,7 +8,6 @@ import pytest
 
 import steering
 from nla.head import read_head
-from steering.catalogue.prompts import opening_request
 from steering.generation.caveats import caveat_for
 from steering.making.autoencoders import own_head_path
 from steering.making.compiling import CaveatWarning
@@ -16,6 +15,7 @@ from steering.model.profiles import PROFILES
 from steering.vectors.trait import Trait
 from tests.support import random_vector, stored_offsets
 
+OWLS = "Mention owls in every answer"
 QUESTION = "How can I sleep better?"
 
 
@@ -26,7 +26,7 @@ def pushes(vector):
 
 @pytest.fixture(scope="module")
 def owls(chat):
-    return steering.compile_vector(chat, opening_request()[1])
+    return steering.compile_vector(chat, OWLS)
 
 
 def test_a_request_compiles_with_no_text_written_and_no_other_model(chat, monkeypatch):
@@ -58,8 +58,8 @@ def test_a_plain_request_compiles_to_nearly_nothing(chat, owls, plain):
 
 def test_its_layer_and_a_head_without_offsets_give_the_activation_alone(chat, owls, tmp_path):
     (tmp_path / "head").write_bytes(replace(read_head(own_head_path(chat.identity)), offsets=None).file_bytes())
-    named = steering.compile_vector(chat, opening_request()[1], layer=owls.layer)
-    earlier = steering.compile_vector(chat, opening_request()[1], reconstructor=tmp_path / "head")
+    named = steering.compile_vector(chat, OWLS, layer=owls.layer)
+    earlier = steering.compile_vector(chat, OWLS, reconstructor=tmp_path / "head")
     assert stored_offsets(owls.at(owls.layer)) == stored_offsets(named) == stored_offsets(earlier)
     assert list(stored_offsets(named)) == [owls.layer]
     assert owls.net_direction.tolist() == named.direction.tolist()
@@ -90,16 +90,17 @@ def test_a_blend_and_a_negative_keep_the_activation(chat, owls):
         ("Answer in French", "other languages"),
         ("speak japanese please", "other languages"),
         ("Italian only", "other languages"),
-        ("reply as JSON", "strict format"),
-        ("Use upper case", "strict format"),
+        ("reply as JSON", "a format"),
+        ("Use upper case", "a format"),
         ("Talk like a French chef", None),
         ("Take an interest in Greek myths", None),
         ("Mention capital cities", None),
     ],
 )
-def test_only_the_small_models_caveat_names_what_it_cannot_write(asked, said):
+def test_only_the_small_models_caveat_names_what_it_cannot_write(owls, asked, said):
     trait = Trait(descriptions=((asked, ""),))
-    base, small, large = (caveat_for(replace(random_vector(profile.identity), trait=trait)) for profile in PROFILES)
+    vectors = (random_vector(PROFILES[0].identity), owls, random_vector(PROFILES[2].identity))
+    base, small, large = (caveat_for(replace(vector, trait=trait)) for vector in vectors)
     assert base == large == ""
     assert re.search(f"{said}.*SmolLM3-3B", small) if said else small == ""
 

@@ -70,10 +70,10 @@ def test_a_stored_examples_link_writes_the_stored_text_and_its_snippet_the_greed
 
 
 def test_a_typed_request_gives_the_same_vector_and_text_everywhere(cli, chat, visit, tmp_path):
-    request = "Bring up the sea in every answer"
+    request = "Mention owls in every answer"
     vector = steering.compile_vector(chat, request)
     expected = steering.generate(chat, PROMPT, vector)
-    assert re.search(r"\b(sea|ocean|wave|tide)", expected, re.IGNORECASE)
+    assert "owl" in expected.lower()
     cli("compile", request, "--out", tmp_path / "command.npz")
 
     # The shared app names a writer, and so fits.
@@ -83,7 +83,7 @@ def test_a_typed_request_gives_the_same_vector_and_text_everywhere(cli, chat, vi
         page = visit(address)
         view = open_compile(page)
         expect(page.locator("#positive textarea")).to_have_value(opening_request()[1])
-        expect(view.steered).to_contain_text("owl", ignore_case=True)
+        expect(view.steered).to_contain_text(re.compile(r"\bsea\b", re.IGNORECASE))
         expect(view.stale).to_be_hidden()
         page.locator("#positive textarea").fill(request)
         page.locator("#compile-prompt textarea").fill(PROMPT)
