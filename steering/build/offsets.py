@@ -111,7 +111,7 @@ class Trainer:
     ) -> None:
         self.frame, self.layers, self.readings = frame, layers, readings
         self.weights = _first_weights(frame, list(readings.values()))
-        self._forward = model.network.differentiable(layers[0], reply_only=True)
+        self._forward = model.network.differentiable(layers[0], reply_only=True, coarse=True)
         self._norms = torch.tensor([[model.typical_norms[layer]] for layer in layers])
         groups = [{"params": [self.weights[name].requires_grad_()]} for name in _RATES]
         self._optimizer = torch.optim.Adam(groups, betas=_BETAS, fused=True)

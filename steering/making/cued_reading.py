@@ -34,7 +34,6 @@ def read_cued(model: Model, frame: Frame, requests: Sequence[str]) -> list[CuedR
     return readings
 
 
-@torch.inference_mode()
 def _expected_words(model: Model, last_outputs: Array) -> Array:
     """The likeliest next tokens' embeddings, summed by the root of their odds, so that the runners-up count too."""
     logits = model.network.unembed(torch.from_numpy(last_outputs)).cpu()

@@ -147,7 +147,7 @@ class HookedNetwork:
         cap = getattr(self.module.config.get_text_config(), "final_logit_softcapping", None)
         return torch.tanh(logits / cap) * cap if cap else logits
 
-    def differentiable(self, first: int = 0, reply_only: bool = False) -> Forward:
+    def differentiable(self, first: int = 0, reply_only: bool = False, coarse: bool = False) -> Forward:
         def forward(texts: Sequence[Tokens], starts: Sequence[int], *interventions: Intervention) -> Tensor:
             ids, real = (part.to(self.module.device) for part in pad(texts, left=False))
             rows = from_starts(interventions, starts) if reply_only else interventions

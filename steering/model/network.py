@@ -60,10 +60,11 @@ class Network(Protocol):
     def prefill(self, prompts: Sequence[Tokens], interventions: Interventions, new_tokens: int) -> Decoding:
         """Process one prompt per row, leaving room for this many more tokens."""
 
-    def differentiable(self, first: int = 0, reply_only: bool = False) -> Forward:
+    def differentiable(self, first: int = 0, reply_only: bool = False, coarse: bool = False) -> Forward:
         """A forward pass through which gradients reach the intervention's offsets. None lies below block `first`.
 
         With `reply_only`, each text is steered only from its given position on.
+        `coarse` lets a long training have its gradients in bfloat16, where that is quicker.
         """
 
 

@@ -35,7 +35,7 @@ def test_training_resumes_and_its_head_becomes_the_default(cli, tiny_folder, mon
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        train_reconstructor(model, interrupt, voices=10)
+        train_reconstructor(model, interrupt, most=10)
     monkeypatch.setattr(replies, "write_texts", lambda *_, **__: pytest.fail("the replies were written again"))
     status, out, _ = cli("build", "reconstructor", "--model", folder, "--voices", 10)
     report = json.loads(out)

@@ -50,8 +50,9 @@ def test_compile_ends_with_three_texts_and_says_when_the_request_does_not_show(c
 
 
 def test_a_vector_that_works_is_said_to_show(chat):
-    trial = try_vector(chat, steering.load_vector("pirate"), silent)
-    assert re.fullmatch("The request shows in [23] of these 3 texts.", trial_verdict(trial))
+    vector = steering.load_vector("pirate")
+    trial = try_vector(chat, vector, silent)
+    assert re.fullmatch("The request shows in [23] of these 3 texts.", trial_verdict(vector, trial))
 
 
 def test_authors_are_built_on_demand_for_another_model(cli, tiny_folder):

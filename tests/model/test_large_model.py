@@ -83,9 +83,9 @@ def sharded(tmp_path):
     return tmp_path / "sharded"
 
 
-def gradient_of(model):
+def gradient_of(model, coarse=False):
     offset = torch.full((32,), 0.1, requires_grad=True)
-    logits = model.network.differentiable(1, reply_only=True)([range(50, 60)], [6], Intervention({1: offset}))
+    logits = model.network.differentiable(1, True, coarse)([range(50, 60)], [6], Intervention({1: offset}))
     F.cross_entropy(logits, torch.arange(4)).backward()
     return offset.grad
 
@@ -108,6 +108,12 @@ def test_gradients_that_are_multiplied_in_bfloat16_point_the_same_way(tmp_path, 
         monkeypatch.setattr(gradients, "gradient_dtype", lambda dtype=dtype: dtype)
         found.append(gradient_of(model))
     assert 0 < (found[0] - found[1]).norm() < 0.02 * found[0].norm()
+
+
+def test_coarse_gradients_point_the_same_way(tiny, monkeypatch):
+    monkeypatch.setattr(gradients, "gradient_dtype", lambda: torch.bfloat16)
+    exact, coarse = gradient_of(tiny), gradient_of(tiny, coarse=True)
+    assert 0 < (exact - coarse).norm() < 0.02 * exact.norm()
 
 
 @pytest.mark.parametrize(("memory", "said"), [(16e9, "offline"), (7e9, r"too large .* \(7.7 GB, against 7.0\)")])

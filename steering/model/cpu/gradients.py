@@ -35,13 +35,13 @@ def _add_product(total: Tensor, gradient: Tensor, weight: Tensor) -> None:
         total.addmm_(gradient_part, weight_part.float())
 
 
-def _differentiable(linear: Linear) -> Linear:
+def _differentiable(linear: Linear, dtype: torch.dtype) -> Linear:
     # Unpacked on first use, so the blocks below the first steered one never are.
-    weight = functools.cache(linear.unpack)
+    weight = functools.cache(lambda: linear.unpack().to(dtype))
 
     def times_weight(gradient: Tensor) -> Tensor:
         if linear.reread is None:
-            return (gradient.to(weight().dtype) @ weight()).float()
+            return (gradient.to(dtype) @ weight()).float()
         flat, done = gradient.flatten(0, -2), 0
         total = flat.new_zeros(len(flat), linear.width)
         for rows in linear.reread():
@@ -52,11 +52,12 @@ def _differentiable(linear: Linear) -> Linear:
     return replace(linear, multiply=lambda inputs: _Product.apply(inputs, linear, times_weight))
 
 
-def with_gradients(weights: Weights) -> Weights:
+def with_gradients(weights: Weights, coarse: bool = False) -> Weights:
     """The same weights. The unpacked copies are freed with the result."""
+    dtype = gradient_dtype() if coarse else torch.float32
 
     def converted(block: Block) -> Block:
-        parts: dict[str, Any] = {k: _differentiable(v) for k, v in vars(block).items() if isinstance(v, Linear)}
+        parts: dict[str, Any] = {k: _differentiable(v, dtype) for k, v in vars(block).items() if isinstance(v, Linear)}
         return replace(block, **parts)
 
-    return replace(weights, blocks=list(map(converted, weights.blocks)), head=_differentiable(weights.head))
+    return replace(weights, blocks=list(map(converted, weights.blocks)), head=_differentiable(weights.head, dtype))

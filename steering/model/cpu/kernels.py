@@ -52,8 +52,7 @@ def prepacked_float16(weight: Tensor, bias: Tensor | None) -> Linear:
     # `op` skips a search of the arguments that torch makes in Python for every packed weight.
     multiply = torch.ops.quantized.linear_dynamic_fp16.op
     unpack = torch.ops.quantized.linear_unpack_fp16
-    dtype = gradient_dtype()
-    return Linear(lambda inputs: multiply(inputs, packed), weight.shape[1], lambda: unpack(packed)[0].to(dtype))
+    return Linear(lambda inputs: multiply(inputs, packed), weight.shape[1], lambda: unpack(packed)[0])
 
 
 @functools.cache

@@ -78,10 +78,10 @@ class CpuNetwork:
     def unembed(self, hidden: Tensor) -> Tensor:
         return self._logits(hidden)
 
-    def differentiable(self, first: int = 0, reply_only: bool = False) -> Forward:
+    def differentiable(self, first: int = 0, reply_only: bool = False, coarse: bool = False) -> Forward:
         if reply_only:
-            return self._differentiable_replies(first)
-        network, below = CpuNetwork(with_gradients(self.weights), self.path), dict[Tokens, Tensor]()
+            return self._differentiable_replies(first, coarse)
+        network, below = CpuNetwork(with_gradients(self.weights, coarse), self.path), dict[Tokens, Tensor]()
 
         def forward(texts: Sequence[Tokens], starts: Sequence[int], *interventions: Intervention) -> Tensor:
             new = [text for text in dict.fromkeys(map(tuple, texts)) if text not in below]
@@ -93,9 +93,9 @@ class CpuNetwork:
 
         return forward
 
-    def _differentiable_replies(self, first: int) -> Forward:
+    def _differentiable_replies(self, first: int, coarse: bool) -> Forward:
         """No offset reaches a prompt, or a reply's blocks up to the first steered one, so those are remembered."""
-        network, last = CpuNetwork(with_gradients(self.weights), self.path), self.depth - 1
+        network, last = CpuNetwork(with_gradients(self.weights, coarse), self.path), self.depth - 1
         prompts: storage.Cache[PrefillCache] = storage.Cache(_TRAINING_BYTES, lambda cache: _bytes_in(cache.blocks))
         below: storage.Cache[Tensor] = storage.Cache(_TRAINING_REPLIES)
 
