@@ -94,7 +94,8 @@ def gate_logits(weights: Mapping[str, torch.Tensor], inputs: torch.Tensor) -> to
 
 
 def offsets_for(weights: Mapping[str, torch.Tensor], inputs: torch.Tensor, blocks: int) -> torch.Tensor:
-    offsets = torch.nn.functional.interpolate(knots_for(weights, inputs).mT, blocks, mode="linear", align_corners=True)
+    knots = knots_for(weights, inputs).mT
+    offsets: torch.Tensor = torch.nn.functional.interpolate(knots, blocks, mode="linear", align_corners=True)
     return offsets.mT * gate_logits(weights, inputs).sigmoid()[:, None, None]
 
 
