@@ -107,5 +107,5 @@ def knots_for(weights: Mapping[str, torch.Tensor], inputs: torch.Tensor) -> torc
     summary = torch.cat([inputs[:, :, 0], inputs[:, :, 1:].mean(2)], 1).flatten(1)
     hidden = torch.nn.functional.gelu(summary @ weights["hidden"] + weights["hidden_bias"])
     paths = _PATH_SCALE * torch.einsum("rh,hki->rki", hidden, weights["paths"]) + weights["paths_bias"]
-    knots = paths @ inputs.flatten(1, 2) / inputs.shape[-1] ** 0.5
+    knots: torch.Tensor = paths @ inputs.flatten(1, 2) / inputs.shape[-1] ** 0.5
     return knots + _OUTPUT_SCALE * torch.einsum("rh,hkw->rkw", hidden, weights["output"]) + weights["output_bias"]
