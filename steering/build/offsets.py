@@ -80,10 +80,12 @@ def train_offsets(
         checkpoint = piece_path(model, ["offsets", layers, requests], ".pt")
         trainer.train(trained, [request for request in plain if request not in held_out_plain], checkpoint, progress)
         progress("Testing", 0, 0)
-        report = {"requests": len(asking) - len(held_out), "replies": len(trained)}
-        return trainer.offset_map(asking[:_AVERAGED_REQUESTS]), report | {
-            "held_out": trainer.test(tested, held_out_plain)
+        report = {
+            "requests": len(asking) - len(held_out),
+            "replies": len(trained),
+            "held_out": trainer.test(tested, held_out_plain),
         }
+        return trainer.offset_map(asking[:_AVERAGED_REQUESTS]), report
 
 
 def _frame_for(model: Model) -> Frame:
@@ -119,7 +121,7 @@ class Trainer:
     def train(
         self, replies: Sequence[WeightedReply], plain: Sequence[CorpusRequest], checkpoint: Path, progress: Progress
     ) -> None:
-        """One pass. A second would learn the corpus by heart."""
+        """One pass, from the checkpoint if there is one."""
         batches = _batches(replies)
         for step in range(self._resume(checkpoint), len(batches)):
             progress("Training the offsets", step, len(batches))
