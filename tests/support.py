@@ -11,6 +11,8 @@ import transformers
 
 from steering import Vector, defaults
 from steering.model.download import fetch
+from steering.model.intervention import Intervention
+from steering.model.sampling import GREEDY
 from steering.vectors.vector import unit
 
 FAMILIES = ["gpt2", "llama", "qwen2", "smollm3", "gemma3", "gemma3-multimodal"]
@@ -32,6 +34,13 @@ _SHAPE = {
 def installed(*names):
     """The first of these programs that is on PATH."""
     return next(filter(None, map(shutil.which, names)), None) or pytest.fail(f"{names[0]} is not on PATH: see .ci/run")
+
+
+def decoded_logits(network, prompt):
+    decoding = network.decoding()
+    list(decoding.join([prompt], [Intervention()]))
+    decoding.step(prompt[-1:], [GREEDY])
+    return decoding.logits[0]
 
 
 def tiny_config(family, **changes):

@@ -2,11 +2,22 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 BROKEN_BELOW = 0.5
 READS_WELL = 0.75
+# The most that a long text scores if it loops.
+LOOPING = 0.4
 SHOWN_FROM = 0.5
 
 _PAST_BASELINE = 0.15
+# The log-odds that score 1.
+_SURE = 7
+
+
+def coherence_from(log_odds: float, reads_well: float) -> float:
+    """From the log-odds that a text is readable, given those at which it reads well."""
+    return float(np.interp(log_odds, [-_SURE, 0, reads_well, _SURE], [0, BROKEN_BELOW, READS_WELL, 1]))
 
 
 def first_broken(broken: Sequence[bool]) -> int | None:

@@ -8,58 +8,55 @@ import numpy as np
 
 from steering.analysis.marks import READS_WELL, SHOWN_FROM
 from steering.analysis.roc import aurocs
-from steering.build.coherence.labelled import BROKEN, READS, Labelled, labelled_ladders
-from steering.catalogue.entries import entries
-from steering.catalogue.vectors import open_vector, with_shipped_trait
-from steering.defaults import Role
+from steering.build.coherence.labelled import BROKEN, READS, Labelled
+from steering.catalogue.vectors import open_vector
 from steering.generation.ladder import Ladder, Rung
 from steering.generation.ladder_scoring import score_ladder
 from steering.model.loading import Model
 from steering.progress import Progress
-from steering.scoring.trait import score_trait
-from steering.vectors.vector import Vector
+from steering.vectors.trait import Trait
 
 
-def check_meters(model: Model, coherence_model: Model | None, role: Role, progress: Progress) -> dict[str, float]:
-    labelled, ladders = labelled_ladders(role, "held_out"), []
+def check_meters(
+    model: Model, labelled: Sequence[Labelled], judge: Model | None, progress: Progress
+) -> dict[str, float]:
+    ladders, mismatched = [], []
     for done, read in enumerate(labelled):
         progress("Scoring ladders", done, len(labelled))
-        rungs = [Rung(alpha, text) for alpha, text in zip(read.alphas, read.texts, strict=True)]
-        unscored = Ladder(read.prompt, rungs, read.vector, model.name, (), "typical")
-        ladders.append(score_ladder(model, unscored, _known_as(read.vector), coherence_model=coherence_model))
-    figures = _rung_figures(labelled, ladders) | _break_figures(labelled, ladders)
-    figures |= _recommended_figures(labelled, ladders)
+        ladders.append(_scored(model, read, read.trait, judge))
+        # The control: each ladder is scored for the trait of another vector.
+        other = next(other.trait for other in (*labelled[done:], *labelled) if other.trait != read.trait)
+        mismatched.append(_scored(model, read, other, judge))
+    figures = {"ladders": len(labelled)} | _rung_figures(labelled, ladders, mismatched)
+    figures |= _break_figures(labelled, ladders) | _recommended_figures(labelled, ladders)
     return {name: round(float(figure), 3) for name, figure in figures.items()}
 
 
-def _known_as(name: str) -> Vector:
-    """The scores never read a vector's direction, so any vector can stand in under this name."""
-    return with_shipped_trait(replace(open_vector("austen"), name=name))
+def _scored(model: Model, read: Labelled, trait: Trait, judge: Model | None) -> Ladder:
+    """The scores never read a vector's direction, so any vector can carry the trait."""
+    rungs = [Rung(alpha, text) for alpha, text in zip(read.alphas, read.texts, strict=True)]
+    unscored = Ladder(read.prompt, rungs, read.vector, model.name, (), "typical", own_alpha=read.own_alpha)
+    return score_ladder(model, unscored, replace(open_vector("austen"), trait=trait), coherence_model=judge)
 
 
-def _rung_figures(labelled: Sequence[Labelled], ladders: Sequence[Ladder]) -> dict[str, float]:
+def _rung_figures(
+    labelled: Sequence[Labelled], ladders: Sequence[Ladder], mismatched: Sequence[Ladder]
+) -> dict[str, float]:
     rungs = [rung for ladder in ladders for rung in ladder.rungs]
     grades, on_prompt, shows = (
         np.concatenate([getattr(read, mark) for read in labelled]) for mark in ("grades", "on_prompt", "shows_trait")
     )
     coherence, found_on, trait = np.array([(r.coherence, r.on_prompt, r.trait) for r in rungs], float).T
     broken, readable = np.array([rung.broken for rung in rungs]), grades != BROKEN
-    # The control: each ladder is scored for the trait of another vector.
-    names = [read.vector for read in labelled]
-    others = [
-        next(n for n in names[i:] + names if entries()[n].base != entries()[own].base) for i, own in enumerate(names)
-    ]
-    wrong = np.concatenate(
-        [score_trait(_known_as(n).trait, read.texts) or [] for n, read in zip(others, labelled, strict=True)]
-    )
+    wrong = np.array([rung.trait for ladder in mismatched for rung in ladder.rungs], float)
     return {
         "readable_rungs": readable.sum(),
         "readable_kept": (~broken[readable]).mean(),
         "broken_rungs": (~readable).sum(),
         "broken_caught": broken[~readable].mean(),
         "good_rungs_that_read_well": (coherence[grades == READS] >= READS_WELL).mean(),
-        "on_prompt_kept": found_on[readable & on_prompt].mean(),
-        "off_prompt_caught": 1 - found_on[readable & ~on_prompt].mean(),
+        "on_prompt_kept": (found_on[readable & on_prompt] != 0).mean(),
+        "off_prompt_caught": (found_on[readable & ~on_prompt] == 0).mean(),
         "trait_found": (trait[readable & shows] >= SHOWN_FROM).mean(),
         "trait_false_alarms": (trait[readable & ~shows] >= SHOWN_FROM).mean(),
         "trait_auroc": float(aurocs(trait[readable & shows], trait[readable & ~shows])),

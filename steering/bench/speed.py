@@ -15,8 +15,8 @@ import torch
 from steering.bench.llama_cpp_baseline import time_llama_cpp
 from steering.bench.transformers_baseline import Transformers, timed
 from steering.catalogue.prompts import read_table, worked_example
-from steering.generation.coherence_model import coherence_model_for
 from steering.generation.decoding import Row, row_for, stream_writings
+from steering.generation.ladder import Rung
 from steering.generation.ladder_scoring import score_ladder
 from steering.generation.ladder_writing import (
     generate_ladder,
@@ -24,10 +24,12 @@ from steering.generation.ladder_writing import (
 )
 from steering.generation.strengths import default_alphas
 from steering.making.by_name import named_vector
-from steering.making.compiling import quick_vector
+from steering.making.compiling import compile_vector, quick_vector
 from steering.model.cpu.network import CpuNetwork
-from steering.model.encoder import embed, forget_embeddings
+from steering.model.encoder import forget_embeddings
+from steering.model.hooked import HookedNetwork
 from steering.model.loading import Model
+from steering.model.static.graphs import Steps
 from steering.progress import Progress, last
 from steering.settings import Settings
 from steering.sweeps.grid import Sweep, write_batch
@@ -45,6 +47,7 @@ _RATIOS = (
     ("tenfold_prompts", "sweep"),
 )
 _CHAT_PROMPT = "Describe a walk by the sea."
+_REQUEST = "Talk like a chef"
 _BASE_PROMPT = (
     "The ferry had been delayed for most of the afternoon, and the passengers who were still waiting on the quay "
     "had long since run out of things to say to one another, when"
@@ -52,10 +55,11 @@ _BASE_PROMPT = (
 
 
 def processor() -> str:
+    gpu = f"{torch.cuda.get_device_name()} beside " if torch.cuda.is_initialized() else ""
     info = Path("/proc/cpuinfo")
     lines = info.read_text().splitlines() if info.exists() else []
     name = next((line.partition(":")[2].strip() for line in lines if line.startswith("model name")), platform.machine())
-    return f"{name}, {torch.backends.cpu.get_cpu_capability()}, {torch.get_num_threads()} threads"
+    return f"{gpu}{name}, {torch.backends.cpu.get_cpu_capability()}, {torch.get_num_threads()} threads"
 
 
 def peak_memory_gb() -> float | None:
@@ -74,6 +78,7 @@ class Workload:
     def __init__(self, model: Model, tokens: int) -> None:
         self.model = replace(model, end_tokens=frozenset())
         self.tokens, self.settings = tokens, Settings(tokens=tokens)
+        self.first_seconds = 0.0
         self.pair = worked_example()["positive"], worked_example()["negative"]
         self.prompt = _CHAT_PROMPT if model.tokenizer.is_chat else _BASE_PROMPT
         self.vector = named_vector(model, "shakespeare-mean")
@@ -112,9 +117,21 @@ class Workload:
         for description in self.pair:
             self.model.network.read([self.model.tokenizer.encode(description)], [max(self.compiled.arrays)])
 
-    @property
-    def coherence_model(self) -> Model:
-        return coherence_model_for(self.model, self.vector, [rung.text for rung in self.ladder.rungs])
+    def typed_request(self) -> None:
+        """By the model's default compiler."""
+        compile_vector(self.model, _REQUEST)
+
+    def first_ladder(self) -> None:
+        """On a GPU, with the capture that loading has already done once."""
+        if isinstance(self.model.network, HookedNetwork):
+            self.model.network.steps = Steps(self.model.network)
+        self.generate()
+
+    def rungs_equal_alone(self) -> int:
+        def alone(alpha: float) -> Rung:
+            return last(stream_ladder(self.model, self.prompt, self.vector, [alpha], **self.settings.keywords)).rungs[0]
+
+        return sum(rung == alone(rung.alpha) for rung in self.ladder.rungs)
 
     def score(self) -> None:
         forget_embeddings()
@@ -145,10 +162,9 @@ def benchmark(
     workloads = [Workload(model, tokens) for model in models]
     for workload in workloads:
         progress(f"Warming up {workload.model.name}", 0, 0)
-        workload.generate()
+        workload.first_seconds = timed(workload.first_ladder)
         workload.score()
         workload.compile()
-        embed([rung.text for rung in workload.ladder.rungs])
     memory = peak_memory_gb()
     results = {work.model.name: _contest(work, repeats, tenfold, gguf, progress) for work in workloads}
     return {"processor": processor(), "torch": torch.__version__, "peak_memory_gb": memory, "models": results}
@@ -161,7 +177,7 @@ def _contest(work: Workload, repeats: int, tenfold: bool, gguf: Path | None, pro
     ours |= {"scored_ladder": work.scored_ladder}
     ours |= {"compile": work.compile, "two_bare_passes": work.bare_passes}
     ours |= {"floor": work.products} if isinstance(work.model.network, CpuNetwork) else {}
-    ours |= {} if work.model.tokenizer.is_chat else {"sweep": work.sweep}
+    ours |= {"typed_request": work.typed_request} if work.model.tokenizer.is_chat else {"sweep": work.sweep}
     contenders = {name: functools.partial(timed, part) for name, part in ours.items()} | {
         "one_at_a_time": functools.partial(
             rival.time, dtypes["one_at_a_time"], [slice(i, i + 1) for i in range(len(work.rows))]
@@ -181,7 +197,7 @@ def _contest(work: Workload, repeats: int, tenfold: bool, gguf: Path | None, pro
             first, *_, sixth = work.chat_turns(repeat)
             samples["first_turn"].append(first)
             samples["sixth_turn"].append(sixth)
-    seconds = {name: statistics.median(times) for name, times in samples.items()}
+    seconds = {"first_ladder": work.first_seconds} | {name: statistics.median(s) for name, s in samples.items()}
     seconds["ladder_with_scoring"] = seconds["ladder"] + seconds["scoring"]
     seconds["decoding"] = seconds["ladder"] - seconds["first_text"]
     if tenfold:
@@ -193,9 +209,11 @@ def _contest(work: Workload, repeats: int, tenfold: bool, gguf: Path | None, pro
         ratios["sweep / ladder, in tokens a second"] = (
             work.sweep_rows / len(work.rows) * seconds["ladder"] / seconds["sweep"]
         )
+    network = work.model.network
+    is_captured = isinstance(network, HookedNetwork) and network.steps.captured
     return {
-        "path": work.model.network.path,
-        "coherence_model": work.coherence_model.name,
+        "path": network.path + (", as a CUDA graph" if is_captured else ""),
+        "rungs_equal_alone": work.rungs_equal_alone(),
         "prompt_tokens": len(work.rows[0].prompt),
         "generate_dtype": {name: str(dtype).removeprefix("torch.") for name, dtype in dtypes.items()},
         "seconds": {name: round(median, 3) for name, median in seconds.items()},

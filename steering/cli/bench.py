@@ -1,5 +1,6 @@
 """`steering bench`."""
 
+from contextlib import ExitStack
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -23,17 +24,26 @@ def speed(
     repeats: Annotated[int, typer.Option(min=1, help="Rounds to take the median of.")] = 3,
     tenfold: Annotated[bool, typer.Option("--tenfold", help="Also time ten times the tokens and prompts.")] = False,
     gguf: Annotated[Path | None, typer.Option(help="The chat model as a GGUF file, to time llama.cpp too.")] = None,
+    random_weights: Annotated[
+        bool, typer.Option("--random-weights", help="Use each model's shape, and download no weights.")
+    ] = False,
     device: options.Device = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Time a twelve-rung ladder against transformers' own generate, or run the benchmark named."""
     if context.invoked_subcommand:
         return None
+    from steering.bench.random_weights import with_random_weights
     from steering.bench.speed import benchmark
     from steering.model.loading import load_model
 
-    with progress_bar() as progress:
-        loaded = [load_model(name, device, progress=progress) for name in models or defaults.MODELS.values()]
+    with progress_bar() as progress, ExitStack() as stack:
+        loaded = [
+            stack.enter_context(with_random_weights(name, device))
+            if random_weights
+            else load_model(name, device, progress=progress)
+            for name in models or defaults.MODELS.values()
+        ]
         report = benchmark(loaded, tokens, repeats, progress, tenfold, gguf)
     if as_json:
         return print_json(report)
@@ -41,7 +51,8 @@ def speed(
     for name, result in report["models"].items():
         print(
             f"\n{name}: {result['path']}, {result['prompt_tokens']} prompt tokens, "
-            f"coherence by {result['coherence_model']}, generate in {' and '.join(result['generate_dtype'].values())}"
+            f"{result['rungs_equal_alone']} rungs equal to the same α alone, "
+            f"generate in {' and '.join(result['generate_dtype'].values())}"
         )
         rows = [(what.replace("_", " "), f"{seconds:.2f} s") for what, seconds in result["seconds"].items()]
         rows += [(what.replace("_", " "), f"{ratio:.2f}×") for what, ratio in result["ratios"].items()]
@@ -142,13 +153,15 @@ def meters(
 ) -> None:
     """How often coherence, the break, the trait and "on the prompt" agree with the held-out labelled ladders."""
     from steering.bench.meters import check_meters
+    from steering.build.coherence.labelled import labelled_ladders
     from steering.model.loading import load_model
+    from steering.model.profiles import PROFILES
 
     report = {}
     with progress_bar() as progress:
-        for role, name in defaults.MODELS.items():
+        for name in (profile.identity.name for profile in PROFILES):
             model = load_model(name, precision=precision, progress=progress)
-            report[name] = check_meters(model, model if itself else None, role, progress)
+            report[name] = check_meters(model, labelled_ladders(name, "held_out"), model if itself else None, progress)
     print_json(report)
 
 
@@ -189,7 +202,7 @@ def fit(
 
 @app.command()
 def serving() -> None:
-    """Sixteen clients of `steering serve` beside one, and its memory over a thousand requests."""
+    """`steering serve` with sixteen clients beside one, while it reads a long prompt, and over a thousand requests."""
     from steering.bench.serving import time_serving
 
     print_json(time_serving())

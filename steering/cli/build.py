@@ -282,14 +282,26 @@ def coherence_weights(passages: Passages, root: Root = PRECOMPUTED) -> None:
 
 
 @app.command()
-def unlabelled(role: Literal["author", "chat"], split: Literal["fitting", "tuning", "held_out"]) -> None:
-    """Print ladders for a reader to label, as JSON Lines."""
-    from steering.build.coherence.labelling import unlabelled_ladders
-    from steering.service.model_pool import ModelPool
+def reader(root: Root = PRECOMPUTED) -> None:
+    """Train the reader of chat replies on the labelled ladders. It takes ten minutes or more."""
+    from steering.build.coherence.labelled import training_and_tuning
+    from steering.build.reader.training import build_reader
+    from steering.scoring.reader import READER_FOLDER
 
     with progress_bar() as progress:
-        ladders = list(unlabelled_ladders(ModelPool(), role, split, progress))
-    print(*(json.dumps(ladder, ensure_ascii=False) for ladder in ladders), sep="\n")
+        ladders = training_and_tuning([defaults.CHAT_MODEL, defaults.LARGE_CHAT_MODEL])
+        build_reader(*ladders, root / READER_FOLDER.name, progress)
+
+
+@app.command()
+def unlabelled(model: str, split: Literal["fitting", "training", "held_out"]) -> None:
+    """Print a model's ladders for a reader to label, as JSON Lines."""
+    from steering.build.coherence.labelling import unlabelled_ladders
+    from steering.model.loading import load_model
+
+    with progress_bar() as progress:
+        for ladder in unlabelled_ladders(load_model(model, progress=progress), split, progress):
+            print(json.dumps(ladder, ensure_ascii=False), flush=True)
 
 
 @app.command()

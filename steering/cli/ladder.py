@@ -14,6 +14,7 @@ from steering.errors import SteeringError
 from steering.generation.written import marked
 from steering.limits import check_alpha, check_length
 from steering.model.prompt import Asked, Prompt
+from steering.progress import last
 from steering.settings import Settings
 from steering.texts.conversations import read_messages
 from steering.texts.lists import parse_numbers
@@ -97,6 +98,7 @@ def ladder(
         check_alpha(alpha)
     announce(model)
 
+    from steering.generation.ladder_scoring import score_ladder
     from steering.making.by_name import open_with_model
 
     model = model or options.default_model(vector, [asked], settings)
@@ -104,10 +106,14 @@ def ladder(
         loaded, opened = open_with_model(
             vector, name, model, device, precision, progress, settings.layer, [_whole(asked)]
         )
-        result = steering.generate_ladder(loaded, asked, opened, strengths, progress=progress, **chosen)
+        written = last(steering.stream_ladder(loaded, asked, opened, strengths, progress=progress, **chosen))
+    if not as_json:
+        print_table(("α", "text"), [(f"{r.alpha:g}", marked(r.text.strip(), r.finished)) for r in written.rungs])
+    with progress_bar() as progress:
+        result = score_ladder(loaded, written, opened, settings.reply_start, progress=progress)
     if as_json:
         return print_json(result.to_dict())
-    print_table(("α", "coherence", "trait", "text"), map(_row, result.rungs))
+    print_table(("α", "coherence", "trait"), map(_marks, result.rungs))
     print(result.verdict())
 
 
@@ -129,11 +135,11 @@ def _whole(asked: Asked) -> str:
     return "\n".join(text for _, text in Prompt.of(asked).messages)
 
 
-def _row(rung: "Rung") -> tuple[str, ...]:
+def _marks(rung: "Rung") -> tuple[str, ...]:
     coherence = f"{rung.coherence:.2f}"
     if rung.broken:
         coherence += " broken"
     elif rung.on_prompt is False:
         coherence += " off prompt"
     trait = "" if rung.trait is None else f"{rung.trait:.2f}"
-    return f"{rung.alpha:g}", coherence, trait, marked(rung.text.strip(), rung.finished)
+    return f"{rung.alpha:g}", coherence, trait

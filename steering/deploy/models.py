@@ -11,7 +11,6 @@ from steering.errors import SteeringError, first_line
 from steering.model.download import UNWANTED, WANTED
 from steering.model.encoder import ENCODER
 from steering.model.profiles import profile_of
-from steering.scoring.answers import CROSS_ENCODER
 
 
 class HubUnreachable(SteeringError):
@@ -29,7 +28,7 @@ def checked_models(space: Space) -> Models:
     profile = profile_of(space.model)
     writers = [profile.writer] if profile and profile.writer else []
     models = Models([], [])
-    for name in dict.fromkeys([space.model, space.author_model, *writers, ENCODER, CROSS_ENCODER]):
+    for name in dict.fromkeys([space.model, space.author_model, *writers, ENCODER]):
         try:
             info = huggingface_hub.HfApi().model_info(name)
         except RepositoryNotFoundError as error:

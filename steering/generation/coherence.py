@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from steering.analysis.marks import BROKEN_BELOW, READS_WELL
+from steering.analysis.marks import LOOPING, coherence_from
 from steering.arguments import checks_arguments
 from steering.generation.signals import repeated_share, stretches_of
 from steering.limits import check_length
@@ -33,11 +33,8 @@ _LONG_LOOPS = ([0.2, 0.34, 0.6], [1.0, 0.5, 0.0])
 _SHORT_TEXT_LOSS = ([2.5, 4.5], [1.0, 0.0])
 _SHORT_LOOPS = ([0.12, 0.34, 0.6], [1.0, 0.5, 0.0])
 
-# The log-odds that score 1.
-_SURE = 7
 # In log-odds, for a text of several stretches. Without it, one real speech by Shakespeare in five is called broken.
 _LONG_ALLOWANCE = 2
-_LOOPING = 0.4
 _SHORTEST_WORD = 4
 _PROMPT_TOKENS = 256
 _EMOJI = "[\u2600-\u27bf\U0001f300-\U0001faff][\ufe0f\u200d]?"
@@ -61,8 +58,7 @@ class Weights:
         return float(np.log(chance / (1 - chance)))
 
     def score(self, signals: Mapping[str, float], allowance: float = 0) -> float:
-        knots = [-_SURE, 0, self.reads_well, _SURE]
-        return float(np.interp(self.log_odds(signals) + allowance, knots, [0, BROKEN_BELOW, READS_WELL, 1]))
+        return coherence_from(self.log_odds(signals) + allowance, self.reads_well)
 
 
 @cached_by_file
@@ -120,6 +116,6 @@ class _Reading:
             score *= np.interp(repeated_share(self.pieces, 5), *_LONG_LOOPS)
             # Each stretch is read alone, and sees no loop that spans them.
             if len(measured) > 1 and loops(self.text):
-                score = min(score, _LOOPING)
+                score = min(score, LOOPING)
         runs = sum(map(len, _PUNCTUATION_RUN.findall(self.text))) / len(self.text)
         return round(float(np.nan_to_num(score * np.interp(runs, *_PUNCTUATION_RUNS))), 4)

@@ -13,9 +13,13 @@ from steering.vectors.vector import Vector
 _GPT2_SIZE = 12 * 768**2
 
 
+def are_english(vector: Vector, texts: Sequence[str]) -> bool:
+    return vector.writes_english and any(map(is_english, texts))
+
+
 def coherence_model_for(model: Model, vector: Vector, texts: Sequence[str], progress: Progress = silent) -> Model:
     """GPT-2 reads only English, and would call French broken, so the model itself scores any other language."""
-    if vector.writes_english and any(map(is_english, texts)):
+    if are_english(vector, texts):
         return english_coherence_model(model, progress)
     return model
 

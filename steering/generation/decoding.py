@@ -1,6 +1,9 @@
 """The decoding loop: any prompts, each with its own vector, strength and seed, in one batch."""
 
+import math
 import operator
+import time
+from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
@@ -9,23 +12,20 @@ from typing import Literal
 from nla.lazy import torch
 from steering import defaults, limits
 from steering.errors import SteeringError
-from steering.generation.sampling import Draw, choose_tokens
 from steering.generation.written import Written
 from steering.limits import check_length
-from steering.model.intervention import Intervention, Interventions
+from steering.model.intervention import Intervention
 from steering.model.loading import Model
-from steering.model.network import Decoding, Tokens
+from steering.model.network import Tokens
 from steering.model.profiles import profile_of
 from steering.model.prompt import Asked, Prompt
+from steering.model.sampling import Draw, choose_tokens
 from steering.progress import Progress, silent
 from steering.settings import Settings
 from steering.texts.loop_guard import Conversation, continues_word, is_verbatim, repeat_penalties
 from steering.texts.prose import WORD_GOES_ON
 from steering.vectors.operations import intervention_of
 from steering.vectors.vector import Vector
-
-# Most replies end long before their cap, so the cache grows by this many tokens at a time.
-_ROOM_TOKENS = 128
 
 
 @dataclass(frozen=True)
@@ -135,88 +135,87 @@ class Batch:
     def __init__(self, model: Model) -> None:
         self.model = model
         self.live: list[Writing] = []
-        self._decoding: Decoding | None = None
-        self._unread: list[int] = []
+        self._decoding = model.network.decoding()
+        self._joining: deque[tuple[Sequence[Writing], Iterator[None]]] = deque()
 
-    def step(self, joining: Sequence[Writing] = ()) -> None:
-        """Choose one more token for every row."""
-        self._catch_up()
-        if joining:
-            self._join(joining)
-        if self._decoding is None:
-            return
-        self._unread = _next_tokens(self.model, self._decoding.logits, self.live)
-        for writing, token in zip(self.live, self._unread, strict=True):
-            _add_token(self.model, writing, token)
+    def add(self, writings: Sequence[Writing]) -> None:
+        """They are written once their prompts have been read."""
+        for writing in writings:
+            check_room(self.model, writing.row, writing.settings)
+        interventions = [intervention_for(self.model, writing.row, writing.settings) for writing in writings]
+        prompts = [writing.row.prompt for writing in writings]
+        self._joining.append((writings, self._decoding.join(prompts, interventions)))
+
+    def read(self, seconds: float = math.inf) -> None:
+        """Read the waiting prompts by turns, a chunk at a time, until they are done or this time has passed."""
+        until = time.perf_counter() + seconds
+        while self._joining:
+            writings, chunks = self._joining.popleft()
+            if all(writing.ending for writing in writings):
+                continue
+            try:
+                next(chunks)
+                self._joining.append((writings, chunks))
+            except StopIteration:
+                self.live = [*self.live, *writings]
+            if time.perf_counter() >= until:
+                return
+
+    def step(self) -> None:
+        """Drop the rows that have ended, and choose one more token for each of the others."""
+        going = [place for place, writing in enumerate(self.live) if not writing.ending]
+        if len(going) < len(self.live):
+            self._decoding.keep(going)
+            self.live = [self.live[place] for place in going]
+        if self.live:
+            for writing, token in zip(self.live, self._next_tokens(), strict=True):
+                _add_token(self.model, writing, token)
 
     @property
     def logits(self) -> "torch.Tensor":
         """Those from which each live row's newest token was chosen."""
-        return self._decoding.logits if self._decoding else torch.empty(0)
+        return self._decoding.logits
 
-    def _catch_up(self) -> None:
-        """Drop the rows that have ended, and have the model read the others' newest tokens."""
-        going = [place for place, writing in enumerate(self.live) if not writing.ending]
-        if self._decoding is None or not going:
-            self.live, self._decoding = [], None
-            return
-        if len(going) < len(self.live):
-            self._decoding.keep(torch.tensor(going))
-        self._decoding.advance(torch.tensor([self._unread[place] for place in going]))
-        self.live = [self.live[place] for place in going]
+    def _next_tokens(self) -> list[int]:
+        model, is_chat = self.model, self.model.tokenizer.is_chat
+        draws = [_draw_for(writing, is_chat) for writing in self.live]
+        chosen = self._decoding.step([draw.seen[-1] for draw in draws], draws)
+        profile = profile_of(model.identity)
+        if profile and not profile.needs_guard:
+            return chosen
+        for place, (writing, draw) in enumerate(zip(self.live, draws, strict=True)):
+            if writing.row.vector and writing.row.alpha and writing.settings.guards_loops(is_chat):
+                chosen[place] = self._guarded(place, chosen[place], draw)
+        return chosen
 
-    def _join(self, writings: Sequence[Writing]) -> None:
-        model, prompts = self.model, [writing.row.prompt for writing in writings]
-        for writing in writings:
-            check_room(model, writing.row, writing.settings)
-        interventions = Interventions([intervention_for(model, w.row, w.settings) for w in writings])
-        new_tokens = min(_ROOM_TOKENS, max(most_tokens(model, w.row, w.settings) for w in writings))
-        if self._decoding is None:
-            self._decoding = model.network.prefill(prompts, interventions, new_tokens)
-        else:
-            self._decoding.join(prompts, interventions)
-        self.live = [*self.live, *writings]
+    def _guarded(self, place: int, token: int, draw: Draw) -> int:
+        """The model's own choice stands, unless it is a repeat in prose. That is drawn again, under the penalties."""
+        piece, written = self.model.tokenizer.piece, draw.seen[len(draw.seen) - draw.step :]
+        penalties = repeat_penalties(written)
+        if token not in penalties:
+            return token
+        reply = self.model.tokenizer.decode(written)
+        if is_verbatim(reply, piece(token), self.live[place].row.conversation):
+            return token
+        (other,) = choose_tokens(self.logits[place, None], [draw._replace(penalties=penalties)])
+        return token if continues_word(reply, piece(other)) else other
 
 
 def stream_writings(model: Model, rows: Sequence[Row], settings: Settings) -> Iterator[list[Writing]]:
     """The same writings after each step, until every row has ended."""
     batch, writings = Batch(model), [Writing(row, settings) for row in rows]
-    joining = writings
+    batch.add(writings)
+    batch.read()
     while not all(writing.ending for writing in writings):
-        batch.step(joining)
-        joining = []
+        batch.step()
         yield writings
 
 
-def _next_tokens(model: Model, logits: "torch.Tensor", live: Sequence[Writing]) -> list[int]:
-    draws, is_chat = [], model.tokenizer.is_chat
-    for writing in live:
-        row, settings = writing.row, writing.settings
-        # A continued reply draws the random numbers that come next, as one longer reply would have.
-        step = row.continued + len(writing.tokens)
-        draws.append(Draw(settings, settings.temperature_for(is_chat), [*row.prompt, *writing.tokens], row.seed, step))
-    chosen = choose_tokens(logits, draws)
-    profile = profile_of(model.identity)
-    if profile and not profile.needs_guard:
-        return chosen
-    for place, writing in enumerate(live):
-        if writing.row.vector and writing.row.alpha and writing.settings.guards_loops(is_chat):
-            conversation = writing.row.conversation
-            chosen[place] = _guarded(model, chosen[place], logits[place, None], draws[place], conversation)
-    return chosen
-
-
-def _guarded(model: Model, token: int, logits: "torch.Tensor", draw: Draw, conversation: Conversation) -> int:
-    """The model's own choice stands, unless it is a repeat in prose. That one is drawn again, under the penalties."""
-    piece, written = model.tokenizer.piece, draw.seen[len(draw.seen) - draw.step :]
-    penalties = repeat_penalties(written)
-    if token not in penalties:
-        return token
-    reply = model.tokenizer.decode(written)
-    if is_verbatim(reply, piece(token), conversation):
-        return token
-    (other,) = choose_tokens(logits, [draw._replace(penalties=penalties)])
-    return token if continues_word(reply, piece(other)) else other
+def _draw_for(writing: Writing, is_chat: bool) -> Draw:
+    row, settings = writing.row, writing.settings
+    # A continued reply draws the random numbers that come next, as one longer reply would have.
+    seen, step = [*row.prompt, *writing.tokens], row.continued + len(writing.tokens)
+    return Draw(settings.temperature_for(is_chat), settings.top_p, settings.penalty, seen, row.seed, step)
 
 
 def _add_token(model: Model, writing: Writing, token: int) -> None:

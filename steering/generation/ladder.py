@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 
 from steering import defaults
-from steering.analysis.marks import BROKEN_BELOW, first_broken, shows_trait
+from steering.analysis.marks import BROKEN_BELOW, READS_WELL, first_broken, shows_trait
 from steering.defaults import Operation, Scale
 from steering.figures.markup import heading, note, number, table
 from steering.generation.caveats import larger_model
-from steering.generation.faults import NO_TRAIT, faults_of
+from steering.generation.faults import NO_ANSWER, NO_TRAIT, faults_of
 from steering.generation.written import marked
 from steering.model.identity import without_path
+from steering.texts.prose import loops
 
 # Traits this close are a tie. The gentler rung wins it, since it keeps more of the answer.
 _TIE = 0.05
@@ -52,6 +53,8 @@ class Ladder:
     """Whether a positive α steers away from the trait, as under `-vector`."""
     caveat: str = ""
     """That the vector's request is beyond the model, and which model to use."""
+    own_alpha: float | None = None
+    """The vector's, on this scale."""
 
     @property
     def baseline(self) -> Rung | None:
@@ -73,19 +76,14 @@ class Ladder:
 
     @property
     def recommended(self) -> float | None:
-        """Of the rungs below the break that read well and answer, the one that best shows the trait.
+        """The rung nearest to the vector's own α that is below the break, answers and shows the trait.
 
-        None if no such rung shows it. With no trait, the strongest of them. For an ablation, the one with least.
+        One that reads well comes before one that frays. For an ablation, it is the rung with the least trait.
         """
         if self.operation == "ablate":
             return self._best_ablation()
-        showing = self._showing()
-        if showing:
-            most = max(rung.trait or 0 for rung in showing)
-            return min(rung.alpha for rung in showing if (rung.trait or 0) >= most - _TIE)
-        if self.shows_trait is False:
-            return None
-        return max((rung.alpha for rung in self._usable()), default=None)
+        fitting = self._usable() if self.shows_trait is None else self._showing()
+        return min(fitting, key=lambda rung: (_frays(rung), self._distance(rung))).alpha if fitting else None
 
     @property
     def shows_trait(self) -> bool | None:
@@ -140,7 +138,15 @@ class Ladder:
             return f"{found} {self._advice()}"
         if self.operation == "ablate" and self.baseline and self.baseline.trait is not None:
             found += self._ablation_found()
-        return found if self.recommended is None else f"{found} Recommended: α = {self.recommended:g}."
+        best = next((rung for rung in self.rungs if rung.alpha == self.recommended), None)
+        if best is None:
+            return found
+        frayed = ", though it frays a little" if _frays(best) else ""
+        return f"{found} Recommended: α = {best.alpha:g}{frayed}."
+
+    def _distance(self, rung: Rung) -> float:
+        """Where the vector's own α is not known, the strongest rung is the nearest."""
+        return -rung.alpha if self.own_alpha is None else abs(rung.alpha - self.own_alpha)
 
     def _best_ablation(self) -> float | None:
         """With nothing to take away, the rung nearest to removing the direction exactly."""
@@ -165,7 +171,7 @@ class Ladder:
         first = next(filter(self._shows, self._outward(1)), None)
         if first:
             return (
-                f"The trait shows from α = {first.alpha:g}, but only in text that frays or leaves the prompt. "
+                f"The trait shows from α = {first.alpha:g}, but only in text that breaks or leaves the prompt. "
                 "Try another seed or prompt, or strengths just below that."
             )
         stronger = "stronger α, " if self.breaks_at is None else ""
@@ -184,7 +190,9 @@ class Ladder:
         return [rung for rung in self._before_break() if set(faults_of(rung, self.baseline)) <= {NO_TRAIT}]
 
     def _showing(self) -> list[Rung]:
-        return list(filter(self._shows, self._usable()))
+        """A rung that frays counts, if it does not loop."""
+        readable = (rung for rung in self._before_break() if not rung.broken and not loops(rung.text))
+        return [rung for rung in readable if self._shows(rung) and NO_ANSWER not in faults_of(rung, self.baseline)]
 
     def _shows(self, rung: Rung) -> bool:
         return NO_TRAIT not in faults_of(rung, self.baseline) and not self.opposes_trait
@@ -193,6 +201,10 @@ class Ladder:
         rungs = self._outward(sign)
         cut = first_broken([rung.broken for rung in rungs])
         return None if cut is None or self.baseline_broken else rungs[cut].alpha
+
+
+def _frays(rung: Rung) -> bool:
+    return (rung.coherence or 0) < READS_WELL
 
 
 def tidy(alpha: float, digits: int = 5) -> float:

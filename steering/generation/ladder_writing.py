@@ -11,7 +11,7 @@ from steering.generation.caveats import caveat_for
 from steering.generation.decoding import most_tokens, prompt_for, row_for, stream_writings
 from steering.generation.ladder import Ladder, Rung
 from steering.generation.ladder_scoring import score_ladder
-from steering.generation.strengths import default_alphas
+from steering.generation.strengths import default_alphas, own_alpha
 from steering.model.loading import Model
 from steering.model.prompt import Asked
 from steering.progress import Progress, last, silent
@@ -51,6 +51,7 @@ def stream_ladder(
         operation=settings.operation,
         opposes_trait=vector.trait.opposed,
         caveat=caveat_for(vector),
+        own_alpha=own_alpha(model, vector, settings),
     )
     progress("Reading the prompt", 0, 0)
     for step, writings in enumerate(stream_writings(model, rows, settings), 1):
@@ -79,7 +80,7 @@ def generate_ladder(
 
     A rung is the opening of the text that `generate` writes at its α, and `finished` if it is all of it.
     `alphas` defaults to twelve, from 0 to past the usual break. The other keywords are the fields of `Settings`.
-    `judge` is the coherence model: by default GPT-2 for a larger model's English, and otherwise the model itself.
+    `judge` is a model to score coherence, in place of the reader of English chat replies or the usual coherence model.
     """
     ladder = last(stream_ladder(model, prompt, vector, alphas, progress=progress, **options))
     return score_ladder(model, ladder, vector, options.get("reply_start", ""), judge, progress)

@@ -8,7 +8,8 @@ from typing import Any
 from steering import limits
 from steering.arguments import checks_arguments
 from steering.errors import SteeringError
-from steering.generation.decoding import Row, check_room, most_tokens, prompt_for, row_for, write_texts
+from steering.generation.decoding import Row, Writing, check_room, prompt_for, row_for, write_texts
+from steering.generation.room import Room
 from steering.generation.written import Written
 from steering.model.loading import Model
 from steering.model.prompt import Asked
@@ -100,7 +101,7 @@ def write_in_batches(
     model: Model, rows: Sequence[Row], settings: Settings, progress: Progress = silent
 ) -> list[Written]:
     texts: dict[int, Written] = {}
-    for batch in _batches(rows, max((most_tokens(model, row, settings) for row in rows), default=0)):
+    for batch in _batches(model, rows, settings):
 
         def report(label: str, step: float, steps: float, done: int = len(texts), size: int = len(batch)) -> None:
             progress("Writing replies", done + size * step / steps, len(rows))
@@ -109,10 +110,14 @@ def write_in_batches(
     return [texts[index] for index in range(len(rows))]
 
 
-def _batches(rows: Sequence[Row], new_tokens: int) -> Iterator[list[int]]:
-    """Indices, the longest prompts first, so that little is padding and long prompts get small batches."""
-    waiting = sorted(range(len(rows)), key=lambda index: -len(rows[index].prompt))
-    while waiting:
-        size = max(1, min(BATCH_ROWS, limits.BATCH_TOKENS // (len(rows[waiting[0]].prompt) + new_tokens)))
-        yield waiting[:size]
-        waiting = waiting[size:]
+def _batches(model: Model, rows: Sequence[Row], settings: Settings) -> Iterator[list[int]]:
+    """Indices, as many at a time as there is room for. Prompts of one length are neighbours, to be read together."""
+    room, batch = Room(model), list[int]()
+    for index in sorted(range(len(rows)), key=lambda index: -len(rows[index].prompt)):
+        writings = [Writing(rows[member], settings) for member in (*batch, index)]
+        if batch and (len(batch) == BATCH_ROWS or not room.holds(writings)):
+            yield batch
+            batch = []
+        batch.append(index)
+    if batch:
+        yield batch

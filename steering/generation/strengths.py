@@ -17,15 +17,20 @@ _RANGE = 2.75
 _ABLATION_RANGE = 2.2
 
 
+def own_alpha(model: Model, vector: Vector, settings: Settings) -> float:
+    """The vector's own α, on these settings' scale."""
+    own = alpha_or_own(vector, None, reply_only=settings.steers_reply_only(model.tokenizer.is_chat))
+    if settings.scale == "absolute":
+        own *= vector.typical_norms.get(vector.layer) or model.typical_norms[vector.layer]
+    return own
+
+
 def default_alphas(model: Model, vector: Vector, settings: Settings) -> list[float]:
     """Twelve strengths, from 0 to past the usual break."""
     vector.check_model(model.identity)
     if settings.operation == "ablate":
         return spread_alphas(_ABLATION_RANGE)
-    own = alpha_or_own(vector, None, reply_only=settings.steers_reply_only(model.tokenizer.is_chat))
-    if settings.scale == "absolute":
-        own *= vector.typical_norms.get(vector.layer) or model.typical_norms[vector.layer]
-    step = own * _RANGE / (defaults.RUNGS - 1)
+    step = own_alpha(model, vector, settings) * _RANGE / (defaults.RUNGS - 1)
     # Short labels: 0.0875 becomes 0.09, and 0.125 becomes 0.12.
     decimals = 1 - math.floor(math.log10(2 * abs(step))) if step else 0
     return spread_alphas(tidy(round(step, decimals) * (defaults.RUNGS - 1)))

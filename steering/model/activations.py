@@ -81,6 +81,13 @@ def token_losses(model: Model, spans: Sequence[Span], progress: Progress = silen
     return [losses[index] for index in range(len(spans))]
 
 
+def next_logits(model: Model, texts: Sequence[Sequence[int]]) -> "torch.Tensor":
+    """For the token after each text."""
+    last = model.identity.depth - 1
+    outputs = model.network.read(texts, [last])[last]
+    return model.network.unembed(torch.stack([row[len(text) - 1] for row, text in zip(outputs, texts, strict=True)]))
+
+
 def within_context(model: Model, span: Span, what: str) -> Span:
     if len(span.tokens) > model.context_length:
         raise SteeringError(

@@ -11,8 +11,8 @@ from steering.paths import ASSETS, PRECOMPUTED
 
 # These only ask for results and show them.
 _FACES = {"cli", "deploy", "figures", "server", "service", "ui", "web"}
-_LIBRARIES = ("numpy", "scikit-learn", "sentence-transformers", "torch", "transformers")
-_METERS = ("coherence_weights.json", "*/style_scorers.npz", "*/reconstructor.safetensors")
+_LIBRARIES = ("numpy", "scikit-learn", "torch", "transformers")
+_METERS = ("coherence_weights.json", "reader/*", "*/style_scorers.npz", "*/reconstructor.safetensors")
 
 
 @functools.cache

@@ -10,7 +10,12 @@ from torch import Tensor, nn
 
 from steering.errors import SteeringError
 from steering.model.intervention import UNSTEERED, Intervention, Interventions
-from steering.model.network import Forward, Tokens, from_starts, pad, positions_of
+from steering.model.network import Decoding, Forward, Tokens, agree, from_starts, pad, positions_of
+from steering.model.rereading import RereadDecoding
+from steering.model.sampling import GREEDY
+from steering.model.static.cache import SlotCache, takes_slot_cache
+from steering.model.static.decoding import StaticDecoding
+from steering.model.static.graphs import Steps
 
 _FINAL_NORMS = ("norm", "ln_f", "final_layer_norm", "final_layernorm")
 
@@ -77,7 +82,8 @@ class HookedNetwork:
         self._decoder, self._blocks = find_blocks(module)
         # Hooks belong to the module, so one caller's steering would reach another's forward pass.
         self._lock = threading.Lock()
-        self._plain_head = self._masks_cache = True
+        self.token_bytes, self.steps = _token_bytes(module), Steps(self)
+        self._plain_head = self._masks_cache = self._has_slots = True
         self._check()
 
     @property
@@ -91,12 +97,11 @@ class HookedNetwork:
         own = (
             self.module(input_ids=torch.tensor([tokens], device=self.module.device), use_cache=False).logits[0].float()
         )
-        error = 1e-3 if self.module.dtype == torch.float32 else 0.05
 
         def agrees(logits: Callable[[], Tensor], expected: Tensor) -> bool:
             try:
-                return bool((logits() - expected).norm() <= error * (expected - expected.mean()).norm())
-            except (RuntimeError, ValueError, TypeError, AttributeError, IndexError):
+                return agree(logits(), expected, self.module.dtype)
+            except (RuntimeError, ValueError, TypeError, AttributeError, LookupError):
                 return False
 
         def unembedded() -> Tensor:
@@ -104,13 +109,16 @@ class HookedNetwork:
             return self.unembed(hidden.view(len(tokens), -1))
 
         def decoded() -> Tensor:
-            decoding = self.prefill([tokens[:-1]], UNSTEERED, 1)
-            decoding.advance(torch.tensor(tokens[-1:]))
+            decoding = self.decoding()
+            list(decoding.join([tokens[:-1]], [Intervention()]))
+            for token in tokens[-2:]:
+                decoding.step([token], [GREEDY])
             return decoding.logits
 
         self._plain_head = agrees(unembedded, own)
-        # A state-space model keeps no earlier tokens, so its mask covers only the new ones.
-        self._masks_cache = agrees(decoded, own[-1:])
+        # On a GPU, this captures the first step.
+        self._has_slots = takes_slot_cache(self.module) and agrees(decoded, own[-1:])
+        self._masks_cache = self._has_slots or agrees(decoded, own[-1:])
         if not (agrees(unembedded, own) and agrees(decoded, own[-1:])):
             raise SteeringError(
                 f"A {family} model cannot be steered here: its blocks' outputs do not give its own logits."
@@ -159,25 +167,31 @@ class HookedNetwork:
 
         return forward
 
-    def prefill(self, prompts: Sequence[Tokens], interventions: Interventions, new_tokens: int) -> "HookedDecoding":
-        return HookedDecoding(self, prompts, interventions)
+    def decoding(self) -> Decoding:
+        return StaticDecoding(self) if self._has_slots else RereadDecoding(self, self._masks_cache)
+
+    def memory_for(self, lengths: Sequence[int]) -> int:
+        return self.steps.memory_for(lengths) if self._has_slots else self.token_bytes * len(lengths) * max(lengths)
+
+    def forward_in_slots(
+        self, ids: Tensor, positions: Tensor, cache: SlotCache, slots: int, steered: Interventions
+    ) -> Tensor:
+        """The next token's logits. Attention reads so many of the cache's slots."""
+        output = self.forward(ids, positions, cache.aim(positions, slots, self.module), cache, steered)
+        logits: Tensor = output.logits[:, -1]
+        return logits
 
     @torch.inference_mode()
-    def forward(self, ids: Tensor, real: Tensor, cache: Any, interventions: Interventions) -> tuple[Tensor, Any]:
-        """The next token's logits, and the grown cache."""
-        positions = positions_of(real)[:, -ids.shape[1] :]
-        with self._hooked(
-            list(interventions.offsets), lambda layer, hidden: interventions.apply(layer, hidden, positions)
-        ):
-            output = self.module(
+    def forward(self, ids: Tensor, positions: Tensor, mask: Any, cache: Any, steered: Interventions) -> Any:
+        with self._hooked(list(steered.offsets), lambda layer, hidden: steered.apply(layer, hidden, positions)):
+            return self.module(
                 input_ids=ids,
-                attention_mask=real.long() if self._masks_cache else real[:, -ids.shape[1] :].long(),
+                attention_mask=mask,
                 position_ids=positions,
                 cache=cache,
                 use_cache=True,
                 logits_to_keep=1,
             )
-        return output.logits[:, -1].float(), output.cache
 
     @contextmanager
     def _hooked(self, layers: Sequence[int], edit: Callable[[int, Tensor], Tensor]) -> Iterator[None]:
@@ -185,34 +199,9 @@ class HookedNetwork:
             yield
 
 
-class HookedDecoding:
-    def __init__(self, network: HookedNetwork, prompts: Sequence[Tokens], interventions: Interventions) -> None:
-        self._network, self._device = network, network.module.device
-        self._start(prompts, interventions.rows)
-
-    def _start(self, texts: Sequence[Tokens], interventions: Sequence[Intervention]) -> None:
-        self._interventions, self._texts = Interventions(interventions, self._device), list(map(list, texts))
-        ids, self._real = (part.to(self._device) for part in pad(texts, left=True))
-        self.logits, self._cache = self._network.forward(ids, self._real, None, self._interventions)
-
-    def join(self, prompts: Sequence[Tokens], interventions: Interventions) -> None:
-        """Families keep their caches in many forms, so every row is read again."""
-        self._start([*self._texts, *prompts], [*self._interventions.rows, *interventions.rows])
-
-    def advance(self, tokens: Tensor) -> None:
-        for text, token in zip(self._texts, tokens.tolist(), strict=True):
-            text.append(token)
-        self._real = torch.cat([self._real, torch.ones_like(self._real[:, :1])], 1)
-        ids = tokens[:, None].to(self._device)
-        self.logits, self._cache = self._network.forward(ids, self._real, self._cache, self._interventions)
-
-    @torch.inference_mode()
-    def keep(self, rows: Tensor) -> None:
-        self._texts = [list(self._texts[row]) for row in rows.tolist()]
-        rows = rows.to(self._device)
-        self._cache.reorder_cache(rows)
-        self._real, self._interventions, self.logits = (
-            self._real[rows],
-            self._interventions.select(rows),
-            self.logits[rows],
-        )
+def _token_bytes(module: Any) -> int:
+    config = module.config.get_text_config()
+    heads = getattr(config, "num_attention_heads", 1)
+    head_size = getattr(config, "head_dim", None) or config.hidden_size // heads
+    kv_heads = getattr(config, "num_key_value_heads", None) or heads
+    return int(2 * config.num_hidden_layers * kv_heads * head_size * module.dtype.itemsize)

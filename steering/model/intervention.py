@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
@@ -24,12 +25,16 @@ class Intervention:
     share: float = 0.0
     """How much of the projection on them is taken away."""
 
+    def unsteered(self, tokens: tuple[int, ...]) -> tuple[int, ...]:
+        """The opening of a text that it does not reach."""
+        return tokens[: self.start] if self.offsets else tokens
+
 
 class Interventions:
     """One per row of a batch, stacked so that a block applies them all at once."""
 
     def __init__(self, rows: Sequence[Intervention], device: torch.device | str = "cpu") -> None:
-        self.rows, self.device = rows, device
+        self.rows = rows
         self.offsets = _stacked([row.offsets for row in rows], device)
         if not self.offsets:
             return
@@ -51,8 +56,34 @@ class Interventions:
             change = change - self._shares.to(hidden.device) * (hidden * direction).sum(-1, keepdim=True) * direction
         return (hidden + change * size).to(hidden.dtype)
 
-    def select(self, rows: torch.Tensor) -> Interventions:
-        return Interventions([self.rows[row] for row in rows.tolist()], self.device) if self.rows else self
+
+class RewritableInterventions(Interventions):
+    """In buffers that stay in place, and that can hold any intervention at any block."""
+
+    _by_norm: torch.Tensor
+
+    def __init__(self, rows: int, depth: int, width: int, device: torch.device) -> None:
+        self._directions = torch.zeros(2, depth, rows, width, device=device)
+        self.offsets, self._removed = (dict(enumerate(part)) for part in self._directions)
+        self._shares = torch.zeros(rows, 1, 1, device=device)
+        self._starts = torch.zeros(rows, 1, dtype=torch.long, device=device)
+        self._by_norm = torch.zeros(rows, 1, 1, dtype=torch.bool, device=device)
+
+    def first(self, rows: int) -> Interventions:
+        """A view of the same buffers."""
+        view = copy.copy(self)
+        view.offsets, view._removed = (dict(enumerate(part)) for part in self._directions[:, :, :rows])
+        view._shares, view._starts, view._by_norm = self._shares[:rows], self._starts[:rows], self._by_norm[:rows]
+        return view
+
+    def write(self, row: int, intervention: Intervention) -> None:
+        directions = torch.zeros_like(self._directions[:, :, row], device="cpu")
+        for part, by_layer in zip(directions, (intervention.offsets, intervention.removed), strict=True):
+            for layer, direction in by_layer.items():
+                part[layer] = direction
+        self._directions[:, :, row].copy_(directions)
+        self._shares[row], self._starts[row] = float(intervention.share), intervention.start
+        self._by_norm[row] = intervention.operation == "add_by_token_norm"
 
 
 def _stacked(rows: Sequence[Mapping[int, torch.Tensor]], device: torch.device | str) -> dict[int, torch.Tensor]:

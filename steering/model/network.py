@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import cycle
+from itertools import cycle, takewhile
 from typing import Protocol
 
 from nla.lazy import torch
 from steering.model.intervention import Intervention, Interventions
+from steering.model.sampling import Draw
 
 Tokens = Sequence[int]
+
+# On a CPU, a prompt is read this many tokens at a time, which take as long as a few decoding steps.
+# It is read so even when nothing else is waiting, since other chunks would round otherwise.
+CPU_CHUNK = 16
 
 
 class Forward(Protocol):
@@ -22,19 +27,23 @@ class Forward(Protocol):
 
 
 class Decoding(Protocol):
-    """A batch in mid-generation. It holds no hook or lock between calls."""
+    """Rows in mid-generation. It holds no hook or lock between calls."""
 
-    logits: torch.Tensor
-    """Each row's float32 logits for its next token."""
+    @property
+    def logits(self) -> torch.Tensor:
+        """Just after a step, the float32 logits from which it chose."""
 
-    def advance(self, tokens: torch.Tensor) -> None:
-        """Append one token to each row."""
+    def join(self, prompts: Sequence[Tokens], interventions: Sequence[Intervention]) -> Iterator[None]:
+        """Read all but the last token of each prompt. Other calls can be made at each pause.
 
-    def keep(self, rows: torch.Tensor) -> None:
+        At its end, a row for each prompt comes after those that are there. If it is closed before, none does.
+        """
+
+    def keep(self, rows: Sequence[int]) -> None:
         """Drop every row but these."""
 
-    def join(self, prompts: Sequence[Tokens], interventions: Interventions) -> None:
-        """Add a row for each prompt, after those that are there."""
+    def step(self, tokens: Sequence[int], draws: Sequence[Draw]) -> list[int]:
+        """Read one more token of each row, and choose its next."""
 
 
 class Network(Protocol):
@@ -57,8 +66,11 @@ class Network(Protocol):
     def unembed(self, hidden: torch.Tensor) -> torch.Tensor:
         """Logits for outputs of the last block."""
 
-    def prefill(self, prompts: Sequence[Tokens], interventions: Interventions, new_tokens: int) -> Decoding:
-        """Process one prompt per row, leaving room for this many more tokens."""
+    def decoding(self) -> Decoding:
+        """With no rows yet."""
+
+    def memory_for(self, lengths: Sequence[int]) -> int:
+        """The bytes of keys and values that a decoding holds for rows of so many tokens."""
 
     def differentiable(self, first: int = 0, reply_only: bool = False, coarse: bool = False) -> Forward:
         """A forward pass through which gradients reach the intervention's offsets. None lies below block `first`.
@@ -71,6 +83,16 @@ class Network(Protocol):
 def from_starts(interventions: Sequence[Intervention], starts: Sequence[int]) -> list[Intervention]:
     """A `Forward`'s interventions as one for each text, which begins at that text's start."""
     return [replace(intervention, start=start) for intervention, start in zip(cycle(interventions), starts)]
+
+
+def agree(logits: torch.Tensor, expected: torch.Tensor, dtype: torch.dtype) -> bool:
+    """As closely as two ways to compute them in this type can."""
+    error = 1e-3 if dtype == torch.float32 else 0.05
+    return bool((logits - expected).norm() <= error * (expected - expected.mean()).norm())
+
+
+def common_prefix(texts: Sequence[Tokens]) -> tuple[int, ...]:
+    return tuple(column[0] for column in takewhile(lambda column: len(set(column)) == 1, zip(*texts, strict=False)))
 
 
 def pad(texts: Sequence[Tokens], *, left: bool) -> tuple[torch.Tensor, torch.Tensor]:

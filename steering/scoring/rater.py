@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from steering.errors import SteeringError
-from steering.model.intervention import UNSTEERED
+from steering.model.activations import next_logits
 from steering.model.loading import Model
 from steering.model.prompt import Prompt
 from steering.progress import Progress, silent
@@ -65,7 +65,7 @@ class LocalRater:
         for start in range(0, len(texts), _BATCH):
             progress("Rating", start, len(texts))
             batch = order[start : start + _BATCH]
-            logits = self.model.network.prefill([prompts[index] for index in batch], UNSTEERED, 1).logits
+            logits = next_logits(self.model, [prompts[index] for index in batch])
             odds = logits.softmax(-1)[:, digits].cpu()
             # A model that would rather write something else has not answered.
             expected = torch.where(odds.sum(1) > 0.5, odds @ torch.arange(1.0, 6) / odds.sum(1), torch.nan)

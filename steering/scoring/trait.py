@@ -15,7 +15,8 @@ from steering.vectors.trait import Gauge, Trait
 _LIKE_THE_EXAMPLES = (0.1, 0.45, 0.8)
 _LIKE_THE_DESCRIPTION = (-0.02, 0.16, 0.45)
 
-TraitScorer = Callable[[Sequence[str]], Any]
+TraitScorer = Callable[[Sequence[str], str], Any]
+"""Of some texts, on a device."""
 
 
 def load_trait_scorers() -> None:
@@ -25,12 +26,12 @@ def load_trait_scorers() -> None:
     plain_shares()
 
 
-def score_trait(trait: Trait, texts: Sequence[str]) -> list[float] | None:
+def score_trait(trait: Trait, texts: Sequence[str], device: str = "cpu") -> list[float] | None:
     """From 0 to 1 for each text, or None if nothing is known of the trait."""
     scorers = _scorers_for(trait)
     if not scorers:
         return None
-    scores = np.mean([scorer(texts) for scorer in scorers], axis=0)
+    scores = np.mean([scorer(texts, device) for scorer in scorers], axis=0)
     return [round(float(score), 3) if text.strip() else 0.0 for text, score in zip(texts, scores, strict=True)]
 
 
@@ -50,7 +51,7 @@ def _by_authors(authors: Sequence[str]) -> TraitScorer | None:
     known = [author for author in authors if author in classifier.authors]
     if not known:
         return None
-    return lambda texts: sum((classifier.score(texts, author) - 1) / 4 for author in known)
+    return lambda texts, device: sum((classifier.score(texts, author) - 1) / 4 for author in known)
 
 
 def _by_gauge(gauge: Gauge | ExactGauge) -> TraitScorer:
@@ -58,8 +59,8 @@ def _by_gauge(gauge: Gauge | ExactGauge) -> TraitScorer:
     weights: dict[Any, float] = dict(gauge.weights or ())
     key_of = bucket_of if isinstance(gauge, Gauge) else str
 
-    def score(texts: Sequence[str]) -> Any:
-        meaning = embed(texts) @ np.array(gauge.toward) - gauge.offset
+    def score(texts: Sequence[str], device: str) -> Any:
+        meaning = embed(texts, device) @ np.array(gauge.toward) - gauge.offset
         if gauge.weights is None:
             return np.interp(meaning, _LIKE_THE_DESCRIPTION, (0, SHOWN_FROM, 1))
         marked = [sum(weights.get(key_of(mark), 0) for mark in marks_of(text)) for text in texts]

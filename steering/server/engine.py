@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -9,12 +10,16 @@ from typing import NamedTuple
 
 from steering import limits
 from steering.errors import unexpected
-from steering.generation.decoding import Batch, Writing, most_tokens
+from steering.generation.decoding import Batch, Writing
+from steering.generation.room import Room
 from steering.model.loading import Model
 from steering.server.errors import Refusal
 from steering.server.replying import Replying
 
 _log = logging.getLogger(__name__)
+
+# Between two steps, prompts are read for as long as this many steps take, and then to the end of a chunk.
+_READING_STEPS = 3
 
 
 class Piece(NamedTuple):
@@ -32,32 +37,43 @@ class Job:
     """Called on the engine's thread."""
     has_left: bool = False
 
+    @property
+    def writings(self) -> list[Writing]:
+        return [choice.writing for choice in self.choices]
+
 
 class Engine:
     def __init__(self, model: Model) -> None:
-        self._model, self._batch = model, Batch(model)
-        self._waiting: deque[tuple[Job, int]] = deque()
+        self._model, self._batch, self._room = model, Batch(model), Room(model)
+        self._waiting: deque[Job] = deque()
         self._live: list[tuple[Job, int]] = []
         self._changed = threading.Condition()
+        self._step_seconds = 0.0
         threading.Thread(target=self._work, name="model", daemon=True).start()
 
     @property
     def load(self) -> dict[str, int]:
-        return {"rows": len(self._live), "waiting": len(self._waiting)}
+        with self._changed:
+            return {"rows": len(self._live), "waiting": sum(len(job.choices) for job in self._waiting)}
 
     def submit(self, job: Job) -> None:
+        if not self._room.holds(job.writings):
+            message = "This request needs more memory than the server has: shorten it, or lower max_tokens or n."
+            raise Refusal(400, message, code="context_length_exceeded")
         with self._changed:
-            if len(self._waiting) + len(job.choices) > limits.WAITING_ROWS:
-                message = f"{len(self._waiting)} replies are waiting, which is the limit: try again shortly."
+            waiting = self.load["waiting"]
+            if waiting + len(job.choices) > limits.WAITING_ROWS:
+                message = f"{waiting} replies are waiting, which is the limit: try again shortly."
                 raise Refusal(429, message, code="rate_limit_exceeded")
-            self._waiting.extend((job, choice) for choice in range(len(job.choices)))
+            self._waiting.append(job)
             self._changed.notify()
 
     def cancel(self, job: Job) -> None:
         """Its rows leave the queue now, and the batch at the next step."""
         with self._changed:
             job.has_left = True
-            self._waiting = deque(entry for entry in self._waiting if entry[0] is not job)
+            if job in self._waiting:
+                self._waiting.remove(job)
 
     def _work(self) -> None:
         while True:
@@ -65,7 +81,10 @@ class Engine:
                 self._changed.wait_for(lambda: self._waiting or self._live)
                 joining = self._admitted()
             try:
-                self._step(joining)
+                for job in joining:
+                    self._batch.add(job.writings)
+                self._read_and_step()
+                self._deliver()
             except Exception as error:
                 _log.exception("A batch failed")
                 for job, _ in self._live:
@@ -74,20 +93,24 @@ class Engine:
             if not self._live:
                 self._batch = Batch(self._model)  # Its cache goes too.
 
-    def _admitted(self) -> list[Writing]:
-        """In order of arrival, while there is room. Every row is padded to the longest, so that one sets the room."""
+    def _admitted(self) -> list[Job]:
+        """In order of arrival, while there is room."""
         joining = []
-        while self._waiting and len(self._live) < limits.SERVED_ROWS:
-            writings = [job.choices[choice].writing for job, choice in (*self._live, self._waiting[0])]
-            longest = max(len(w.row.prompt) + most_tokens(self._model, w.row, w.settings) for w in writings)
-            if self._live and longest * len(writings) > limits.BATCH_TOKENS:
+        while self._waiting:
+            writings = [job.choices[choice].writing for job, choice in self._live] + self._waiting[0].writings
+            if self._live and (len(writings) > limits.SERVED_ROWS or not self._room.holds(writings)):
                 break
-            self._live.append(self._waiting.popleft())
-            joining.append(writings[-1])
+            joining.append(self._waiting.popleft())
+            self._live += [(joining[-1], choice) for choice in range(len(joining[-1].choices))]
         return joining
 
-    def _step(self, joining: Sequence[Writing]) -> None:
-        self._batch.step(joining)
+    def _read_and_step(self) -> None:
+        self._batch.read(_READING_STEPS * self._step_seconds)
+        start = time.perf_counter()
+        self._batch.step()
+        self._step_seconds = time.perf_counter() - start
+
+    def _deliver(self) -> None:
         going = []
         for job, choice in self._live:
             replying = job.choices[choice]

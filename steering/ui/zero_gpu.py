@@ -16,7 +16,7 @@ from steering.making.autoencoders import find_reconstructor, load_reconstructor,
 from steering.making.fitting.writers import load_writer
 from steering.model import encoder
 from steering.progress import Progress
-from steering.scoring import answers
+from steering.scoring.reader import load_reader
 from steering.scoring.trait import load_trait_scorers
 from steering.service.costs import needs_fit
 from steering.service.file_jobs import download_job, export_job, upload_job
@@ -91,12 +91,14 @@ def prepare(pool: ModelPool) -> Callable[[Job, Progress, Any, float], Iterator[A
         load_writer(chat, pool.writer, pool.writer_model)
     english_coherence_model(chat)
     load_trait_scorers()
-    answers.answer_scores([("Ready?", "Yes.")])
+    for device in ("cpu", chat.device):
+        encoder.load_encoder(device)
+        load_reader(device)
     on_cpu = pool.on("cpu") if pool.has_default_models else None
     cpu_turn = threading.Lock()
-    # A worker that was forked while a job on the CPU held one of these would wait for it for ever.
-    for lock in (answers.LOCK, encoder.LOCK):
-        os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release)
+    # A worker that was forked while a job on the CPU held this would wait for it for ever.
+    lock = encoder.LOCK
+    os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release)
 
     def run(job: Job, progress: Progress, argument: Any, cost: float) -> Iterator[Any]:
         if on_cpu and job in (download_job, export_job, upload_job):

@@ -61,6 +61,16 @@ class Trait:
         return bool(self.authors or self.examples or self.descriptions or self.gauges)
 
     @property
+    def request(self) -> str:
+        """What was asked for in words, if it was."""
+        return self.descriptions[0][0] if self.descriptions else ""
+
+    @property
+    def is_one_request(self) -> bool:
+        """Whether nothing else is known of it."""
+        return len(self.descriptions) == 1 and not (self.authors or self.examples or self.gauges)
+
+    @property
     def example_checksums(self) -> tuple[int, ...]:
         """To tell whether a text is one that the vector was made from."""
         telling = [text for text in self.examples if len(text) >= _TELLING_CHARACTERS]

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 import steering
 from steering.generation import decoding
+from steering.model.sampling import choose_tokens
 from tests.support import random_vector
 
 NUMBERS = st.integers(0, 10**9).map(lambda first: ", ".join(str(first + step) for step in range(5)))
@@ -28,13 +29,16 @@ class Copying:
         self.tokens = [*model.tokenizer.encode(text, opening=False), *model.tokenizer.end_of_reply]
         self.rival = model.tokenizer.encode(" zebra", opening=False)[0]
 
-    def prefill(self, *_):
-        self.advance(None)
+    def decoding(self):
         return self
 
-    def advance(self, _):
+    def join(self, *_):
+        yield
+
+    def step(self, _, draws):
         self.logits = torch.full((1, 49152), -50.0)
         self.logits[0, [self.tokens.pop(0), self.rival]] = torch.tensor([0.0, -0.1])
+        return choose_tokens(self.logits, draws)
 
 
 def copied(tiny, text, alpha, messages):

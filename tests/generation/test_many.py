@@ -22,7 +22,10 @@ def test_rows_that_join_a_batch_late_are_written_as_they_are_alone(tiny_folder, 
     writings = [Writing(steered_row(model, *case), case[-1]) for case in cases]
     batch, waiting = Batch(model), writings[::-1]
     for step in range(120):
-        batch.step([waiting.pop()] if waiting and step % 9 == 0 else [])
+        if waiting and step % 9 == 0:
+            batch.add([waiting.pop()])
+        batch.read(seconds=0)
+        batch.step()
     texts = [model.tokenizer.decode(writing.tokens, writing.row.prompt) for writing in writings]
     assert texts == [steering.generate(model, *case, **settings.keywords) for *case, settings in cases]
     assert batch.live == []

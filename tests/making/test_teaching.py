@@ -11,6 +11,7 @@ from steering.generation.written import UNFINISHED_MARK
 from steering.making.fitting import requests, teaching, training
 from steering.making.fitting.descent import NormalisedDescent
 from steering.making.fitting.targets import example_span
+from steering.model.activations import next_logits
 from steering.model.intervention import Interventions
 from steering.model.prompt import Prompt
 from steering.progress import last, silent
@@ -45,7 +46,7 @@ def test_the_target_is_the_prompted_prediction_and_the_student_is_not_told_the_r
     assert (read[:start], chat.tokenizer.decode(read[start:]).strip()) == (list(row_for(chat, question).prompt), text)
     prompted = chat.tokenizer.encode_prompt(teaching.teacher_prompt(question, OWLS[0]))
     for written in (4, len(read) - start):
-        logits = chat.network.prefill([[*prompted, *read[start:][:written]]], Interventions([]), 1).logits[0]
+        (logits,) = next_logits(chat, [[*prompted, *read[start:][:written]]])
         torch.testing.assert_close(lesson.targets(len(logits))[written], (logits / 0.6).softmax(-1), atol=3e-3, rtol=0)
 
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -14,10 +15,11 @@ from steering.model.activations import Span, mean_activations, token_losses
 from steering.model.cpu import kernels
 from steering.model.cpu.network import CpuNetwork
 from steering.model.hooked import HookedNetwork
-from steering.model.intervention import UNSTEERED, Intervention, Interventions
+from steering.model.intervention import Intervention
 from steering.model.running import CPU_FAMILIES
 from steering.settings import Settings
-from tests.support import FAMILIES, Reference, random_vector, tiny_module
+from tests.model.capturing import capturing
+from tests.support import FAMILIES, Reference, decoded_logits, random_vector, tiny_module
 
 GREEDY = Settings(tokens=8, temperature=0, scale="token")
 PROMPT = "Tell me about the harbour at night"
@@ -27,13 +29,14 @@ CONVERSATION = [
 ]
 
 
-@pytest.fixture(scope="module", params=[*FAMILIES, "gpt2 hooked", "llama hooked"])
+@pytest.fixture(scope="module", params=[*FAMILIES, "gpt2 hooked", "llama hooked", "smollm3 captured"])
 def pair(request, tiny_folder):
     folder = tiny_folder(request.param.split()[0])
     model = steering.load_model(folder, device="cpu", precision="float32")
-    if "hooked" in request.param:  # The path that a GPU takes.
-        model = dataclasses.replace(model, network=HookedNetwork(Reference(folder).module))
-    return model, Reference(folder)
+    with capturing() if "captured" in request.param else nullcontext():
+        if " " in request.param:  # The path that a GPU takes.
+            model = dataclasses.replace(model, network=HookedNetwork(Reference(folder).module))
+        yield model, Reference(folder)
 
 
 @pytest.mark.parametrize("layer", [0, 3])
@@ -160,7 +163,7 @@ def test_threads_do_not_see_each_others_steering(pair):
 def test_no_hook_outlives_an_error():
     module = tiny_module("gemma3")
     with pytest.raises(RuntimeError):
-        HookedNetwork(module).prefill([[5, 6]], Interventions([Intervention({1: torch.ones(7)})]), 1)
+        list(HookedNetwork(module).decoding().join([[5, 6]], [Intervention({1: torch.ones(7)})]))
     assert not any(block._forward_hooks for block in module.model.layers)
 
 
@@ -169,9 +172,7 @@ def test_no_hook_outlives_an_error():
 def test_every_kind_of_product_gives_nearly_the_same_distribution(family, packer):
     ids = list(range(50, 70))
     expected = tiny_module(family)(torch.tensor([ids])).logits[:, -1].log_softmax(-1)
-    logits = (
-        CpuNetwork(CPU_FAMILIES[family].rearrange(tiny_module(family), packer), "").prefill([ids], UNSTEERED, 1).logits
-    )
+    logits = decoded_logits(CpuNetwork(CPU_FAMILIES[family].rearrange(tiny_module(family), packer), ""), ids)
     assert (expected.exp() * (expected - logits.log_softmax(-1))).sum() < 1e-5
 
 

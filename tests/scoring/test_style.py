@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 
 from steering.catalogue.authors import read_rewrites
-from steering.model.intervention import UNSTEERED
 from steering.model.prompt import Prompt
 from steering.progress import silent
 from steering.scoring.files import shipped_scorers
 from steering.scoring.rater import KEY_VARIABLE, LocalRater, RemoteRater, question, read_rating
 from steering.sweeps.log import rate_rows
 from tests.endpoint import chat_endpoint
+from tests.support import decoded_logits
 
 NAMES = {"austen": "Jane Austen"}
 
@@ -33,7 +33,7 @@ def test_an_unclear_answer_is_missing(answer):
 def test_the_local_rater_rates_only_if_the_model_answers_with_a_digit(chat, tiny):
     text, rater = "She could not but be sensible of it.", LocalRater(chat, NAMES)
     prompt = chat.tokenizer.encode_prompt(Prompt.of(question(text, "Jane Austen"), reply_start="Rating: "))
-    logits = chat.network.prefill([prompt], UNSTEERED, 1).logits[0]
+    logits = decoded_logits(chat.network, prompt)
     odds = logits[[chat.tokenizer.encode(digit)[0] for digit in "12345"]].softmax(0).numpy()
     assert rater.score(["Hi", text], "austen")[1] == pytest.approx(odds @ np.arange(1, 6), abs=0.01)
     assert np.isnan(LocalRater(tiny, NAMES).score(["Anything."], "austen")[0])

@@ -38,14 +38,14 @@ _READS_WELL_PERCENTILE = 1
 def fit_weights(pool: ModelPool, real: Mapping[str, Sample], progress: Progress) -> Weights:
     rows: list[tuple[dict[str, float], int, float]] = []
     for role, coherence_model in _READ_BY:
-        ladders = labelled_ladders(role, "fitting")
+        ladders = labelled_ladders(defaults.MODELS[role], "fitting")
         for done, ladder in enumerate(ladders):
             progress("Reading the labelled ladders", done, len(ladders))
             found = _signals(pool.model(coherence_model), ladder.texts)
             # The chat model's rungs are read by two coherence models, and count once in all.
             rows += [(s, g, 0.5 if role == "chat" else 1) for s, g in zip(found, ladder.grades, strict=True) if s]
     for role in defaults.MODELS:
-        texts, cut_grades = zip(*_openings(labelled_ladders(role, "fitting")), strict=True)
+        texts, cut_grades = zip(*_openings(labelled_ladders(defaults.MODELS[role], "fitting")), strict=True)
         rows += [(s, g, 0.5) for s, g in zip(_signals(pool.model("author"), texts), cut_grades, strict=True) if s]
     for author, held_out in held_out_works(real).items():
         prose = [" ".join(p.text.split()[:_REAL_WORDS]) for p in real[author].passages if p.work != held_out]

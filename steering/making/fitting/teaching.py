@@ -72,10 +72,12 @@ def write_lessons(
     openings = [tuple(row_for(model, question).prompt) for question, _ in asked]
     progress("Reading the request", 0, 0)
     batch = Batch(model)
+    batch.add(list(logits))
+    batch.read()
     for step in range(TAUGHT_TOKENS):
-        batch.step([] if step else list(logits))
+        batch.step()
         progress("Writing example replies", step + 1, TAUGHT_TOKENS)
-        for writing, row in zip(batch.live, batch.logits.cpu(), strict=True):
+        for writing, row in zip(batch.live, batch.logits, strict=True):
             logits[writing].append(row.topk(min(_LIKELIEST, len(row))))
         lessons = [
             _lesson(model, question, pair, opening, writing, logits[writing])

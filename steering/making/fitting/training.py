@@ -197,8 +197,8 @@ def _train(
 ) -> Array:
     # A chat model's vector is fitted as it is used: on the reply alone.
     forward = model.network.differentiable(layers[0], reply_only=model.tokenizer.is_chat)
-    norms = torch.tensor([[model.typical_norms[layer]] for layer in layers])
-    offsets = torch.zeros(len(layers), model.identity.width, requires_grad=True)
+    norms = torch.tensor([[model.typical_norms[layer]] for layer in layers], device=model.device)
+    offsets = torch.zeros(len(layers), model.identity.width, requires_grad=True, device=model.device)
     optimizer = schedule.optimizer(offsets)
     if lessons:
         spans = [[lesson.span for lesson in lessons]]
@@ -224,7 +224,7 @@ def _train(
                 targets = torch.tensor([token for span in batch for token in span.tokens[span.start :]])
             torch.nn.functional.cross_entropy(logits, targets.to(logits.device)).backward()
         optimizer.step(schedule.learning_rate * min(1, 2 * (1 - step / schedule.steps)))
-    return offsets.detach().numpy()
+    return offsets.detach().cpu().numpy()
 
 
 def _shuffled(count: int, seed: int) -> Iterator[int]:

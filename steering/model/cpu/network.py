@@ -1,33 +1,30 @@
 """Our own forward pass for the CPU: fused products, attention suited to one token, and no work done twice."""
 
 import threading
-from collections.abc import Sequence
-from contextlib import suppress
-from itertools import takewhile
+from collections.abc import Iterator, Sequence
 
 import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from steering import storage
-from steering.model.cpu.attention import DecodeCache, KeysAndValues, PrefillCache
+from steering.model.cpu.attention import KeysAndValues, PrefillCache
+from steering.model.cpu.decoding import CpuDecoding
 from steering.model.cpu.gradients import with_gradients
+from steering.model.cpu.pages import PagedCache
 from steering.model.cpu.weights import Block, Weights
 from steering.model.intervention import UNSTEERED, Intervention, Interventions
-from steering.model.network import Forward, Tokens, from_starts, pad, positions_of
+from steering.model.network import CPU_CHUNK, Forward, Tokens, common_prefix, from_starts, pad
 
 # A pass for a shared prefix reads every weight once more, which costs as much as this many tokens.
 _WORTH_SHARING = 24
 _REMEMBERED_PREFIXES = 2
-# A longer prefix, such as a few-shot prompt or a chat's history, is read in steps of this many tokens, and remembered.
-# It is read so even when nothing is remembered, since other steps would round otherwise.
-_CHUNK = 32
 _REMEMBERED_BYTES = 256 << 20
 # Enough for all of a fit's examples, and for the questions of a Reconstructor's corpus.
 _TRAINING_BYTES = 1 << 30
 _TRAINING_REPLIES = 256
 
-Cache = PrefillCache | DecodeCache
+Cache = PrefillCache | PagedCache
 _Prefix = tuple[PrefillCache, dict[int, Tensor]]
 
 
@@ -36,6 +33,7 @@ class CpuNetwork:
         self.weights = weights
         self.path = path
         self.depth = len(weights.blocks)
+        self._token_bytes = 2 * self.depth * weights.kv_heads * weights.head_size * torch.float32.itemsize
         self._prefixes: storage.Cache[_Prefix] = storage.Cache(_REMEMBERED_PREFIXES)
         self._histories: storage.Cache[KeysAndValues] = storage.Cache(_REMEMBERED_BYTES, getsizeof=_bytes_in)
         self._lock = threading.Lock()
@@ -44,7 +42,7 @@ class CpuNetwork:
     def read(self, texts: Sequence[Tokens], layers: Sequence[int], prefix: int = 0) -> dict[int, Tensor]:
         blocks = range(max(layers) + 1)
         cache = PrefillCache()
-        common = tuple(texts[0][:prefix]) or _common_prefix(texts)
+        common = tuple(texts[0][:prefix]) or _worth_sharing(texts)
         shared = len(common)
         if shared:
             known, prefix_outputs = (self._cached_prefix if prefix else self._read_prefix)(
@@ -68,7 +66,7 @@ class CpuNetwork:
         hidden = self._embed(*pad(distinct, left=False), cache)
         hidden = self._run(hidden, cache, range(fork + 1), UNSTEERED, [fork], remember=False)[fork][rows]
         cache = cache.rows(rows)
-        hidden = interventions.apply(fork, hidden, positions_of(cache.real))
+        hidden = interventions.apply(fork, hidden, cache.positions)
         return self._run(hidden, cache, range(fork + 1, self.depth), interventions, [last], False).get(last, hidden)
 
     def embed(self, tokens: Tensor) -> Tensor:
@@ -110,7 +108,7 @@ class CpuNetwork:
                 hidden = self._run(hidden, cache, range(first + 1), UNSTEERED, [first], remember=False)[first]
                 below.update({text: hidden[row][real[row]] for row, text in enumerate(texts)})
             steered = Interventions(from_starts(interventions, starts))
-            hidden = steered.apply(first, hidden, positions_of(cache.real)[:, -real.shape[1] :])
+            hidden = steered.apply(first, hidden, cache.positions)
             hidden = network._run(hidden, cache, range(first + 1, self.depth), steered, [last]).get(last, hidden)
             return network._logits(hidden[real])
 
@@ -121,8 +119,10 @@ class CpuNetwork:
         rows = {prompt: known[prompt] for prompt in prompts if prompt in known}
         new = [prompt for prompt in dict.fromkeys(prompts) if prompt not in rows]
         if new:
-            common = _common_prefix(new)
-            cache = self._read_history(common) if common else PrefillCache()
+            common = _worth_sharing(new)
+            cache = PrefillCache()
+            for _ in self.read_history(common, cache):
+                pass
             hidden = self._embed(*pad([prompt[len(common) :] for prompt in new], left=True), cache)
             self._run(hidden, cache, range(self.depth), UNSTEERED, ())
             rows |= {prompt: cache.row(row) for row, prompt in enumerate(new)}
@@ -144,11 +144,11 @@ class CpuNetwork:
             if known:
                 first, count = known[0], hidden.shape[1]
                 hidden = known[1][: len(parts), begin : begin + count]
-                hidden = steered.apply(first, hidden, positions_of(cache.real)[:, -count:])
+                hidden = steered.apply(first, hidden, cache.positions)
             return self._run(hidden, cache, range(first + 1, self.depth), steered, [last]).get(last, hidden)
 
         # Rows that are steered alike can share even a steered prefix.
-        common = _common_prefix([text[: min(starts) + 1] for text in texts]) if len(interventions) == 1 else ()
+        common = _worth_sharing([text[: min(starts) + 1] for text in texts]) if len(interventions) == 1 else ()
         shared = len(common)
         if shared:
             run([common], 0)
@@ -160,60 +160,60 @@ class CpuNetwork:
         logits, mean = self.weights.head(normed), self.weights.head_mean
         return logits if mean is None else logits.add_((normed * mean).sum(-1, keepdim=True))
 
-    @torch.inference_mode()
-    def prefill(self, prompts: Sequence[Tokens], interventions: Interventions, new_tokens: int) -> "CpuDecoding":
-        distinct = list(dict.fromkeys(map(tuple, prompts)))
-        rows = torch.tensor([distinct.index(tuple(prompt)) for prompt in prompts])
-        fork = min(interventions.offsets, default=self.depth - 1)
-        start = min((row.start for row in interventions.rows if row.offsets), default=None)
+    def decoding(self) -> CpuDecoding:
+        return CpuDecoding(self)
 
-        cache = PrefillCache()
-        # What is not steered is read once however many rows there are, so that a rung is the same alone.
-        common = _common_prefix(distinct) if start is None else _common_prefix([p[: start + 1] for p in prompts], 0)
-        shared = len(common)
-        if shared >= _CHUNK:
-            cache = self._read_history(common).as_prefix()
-        elif shared:
-            cache = self._read_prefix(common, range(self.depth), ())[0]
-        hidden = self._embed(*pad([prompt[shared:] for prompt in distinct], left=True), cache)
-        # Up to the first steered block, rows with the same prompt are the same row.
-        hidden = self._run(hidden, cache, range(fork + 1), UNSTEERED, [fork])[fork][rows]
-        cache = cache.rows(rows) if len(distinct) < len(prompts) else cache
-        hidden = interventions.apply(fork, hidden, positions_of(cache.real)[:, shared:])
-        logits = self._finish(hidden, cache, fork + 1, interventions)
-        return CpuDecoding(self, DecodeCache(cache, self.weights.heads, new_tokens), interventions, logits)
+    def memory_for(self, lengths: Sequence[int]) -> int:
+        # While a prompt is read, it is held twice.
+        return self._token_bytes * (sum(lengths) + max(lengths))
 
     @torch.inference_mode()
-    def decode_one_token(self, tokens: Tensor, cache: DecodeCache, interventions: Interventions) -> Tensor:
-        hidden = self._embed(tokens[:, None], torch.ones(len(tokens), 1, dtype=torch.bool), cache)
-        return self._finish(hidden, cache, 0, interventions)
+    def next_logits(self, tokens: Tensor, cache: PagedCache, interventions: Interventions) -> Tensor:
+        hidden, last = self._embed(tokens[:, None], _all_real(len(tokens), 1), cache), self.depth - 1
+        return self._logits(self._run(hidden, cache, range(self.depth), interventions, [last])[last][:, -1])
 
-    def _finish(self, hidden: Tensor, cache: Cache, first: int, interventions: Interventions) -> Tensor:
-        last = self.depth - 1
-        hidden = self._run(hidden, cache, range(first, self.depth), interventions, [last]).get(last, hidden)
-        return self.unembed(hidden[:, -1])
+    def read_history(self, tokens: tuple[int, ...], cache: PrefillCache) -> Iterator[None]:
+        """Into an empty cache, pausing after each chunk. A chunk is remembered under all the tokens up to its end."""
+        for start in range(0, len(tokens), CPU_CHUNK):
+            end = start + CPU_CHUNK
+            with self._lock:
+                known = self._histories.get(tokens[:end]) if end <= len(tokens) else None
+            hidden = self._embed(*pad([tokens[start:end]], left=False), cache)
+            if known:
+                for layer, (keys, values) in known.items():
+                    cache.append(layer, keys, values)
+            else:
+                self._run(hidden, cache, range(self.depth), UNSTEERED, ())
+                # The end of a very long history would push out its beginning.
+                if end <= min(len(tokens), _REMEMBERED_BYTES // self._token_bytes):
+                    chunk = {k: (keys.clone(), values.clone()) for k, (keys, values) in cache.slots(start, end).items()}
+                    with self._lock:
+                        self._histories[tokens[:end]] = chunk
+            yield
 
-    def _read_history(self, tokens: tuple[int, ...]) -> PrefillCache:
-        """Go on from the longest remembered opening. Each chunk is kept under all the tokens up to its end."""
-        cache, ends = PrefillCache(), range(_CHUNK, len(tokens) + _CHUNK, _CHUNK)
-        with self._lock:
-            # The last is touched first, so that a full cache loses a history's end, and not its beginning.
-            kept = [self._histories.get(tokens[:end]) if end <= len(tokens) else None for end in reversed(ends)]
-        known = [chunk for chunk in takewhile(bool, reversed(kept)) if chunk]
-        if known:
-            cache = PrefillCache.joined(known)
-        for end in ends[len(known) :]:
-            self._run(
-                self._embed(*pad([tokens[end - _CHUNK : end]], left=False), cache),
-                cache,
-                range(self.depth),
-                UNSTEERED,
-                (),
-            )
-            if end <= len(tokens):
-                with self._lock, suppress(ValueError):  # One chunk of a very large model may not fit.
-                    self._histories[tokens[:end]] = cache.newest(_CHUNK)
-        return cache
+    def read_after(
+        self,
+        opening: PrefillCache,
+        shared: int,
+        texts: Sequence[tuple[int, ...]],
+        interventions: Sequence[Intervention],
+        into: KeysAndValues,
+    ) -> Iterator[None]:
+        """Texts of one length that go on from an opening. Each row's slots past the `shared` ones are put `into`."""
+        distinct, length = list(dict.fromkeys(texts)), len(texts[0])
+        rows, end = torch.tensor(list(map(distinct.index, texts))), opening.real.shape[1] + length
+        fork = min((min(row.offsets) for row in interventions if row.offsets and row.start < end), default=None)
+        fork, steered = (self.depth - 1, UNSTEERED) if fork is None else (fork, Interventions(interventions))
+        # Up to the first steered block, rows with the same text are the same row.
+        below, above = opening.branch(shared, length), opening.branch(shared, length)
+        for start in range(0, length, CPU_CHUNK):
+            hidden = self._embed(*pad([text[start : start + CPU_CHUNK] for text in distinct], left=False), below)
+            hidden = self._run(hidden, below, range(fork + 1), UNSTEERED, [fork])[fork][rows]
+            above.extend(_all_real(*hidden.shape[:2]))
+            self._run(steered.apply(fork, hidden, above.positions), above, range(fork + 1, self.depth), steered, ())
+            yield
+        into |= above.blocks
+        into |= {k: (keys[rows], values[rows]) for k, (keys, values) in below.blocks.items() if k <= fork}
 
     def _cached_prefix(self, common: Tokens, blocks: range, layers: Sequence[int]) -> _Prefix:
         with self._lock:
@@ -228,7 +228,7 @@ class CpuNetwork:
         cache.extend(real)
         hidden = self.embed(ids)
         if self.weights.position_embeddings is not None:
-            hidden += self.weights.position_embeddings[positions_of(cache.real)[:, -ids.shape[1] :]]
+            hidden += self.weights.position_embeddings[cache.positions]
         return hidden
 
     def _run(
@@ -241,25 +241,22 @@ class CpuNetwork:
         remember: bool = True,
     ) -> dict[int, Tensor]:
         """Take the newest tokens through some blocks, and return the outputs of the wanted ones."""
-        count = hidden.shape[1]
-        positions = positions_of(cache.real)[:, -count:]
-        rotation = None
+        positions, rotation = cache.positions, None
         if self.weights.rotary_frequencies is not None:
             angles = positions[:, :, None, None] * self.weights.rotary_frequencies
             rotation = torch.complex(angles.cos(), angles.sin())
 
         outputs = {}
-        real = None if cache.real[:, -count:].all() else cache.real[:, -count:]
         for layer in blocks:
             block = self.weights.blocks[layer]
             qkv = block.qkv(block.attention_norm(hidden))
             mixed = self._attend(qkv, rotation if block.rotates else None, cache, layer)
             hidden = block.attention_out(mixed).add_(hidden)
-            hidden = _after_mlp(block, hidden, real)
+            hidden = _after_mlp(block, hidden, cache.real_newest)
             hidden = interventions.apply(layer, hidden, positions)
             if layer in wanted:
                 outputs[layer] = hidden
-            if not remember:
+            if not remember and isinstance(cache, PrefillCache):
                 del cache.blocks[layer]
         return outputs
 
@@ -278,34 +275,15 @@ def _after_mlp(block: Block, hidden: Tensor, real: Tensor | None) -> Tensor:
     return block.mlp_out(block.activation(block.mlp_in(block.mlp_norm(hidden)))).add_(hidden)
 
 
+def _all_real(rows: int, count: int) -> Tensor:
+    return torch.ones(rows, count, dtype=torch.bool)
+
+
 def _bytes_in(chunk: KeysAndValues) -> int:
     return sum(keys.nbytes + values.nbytes for keys, values in chunk.values())
 
 
-def _common_prefix(texts: Sequence[Tokens], worth: int = _WORTH_SHARING) -> tuple[int, ...]:
+def _worth_sharing(texts: Sequence[Tokens]) -> tuple[int, ...]:
     """The tokens that all texts open with, such as a system prompt, if it pays to process them once."""
-    columns = zip(*(text[:-1] for text in texts), strict=False)
-    common = tuple(column[0] for column in takewhile(lambda column: len(set(column)) == 1, columns))
-    return common if len(common) * (len(texts) - 1) >= worth else ()
-
-
-class CpuDecoding:
-    def __init__(self, network: CpuNetwork, cache: DecodeCache, interventions: Interventions, logits: Tensor) -> None:
-        self._network, self._cache, self._interventions = network, cache, interventions
-        self.logits = logits
-
-    def advance(self, tokens: Tensor) -> None:
-        self.logits = self._network.decode_one_token(tokens, self._cache, self._interventions)
-
-    @torch.inference_mode()
-    def keep(self, rows: Tensor) -> None:
-        self._cache.keep(rows)
-        self._interventions = self._interventions.select(rows)
-        self.logits = self.logits[rows]
-
-    @torch.inference_mode()
-    def join(self, prompts: Sequence[Tokens], interventions: Interventions) -> None:
-        new = self._network.prefill(prompts, interventions, 0)
-        self._cache.join(new._cache)
-        self._interventions = Interventions([*self._interventions.rows, *interventions.rows])
-        self.logits = torch.cat([self.logits, new.logits])
+    common = common_prefix([text[:-1] for text in texts])
+    return common if len(common) * (len(texts) - 1) >= _WORTH_SHARING else ()

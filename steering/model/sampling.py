@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nla.lazy import torch
-from steering.model.network import Tokens
-from steering.settings import Settings
-from steering.vectors.vector import Array
+
+Array = NDArray[np.float32]
 
 _FLOOR = -60.0
 
@@ -18,9 +18,10 @@ _FLOOR = -60.0
 class Draw(NamedTuple):
     """What decides one row's next token, beside its logits."""
 
-    settings: Settings
     temperature: float
-    seen: Tokens
+    top_p: float
+    repetition_penalty: float
+    seen: Sequence[int]
     """Its tokens so far, prompt included, for the repetition penalty."""
     seed: int
     step: int
@@ -28,29 +29,49 @@ class Draw(NamedTuple):
     """The nats that some tokens lose besides."""
 
 
+GREEDY = Draw(temperature=0, top_p=1, repetition_penalty=1, seen=(), seed=0, step=0)
+
+
 def choose_tokens(logits: torch.Tensor, draws: Sequence[Draw]) -> list[int]:
     """Row by row in NumPy, the passes over the vocabulary stay in the processor's cache."""
     chosen = []
     speeds: dict[tuple[int, int], Array] = {}
-    for scores, (settings, temperature, seen, seed, step, penalties) in zip(logits.cpu().numpy(), draws, strict=True):
-        scores = _penalised(scores, seen, settings.penalty)
+    for scores, draw in zip(logits.cpu().numpy(), draws, strict=True):
+        temperature, top_p, penalty, seen, seed, step, penalties = draw
+        scores = _penalised(scores, seen, penalty)
         if penalties:
             scores[list(penalties)] -= list(penalties.values())
         if not temperature:
             chosen.append(int(scores.argmax()))
             continue
         if (seed, step) not in speeds:
-            speeds[seed, step] = _speeds(seed, step, len(scores))
+            speeds[seed, step] = speeds_of(seed, step, len(scores))
         scores -= scores.max()
         with np.errstate(over="ignore"):
             scores *= 1 / max(temperature, 1e-30)
         # Below the floor lie denormal numbers, on which processors are slow.
         odds = np.exp(scores.clip(_FLOOR, 0, out=scores), out=scores)
-        chosen.append(_race(odds, speeds[seed, step], settings.top_p))
+        chosen.append(_race(odds, speeds[seed, step], top_p))
     return chosen
 
 
-def _penalised(scores: Array, seen: Tokens, penalty: float) -> Array:
+def choose_in_place(
+    logits: torch.Tensor, settings: torch.Tensor, seen: torch.Tensor, speeds: torch.Tensor
+) -> torch.Tensor:
+    """The same choice with no branch on the data, as a CUDA graph needs. Its sort is slow on a CPU.
+
+    `settings` holds each row's temperature, top-p and repetition penalty. `seen` and `speeds` are [row, vocabulary].
+    """
+    temperature, top_p, penalty = settings[:, :, None].unbind(1)
+    scores = torch.where(seen, torch.where(logits < 0, logits * penalty, logits / penalty), logits)
+    odds = ((scores - scores.amax(1, keepdim=True)) / temperature.clamp(min=1e-30)).clamp(min=_FLOOR).exp()
+    ranked = odds.sort(1, descending=True).values
+    outside = (ranked.cumsum(1) - ranked > top_p * odds.sum(1, keepdim=True)) & (top_p < 1)
+    least = ranked.masked_fill(outside, torch.inf).amin(1, keepdim=True)
+    return torch.where(temperature == 0, scores, (odds * speeds).masked_fill(odds < least, 0)).argmax(1)
+
+
+def _penalised(scores: Array, seen: Sequence[int], penalty: float) -> Array:
     """A copy, under the rule of transformers' `repetition_penalty`."""
     scores = scores.copy()
     if penalty != 1:
@@ -59,7 +80,7 @@ def _penalised(scores: Array, seen: Tokens, penalty: float) -> Array:
     return scores
 
 
-def _speeds(seed: int, step: int, vocabulary: int) -> Array:
+def speeds_of(seed: int, step: int, vocabulary: int) -> Array:
     """One over an exponential draw per token, which depends on the seed and the step alone."""
     waits = np.random.default_rng([seed, step]).standard_exponential(vocabulary, dtype=np.float32)
     return np.asarray(1 / waits.clip(min=1e-12))

@@ -1,0 +1,1 @@
+"""Train the reader of chat replies."""
