@@ -42,6 +42,7 @@ def test_the_wheel_carries_all_that_the_commands_need(python, tmp_path):
     assert len(json.loads(run(steering, "ladder", "The nurse", "--tokens", "4", "--json"))["rungs"]) == 12
     staged = Path(run(steering, "deploy", "me/lab", "--dry-run", "--out", "space").strip())
     assert (tmp_path / staged / "precomputed_vectors/gpt2/sweeps/ours.jsonl.gz").is_file()
+    assert (tmp_path / staged / "precomputed_vectors/reader/weights.safetensors").is_file()
     with serve("app", command=[steering], cwd=tmp_path) as address, urllib.request.urlopen(address + "config") as reply:
         assert b"Shakespeare" in reply.read()
 

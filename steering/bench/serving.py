@@ -63,6 +63,11 @@ def time_serving() -> dict[str, Any]:
             "one_client": sum(reply.usage.completion_tokens for reply in alone) / apart,
             "sixteen": written / together,
         }
+        # Above, the batch empties while the longest reply goes on. Here each client asks again at once.
+        later = range(_CLIENTS, (1 + _ROUNDS) * _CLIENTS)
+        replies, seconds = _timed(lambda: list(pool.map(functools.partial(_ask, client), later)))
+        clients["sixteen_kept_busy"] = sum(reply.usage.completion_tokens for reply in replies) / seconds
+        clients["ratio_kept_busy"] = clients["sixteen_kept_busy"] / clients["one_client"]
         clients["ratio"] = clients["sixteen"] / clients["one_client"]
         return {"clients": clients, "long_prompt": _stall(client), "soak": _soak(client)}
 
@@ -86,8 +91,9 @@ def _after_notes(question: str, words: int) -> str:
 
 
 def _ask(client: openai.OpenAI, number: int) -> Any:
-    names, prompt = list(gallery()), _after_notes(prompt_list("chat")[number], _WORDS_OF_NOTES[number])
-    return client.chat.completions.create(**_asking(f"{names[number % len(names)]}@{0.02 * number:.2f}", prompt))
+    names, place = list(gallery()), number % _CLIENTS
+    prompt = _after_notes(prompt_list("chat")[number], _WORDS_OF_NOTES[place])
+    return client.chat.completions.create(**_asking(f"{names[place % len(names)]}@{0.02 * place:.2f}", prompt))
 
 
 def _stall(client: openai.OpenAI) -> dict[str, float]:

@@ -1,11 +1,16 @@
-"""Memory settings that make decoding and starting quicker. They change the process, so only commands make them."""
+"""Settings of memory and threads that make decoding and starting quicker. They change the process, so only commands make them."""
 
 import contextlib
 import ctypes
 import gc
 import os
 import platform
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from typing import TypeVar
+
+Result = TypeVar("Result")
 
 _M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3
 
@@ -28,3 +33,18 @@ def lasting_objects() -> Iterator[None]:
     finally:
         gc.freeze()
         gc.enable()
+
+
+def in_passing_thread(work: Callable[[], Result]) -> Result:
+    """A thread keeps its OpenMP workers for life. With more of those than cores, a step takes half as long again."""
+    outcome: Future[Result] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(work())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    # Unlike an executor's, this thread does not hold up Ctrl-C.
+    threading.Thread(target=run, daemon=True).start()
+    return outcome.result()

@@ -56,6 +56,7 @@ def everything(
     compilers(root=root)
     gallery(root=root)
     fitted(passages, root=root)
+    reader(root=root)
     ladders(root=root)
     opening(root=root)
     voices(root=root)

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from steering.cli import options
+from steering.cli.allocator import in_passing_thread
 from steering.cli.output import announce, progress_bar
 
 
@@ -33,5 +34,5 @@ def serve(
         from steering.server.vectors import open_served
 
         with progress_bar() as progress:
-            served = open_served(vectors or [], model, device, precision, progress)
+            served = in_passing_thread(lambda: open_served(vectors or [], model, device, precision, progress))
         run(create_app(served, key), socket)

@@ -17,6 +17,7 @@ from steering.catalogue.vectors import VECTOR_FILES
 from steering.errors import SteeringError
 from steering.model.profiles import PROFILES
 from steering.paths import PRECOMPUTED, ROOT, results_folder
+from steering.scoring.reader import READER_FOLDER
 
 ZERO_GPU = "zero-a10g"
 
@@ -24,7 +25,7 @@ _FILES = ("app.py", "README.md", "CHANGELOG.md", "LICENSE", "requirements.txt")
 _FOLDERS = {
     "assets": {".txt", ".toml", ".jsonl", ".css", ".html", ".js", ".jinja"},
     "docs": {".md", ".png"},
-    "precomputed_vectors": {".npz", ".json", ".gz", ".safetensors"},
+    "precomputed_vectors": {".npz", ".json", ".gz", ".safetensors", ".txt"},
 }
 OUR_FOLDERS = (*_FOLDERS, "nla", "steering")
 _BUILT_ARRAYS = (*VECTOR_FILES, AUDIT_FILE, "style_scorers.npz", "ordinary-layer-*.npz")
@@ -88,7 +89,7 @@ def _is_for(space: Space, file: Path) -> bool:
         # Only a build has any use for the corpus.
         return file.parent != ROOT / "assets" / "corpus"
     names = (space.model, space.author_model, *(profile.identity.name for profile in PROFILES))
-    folders = [results_folder(name, PRECOMPUTED) for name in names]
+    folders = [PRECOMPUTED / READER_FOLDER.name, *(results_folder(name, PRECOMPUTED) for name in names)]
     is_its_models = file.parent == PRECOMPUTED or any(folder in file.parents for folder in folders)
     return is_its_models and (file.suffix != ".npz" or any(map(file.match, _BUILT_ARRAYS)))
 

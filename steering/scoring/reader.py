@@ -31,6 +31,8 @@ _REQUEST_WORDS = 32
 _PROMPT_WORDS = 48
 # About the longest rung that it was trained on.
 _STRETCH_WORDS = 60
+# So few words, as in "Yes, it is", are taken to answer.
+_SHORT_WORDS = 5
 
 
 class Reading(NamedTuple):
@@ -76,7 +78,8 @@ class Reader:
         if len(stretches) > 1 and loops(reply):
             coherence = min(coherence, LOOPING)
         trait = 1 / (1 + math.exp(cuts["trait"] - showing.max()))
-        return Reading(round(coherence, 4), bool(answering.max() >= cuts["answers"]), round(trait, 3))
+        answers = len(reply.split()) <= _SHORT_WORDS or answering.max() >= cuts["answers"]
+        return Reading(round(coherence, 4), bool(answers), round(trait, 3))
 
 
 @functools.cache

@@ -19,7 +19,7 @@ from steering.server.replying import Replying
 _log = logging.getLogger(__name__)
 
 # Between two steps, prompts are read for as long as this many steps take, and then to the end of a chunk.
-_READING_STEPS = 3
+_READING_STEPS = 2
 
 
 class Piece(NamedTuple):

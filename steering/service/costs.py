@@ -110,7 +110,7 @@ class _Meter:
         return self.size * _FIT
 
     def ladder(self, request: LadderRequest, rows: int) -> float:
-        """Each new token is written once, and read twice to be scored."""
+        """Each new token is written once, and at worst read twice to be scored."""
         history = self.reading(text for _, text in request.history) * (rows if request.steer_history else 1)
         prompt = self.reading([request.system or "", request.prompt, request.reply_start])
         return (

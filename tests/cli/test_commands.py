@@ -1,5 +1,6 @@
 import json
 import re
+import shutil
 import subprocess
 import sys
 
@@ -75,11 +76,13 @@ def test_extract_writes_one_vector_per_author(cli, tiny, tiny_folder, tmp_path):
     assert written["ann"].direction @ steering.extract_vectors(tiny, passages)["ann"].direction > 0.999
 
 
-def test_bench_reports_every_contender(cli, tiny_folder):
-    status, out, _ = cli("bench", "--model", tiny_folder("llama"), "--tokens", 2, "--repeats", 1, "--json")
+def test_bench_reports_every_contender_on_a_model_that_has_no_weights(cli, tiny_folder, tmp_path):
+    shutil.copytree(tiny_folder("llama"), shape := tmp_path / "shape", ignore=shutil.ignore_patterns("*.safetensors"))
+    status, out, _ = cli("bench", "--model", shape, "--random-weights", "--tokens", 2, "--repeats", 1, "--json")
     (result,) = json.loads(out)["models"].values()
     assert status == 0
-    assert {"first_text", "ladder", "scoring", "one_at_a_time"} <= set(result["seconds"])
+    assert {"first_ladder", "ladder", "scoring", "typed_request", "one_at_a_time"} <= set(result["seconds"])
+    assert result["rungs_equal_alone"] == 12
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,3 @@
-from statistics import mean
-
 import pytest
 
 import steering
@@ -7,10 +5,11 @@ from steering import score_coherence
 from steering.bench import meters
 from steering.build.authors import read_real_passages
 from steering.build.coherence.calibration import calibrate
-from steering.build.coherence.labelled import BROKEN, labelled_ladders
+from steering.build.coherence.labelled import labelled_ladders
 from steering.catalogue.prompts import prompt_list
 from steering.generation.coherence_model import coherence_model_for
-from steering.generation.relevance import answers, continues
+from steering.generation.relevance import continues
+from steering.model.profiles import PROFILES
 from steering.progress import silent
 
 BASIL = "Basil likes a sunny window and damp soil, so water the plant when the top feels dry and pinch off its flowers."
@@ -23,19 +22,6 @@ def test_real_and_unsteered_texts_are_coherent_and_damaged_ones_are_broken(gpt2,
     report = calibrate(gpt2, real, prompt_list("narrative")[1:20:2], silent)
     assert min(report[kind]["coherent"] for kind in ("unsteered", *real)) >= 0.9
     assert max(report[kind]["coherent"] for kind in ("shuffled", "looping_phrase", "looping_sentence")) <= 0.05
-
-
-def test_a_fluent_reply_that_does_not_answer_is_coherent_and_marked(gpt2):
-    prompt = "How do I keep a basil plant alive?"
-    assert min(score_coherence(gpt2, [BASIL, TRAINS], prompt)) >= 0.75
-    assert answers(prompt, [BASIL, TRAINS, "Water it.", " "]) == [True, False, True, False]
-
-
-def test_a_reply_to_what_is_no_question_keeps_to_the_subject():
-    voiced = "Bah, the sea is a black and furious thing at night, and its waves make me sick!"
-    assert answers("Describe the sea at night.", [voiced, BASIL]) == [True, False]
-    on_the_subject = "Basil, basil! Oh, how I adore the very sound of that name, my friend."
-    assert answers("how do I fix a dripping tap", [on_the_subject]) == [False]
 
 
 def test_a_loop_that_is_longer_than_a_stretch_is_broken(gpt2):
@@ -62,34 +48,21 @@ def test_text_that_breaks_as_steered_text_does_is_broken(gpt2, text):
     assert score_coherence(gpt2, [text])[0] < 0.5
 
 
-def test_the_marks_agree_with_readers_on_held_out_ladders(gpt2, monkeypatch):
-    monkeypatch.setattr(meters, "labelled_ladders", lambda *which: labelled_ladders(*which)[:8])
-    found = meters.check_meters(gpt2, gpt2, "author", silent)
+def test_the_marks_agree_with_readers_on_held_out_ladders(gpt2):
+    found = meters.check_meters(gpt2, labelled_ladders(gpt2.name, "held_out")[:8], gpt2, silent)
     assert min(found["readable_kept"], found["broken_caught"]) >= 0.8
     assert found["break_within_a_rung"] > found["constant_within_a_rung"]
     assert found["trait_found"] > 2 * found["wrong_trait_found"]
 
 
-def test_the_answers_meter_parts_the_tuning_splits_replies_in_a_voice():
-    kept, caught = [], []
-    for ladder in labelled_ladders("chat", "tuning"):
-        marks = zip(
-            answers(ladder.prompt, ladder.texts), ladder.on_prompt, ladder.grades, ladder.shows_trait, strict=True
-        )
-        for found, labelled, grade, voiced in marks:
-            if voiced and grade != BROKEN:
-                (kept if labelled else caught).append(found == labelled)
-    assert mean(kept) >= 0.9
-    assert mean(caught) >= 0.5
-
-
-@pytest.mark.parametrize("role", ["author", "chat"])
-def test_the_labelled_splits_share_no_vector_and_no_prompt(role):
-    fitting, tuning, held_out = (labelled_ladders(role, split) for split in ("fitting", "tuning", "held_out"))
-    assert sum(len(ladder.grades) for ladder in fitting + held_out) >= 600
-    for field in ("vector", "prompt"):
-        seen = {getattr(ladder, field) for ladder in fitting + tuning}
-        assert not seen & {getattr(ladder, field) for ladder in held_out}
+@pytest.mark.parametrize("model", [profile.identity.name for profile in PROFILES])
+@pytest.mark.parametrize("field", ["vector", "prompt"])
+def test_the_held_out_ladders_share_no_vector_and_no_prompt_with_any_that_were_learned_from(model, field):
+    names = [profile.identity.name for profile in PROFILES]
+    seen = [ladder for name in names for split in ("fitting", "training") for ladder in labelled_ladders(name, split)]
+    held_out = labelled_ladders(model, "held_out")
+    assert len(held_out) >= 32
+    assert not {getattr(ladder, field) for ladder in seen} & {getattr(ladder, field) for ladder in held_out}
 
 
 def test_empty_and_very_short_replies_have_a_rule_of_their_own(gpt2):

@@ -45,12 +45,30 @@ def traited(*rungs, baseline=(1, True, 0)):
 
 
 @pytest.mark.parametrize(
-    ("second", "recommended"),
-    [((1, True, 0.9), 2), ((1, True, 0.62), 1), ((1, False, 0.9), 1), ((0.6, True, 0.9), 1), ((1, None, 0.9), 2)],
+    ("own", "recommended"),
+    [
+        ((1, True, 0.55), 2),
+        ((1, None, 0.55), 2),
+        ((1, True, 0.4), 3),
+        ((1, False, 0.9), 3),
+        ((0.6, True, 0.9), 3),
+        ((0.3, True, 0.9), 3),
+    ],
 )
-def test_the_recommended_rung_shows_the_trait_best_and_reads_well_on_the_prompt(second, recommended):
-    ladder = traited((1, True, 0.6), second, (1, True, 0.2), (0.1, True, 1), (0.1, True, 1), (1, True, 1))
+def test_the_recommended_rung_is_the_vectors_own_unless_it_has_a_fault(own, recommended):
+    ladder = traited((1, True, 0.9), own, (1, True, 0.9), (0.1, True, 1), (0.1, True, 1), (1, True, 1))
+    ladder = replace(ladder, own_alpha=2.1)
     assert (ladder.recommended, ladder.shows_trait, ladder.breaks_at) == (recommended, True, 4)
+
+
+def test_a_rung_that_frays_is_recommended_only_for_want_of_another_and_is_said_to():
+    assert traited((1, True, 0.1), (0.6, True, 0.9)).verdict().endswith("α = 2, though it frays a little.")
+
+
+def test_a_ladder_knows_its_vectors_own_alpha_on_its_own_scale(tiny):
+    vector = replace(random_vector(tiny.identity), typical_norms={1: 10.0})
+    ladders = [steering.generate_ladder(tiny, PROMPT, vector, [0], tokens=1, scale=s) for s in ("typical", "absolute")]
+    assert [ladder.own_alpha for ladder in ladders] == pytest.approx([vector.alpha, 10 * vector.alpha])
 
 
 @pytest.mark.parametrize(
@@ -58,7 +76,7 @@ def test_the_recommended_rung_shows_the_trait_best_and_reads_well_on_the_prompt(
     [
         (traited((1, True, 0.1), (1, True, 0.3)), "No rung shows the trait. Try stronger α"),
         (traited((1, True, 0.1), (0.1, True, 0.3)), "No rung shows the trait. Try another prompt"),
-        (traited((1, True, 0.1), (1, False, 0.9)), "shows from α = 2, but only in text that frays or leaves"),
+        (traited((1, True, 0.1), (1, False, 0.9)), "shows from α = 2, but only in text that breaks or leaves"),
         (traited((1, True, 0.7), baseline=(1, True, 0.8)), "No rung shows the trait"),
     ],
 )

@@ -76,7 +76,7 @@ def test_the_numbers_score_as_the_passages_do(author):
 
 def test_a_ladder_needs_no_encoder(tiny, monkeypatch):
     monkeypatch.setattr(encoder, "ENCODER", "./no/such/folder")
-    monkeypatch.setattr(encoder, "_encoder", encoder._encoder.__wrapped__)
+    monkeypatch.setattr(encoder, "load_encoder", encoder.load_encoder.__wrapped__)
     vector = replace(random_vector(tiny.identity), trait=Trait.shown_by(["A text that nothing has embedded."]))
     ladder = steering.generate_ladder(tiny, "Hello", vector, [0, 1], tokens=4)
     assert [(rung.coherence is None, rung.trait) for rung in ladder.rungs] == [(False, None)] * 2

@@ -8,7 +8,7 @@ from steering.build.coherence.labelled import BROKEN, READS, Labelled
 from steering.catalogue.request_corpus import request_corpus
 
 _CORPUS_CASES = 2800
-_SPOILED_CASES = 600
+_SPOILED_CASES = 750
 _WRONG_PROMPT = 0.05
 _WRONG_REQUEST = 0.25
 _NO_REQUEST = 0.1
@@ -57,18 +57,43 @@ def epoch_of(rungs: Sequence[Case], corpus: Sequence[Case], draws: random.Random
 
 
 def _spoiled(case: Case, draws: random.Random) -> Iterator[Case]:
+    """Broken, and for a good reply also merely cut."""
     words, unmarked = case.reply.split(" "), replace(case, answers=None, shows_trait=None)
-    # A later stretch of a long reply begins in mid-sentence, and may be fine.
     if case.grade == READS:
-        yield replace(unmarked, reply=" ".join(words[draws.randint(1, max(1, len(words) // 3)) :]))
-    if draws.random() < 0.5:
-        end, length = draws.randint(1, max(1, len(words) // 2)), draws.randint(1, 8)
-        phrase = words[max(0, end - length) : end]
-        damaged = words[:end] + phrase * max(3, (len(words) - end) // len(phrase))
-    else:
-        runs = (words[start : start + _SHUFFLED_WORDS] for start in range(0, len(words), _SHUFFLED_WORDS))
-        damaged = [word for run in runs for word in draws.sample(run, len(run))]
-    yield replace(unmarked, reply=" ".join(damaged), grade=BROKEN)
+        yield replace(unmarked, reply=" ".join(draws.choice([_later_stretch, _few_words])(words, draws)))
+    damage = draws.choice([_looped, _looped, _shuffled, _shuffled, _misspelt, _exclaimed])
+    yield replace(unmarked, reply=" ".join(damage(words, draws)), grade=BROKEN)
+
+
+def _later_stretch(words: list[str], draws: random.Random) -> list[str]:
+    return words[draws.randint(1, max(1, len(words) // 3)) :]
+
+
+def _few_words(words: list[str], draws: random.Random) -> list[str]:
+    """The end of a sentence, as in "Paris." Few rungs are so short."""
+    end = next((place for place, word in enumerate(words, 1) if word.endswith((".", "!", "?"))), len(words))
+    return words[max(0, end - draws.randint(1, 3)) : end]
+
+
+def _looped(words: list[str], draws: random.Random) -> list[str]:
+    end = draws.randint(1, max(1, len(words) // 2))
+    phrase = words[max(0, end - draws.randint(1, 8)) : end]
+    return words[:end] + phrase * max(3, (len(words) - end) // len(phrase))
+
+
+def _shuffled(words: list[str], draws: random.Random) -> list[str]:
+    runs = (words[start : start + _SHUFFLED_WORDS] for start in range(0, len(words), _SHUFFLED_WORDS))
+    return [word for run in runs for word in draws.sample(run, len(run))]
+
+
+def _misspelt(words: list[str], draws: random.Random) -> list[str]:
+    """Each longer word takes another's ending."""
+    return [word[:3] + draws.choice(words)[-4:] if len(word) > 3 else word for word in words]
+
+
+def _exclaimed(words: list[str], draws: random.Random) -> list[str]:
+    run = draws.choice(["!", "?", "?!", ".", ",", "! "])
+    return [word + run * draws.randint(4, 9) if place % 3 == 0 else word for place, word in enumerate(words[:12])]
 
 
 def _mismatched(case: Case, other: Case, draws: random.Random) -> Case:

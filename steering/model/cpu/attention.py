@@ -93,7 +93,8 @@ class PrefillCache:
             return
         (rows, kv_heads, count, size), filled = keys.shape, earlier[0].shape[2] if earlier else 0
         if layer not in self._buffers:
-            self._buffers[layer] = torch.empty(2, rows, kv_heads, self._room, size)
+            # By slot first, so that the system supplies the memory chunk by chunk, and not all at the first.
+            self._buffers[layer] = torch.empty(self._room, 2, rows, kv_heads, size).movedim(0, 3)
             if earlier:
                 self._buffers[layer][..., :filled, :] = torch.stack(earlier)
         all_keys, all_values = self._buffers[layer][..., : filled + count, :]

@@ -1,6 +1,7 @@
 """The weights of Llama, Qwen2 and SmolLM3."""
 
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any
 
@@ -13,6 +14,8 @@ from steering.model.cpu.weights import Block, Weights, owned, page_out
 
 # Weights are read again in whole heads, since each head's rows are rearranged.
 _HEADS_AT_ONCE = 128
+# Each holds a block in float32.
+_PACKERS = 2
 
 
 def supports(config: Any) -> bool:
@@ -55,22 +58,24 @@ def rearrange(module: Any, packer: Packer) -> Weights:
 
     # SmolLM3 marks with a 0 the blocks that take no rotary embedding.
     rotates = getattr(config, "no_rope_layers", None) or [1] * len(body.layers)
-    blocks: list[Block] = []
-    while len(body.layers):
-        block = body.layers.pop(0)
+
+    def converted(block: Any, is_rotated: int) -> Block:
         attention = block.self_attn
-        blocks.append(
-            Block(
-                attention_norm=norm(block.input_layernorm),
-                qkv=fuse(attention.q_proj, attention.k_proj, attention.v_proj, rotated=2),
-                attention_out=fuse(attention.o_proj),
-                mlp_norm=norm(block.post_attention_layernorm),
-                mlp_in=fuse(block.mlp.gate_proj, block.mlp.up_proj),
-                activation=swiglu,
-                mlp_out=fuse(block.mlp.down_proj),
-                rotates=bool(rotates[len(blocks)]),
-            )
+        return Block(
+            attention_norm=norm(block.input_layernorm),
+            qkv=fuse(attention.q_proj, attention.k_proj, attention.v_proj, rotated=2),
+            attention_out=fuse(attention.o_proj),
+            mlp_norm=norm(block.post_attention_layernorm),
+            mlp_in=fuse(block.mlp.gate_proj, block.mlp.up_proj),
+            activation=swiglu,
+            mlp_out=fuse(block.mlp.down_proj),
+            rotates=bool(is_rotated),
         )
+
+    # Packing takes one core, and is most of a model's load.
+    with ThreadPoolExecutor(_PACKERS) as packers:
+        taken = (body.layers.pop(0) for _ in range(len(body.layers)))
+        blocks = list(packers.map(torch.no_grad()(converted), taken, rotates))
     head = fuse(module.lm_head)
     return Weights(
         token_embeddings=body.embed_tokens.weight.detach().clone(),
