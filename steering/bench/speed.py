@@ -29,6 +29,7 @@ from steering.model.cpu.network import CpuNetwork
 from steering.model.encoder import forget_embeddings
 from steering.model.hooked import HookedNetwork
 from steering.model.loading import Model
+from steering.model.profiles import profile_of
 from steering.model.static.graphs import Steps
 from steering.progress import Progress, last
 from steering.settings import Settings
@@ -177,7 +178,10 @@ def _contest(work: Workload, repeats: int, tenfold: bool, gguf: Path | None, pro
     ours |= {"scored_ladder": work.scored_ladder}
     ours |= {"compile": work.compile, "two_bare_passes": work.bare_passes}
     ours |= {"floor": work.products} if isinstance(work.model.network, CpuNetwork) else {}
-    ours |= {"typed_request": work.typed_request} if work.model.tokenizer.is_chat else {"sweep": work.sweep}
+    if not work.model.tokenizer.is_chat:
+        ours["sweep"] = work.sweep
+    elif profile_of(work.model.identity):  # Another model's writer may fail, as it always does on random weights.
+        ours["typed_request"] = work.typed_request
     contenders = {name: functools.partial(timed, part) for name, part in ours.items()} | {
         "one_at_a_time": functools.partial(
             rival.time, dtypes["one_at_a_time"], [slice(i, i + 1) for i in range(len(work.rows))]

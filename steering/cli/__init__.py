@@ -6,7 +6,7 @@ import sys
 import typer
 
 from steering.cli import audit, bench, build, choosing, deploy, export, ladder, making, page, serve, sweep, verbalize
-from steering.cli.allocator import tune_allocator
+from steering.cli.process import tune_allocator
 from steering.errors import OUT_OF_MEMORY, SteeringError, first_line, is_out_of_memory
 
 app = typer.Typer(

@@ -7,8 +7,8 @@ import typer
 
 from steering import defaults
 from steering.cli import options
-from steering.cli.allocator import lasting_objects
 from steering.cli.output import announce
+from steering.cli.process import lasting_objects
 
 
 def start(

@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from steering.cli import options
-from steering.cli.allocator import in_passing_thread
 from steering.cli.output import announce, progress_bar
+from steering.cli.process import in_passing_thread
 
 
 def serve(

@@ -15,8 +15,8 @@ class Room:
     """Half of the memory that is free now, since a cache is copied as it grows."""
 
     def __init__(self, model: Model) -> None:
-        is_cuda = model.device.startswith("cuda")
-        free = torch.cuda.mem_get_info(model.device)[0] if is_cuda else psutil.virtual_memory().available
+        device = model.network.device
+        free = torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else psutil.virtual_memory().available
         self._model, self._bytes = model, min(free // 2, _MOST_BYTES)
 
     def holds(self, writings: Sequence[Writing]) -> bool:

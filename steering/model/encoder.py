@@ -59,14 +59,13 @@ def embed(texts: Sequence[str], device: str = "cpu") -> NDArray[np.float32]:
         new = [text for text in dict.fromkeys(texts) if text not in known]
         if new:
             module, tokenizer = load_encoder(device)
+            encodings = tokenizer.encode_batch(list(map(encodable, new)))
 
             def mean_token(inputs: Inputs) -> torch.Tensor:
                 total = (module(**inputs).last_hidden_state * inputs["attention_mask"][..., None]).sum(1)
                 return torch.nn.functional.normalize(total)
 
-            known |= zip(
-                new, in_batches(mean_token, tokenizer.encode_batch(list(map(encodable, new))), device), strict=True
-            )
+            known |= zip(new, in_batches(mean_token, encodings, module.device), strict=True)
             _RECENT.update(known)
     return np.array([known[text] for text in texts])
 
@@ -81,14 +80,14 @@ def encodable(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
-def inputs_of(encodings: Sequence[Encoding], device: str) -> Inputs:
+def inputs_of(encodings: Sequence[Encoding], device: torch.device | str) -> Inputs:
     ids, real = pad([encoding.ids for encoding in encodings], left=False)
     segments, _ = pad([encoding.type_ids for encoding in encodings], left=False)
     return {"input_ids": ids.to(device), "token_type_ids": segments.to(device), "attention_mask": real.to(device)}
 
 
 def in_batches(
-    compute: Callable[[Inputs], torch.Tensor], encodings: Sequence[Encoding], device: str
+    compute: Callable[[Inputs], torch.Tensor], encodings: Sequence[Encoding], device: torch.device | str
 ) -> list[NDArray[np.float32]]:
     """One row for each, in their order. Those of like length are read together."""
     order = sorted(range(len(encodings)), key=lambda index: len(encodings[index]))

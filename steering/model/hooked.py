@@ -90,6 +90,10 @@ class HookedNetwork:
     def path(self) -> str:
         return f"transformers, {str(self.module.dtype).removeprefix('torch.')} on {self.module.device.type}"
 
+    @property
+    def device(self) -> torch.device:
+        return torch.device(self.module.device)
+
     @torch.inference_mode()
     def _check(self) -> None:
         """Families scale, cap and normalise their logits in many ways, so ours are compared with the model's own."""

@@ -51,6 +51,10 @@ class Network(Protocol):
     def path(self) -> str:
         """How the matrix products are done, for reports."""
 
+    @property
+    def device(self) -> torch.device:
+        """Where its weights are now."""
+
     def read_steered(self, texts: Sequence[Tokens], interventions: Interventions) -> torch.Tensor:
         """The last block's output as [text, token, width], padded on the right, with one intervention per text."""
 

@@ -33,6 +33,9 @@ _PROMPT_WORDS = 48
 _STRETCH_WORDS = 60
 # So few words, as in "Yes, it is", are taken to answer.
 _SHORT_WORDS = 5
+# A word said twice running. Of the training rungs that have so many, 98% are broken.
+_STUTTER = re.compile(r"\b([^\W\d]+) (?=\1\b)", re.IGNORECASE)
+_STUTTERS = 3
 
 
 class Reading(NamedTuple):
@@ -49,7 +52,7 @@ class Reader:
         from transformers import BertConfig, BertForSequenceClassification  # It takes seconds to import.
 
         config = json.loads((folder / CONFIG_FILE).read_bytes())
-        self._thresholds, self._device = config["thresholds"], device
+        self._thresholds = config["thresholds"]
         self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER_FILE))
         kind: Any = BertForSequenceClassification
         weights = _widened(load_file(folder / WEIGHTS_FILE))
@@ -57,7 +60,7 @@ class Reader:
 
     def log_odds(self, encodings: Sequence[Encoding]) -> NDArray[np.float32]:
         """[text, output], in the order of a `Reading`."""
-        return np.array(in_batches(lambda inputs: self._module(**inputs).logits, encodings, self._device))
+        return np.array(in_batches(lambda inputs: self._module(**inputs).logits, encodings, self._module.device))
 
     def read(self, prompt: str, replies: Sequence[str], request: str = "") -> list[Reading]:
         """A long reply is read in stretches. It may answer, or show the request, in any of them."""
@@ -74,8 +77,8 @@ class Reader:
             return Reading(coherence=0, answers=False, trait=0)
         (readable, answering, showing), cuts = np.array(stretches, float).T, self._thresholds
         coherence = fmean(coherence_from(odds - cuts["broken"], cuts["frayed"] - cuts["broken"]) for odds in readable)
-        # Each stretch is read alone, and sees no loop that spans them.
-        if len(stretches) > 1 and loops(reply):
+        # It sees no loop that spans its stretches, and in a dialect it takes a stutter for the voice.
+        if (len(stretches) > 1 and loops(reply)) or len(_STUTTER.findall(reply)) >= _STUTTERS * len(stretches):
             coherence = min(coherence, LOOPING)
         trait = 1 / (1 + math.exp(cuts["trait"] - showing.max()))
         answers = len(reply.split()) <= _SHORT_WORDS or answering.max() >= cuts["answers"]

@@ -81,7 +81,7 @@ def test_bench_reports_every_contender_on_a_model_that_has_no_weights(cli, tiny_
     status, out, _ = cli("bench", "--model", shape, "--random-weights", "--tokens", 2, "--repeats", 1, "--json")
     (result,) = json.loads(out)["models"].values()
     assert status == 0
-    assert {"first_ladder", "ladder", "scoring", "typed_request", "one_at_a_time"} <= set(result["seconds"])
+    assert {"first_ladder", "ladder", "scoring", "one_at_a_time"} <= set(result["seconds"])
     assert result["rungs_equal_alone"] == 12
 
 

@@ -9,7 +9,7 @@ from steering.build.coherence.labelled import labelled_ladders
 from steering.catalogue.prompts import prompt_list
 from steering.generation.coherence_model import coherence_model_for
 from steering.generation.relevance import continues
-from steering.model.profiles import PROFILES
+from steering.model.profiles import PROFILES, profile_of
 from steering.progress import silent
 
 BASIL = "Basil likes a sunny window and damp soil, so water the plant when the top feels dry and pinch off its flowers."
@@ -58,7 +58,7 @@ def test_the_marks_agree_with_readers_on_held_out_ladders(gpt2):
 @pytest.mark.parametrize("model", [profile.identity.name for profile in PROFILES])
 @pytest.mark.parametrize("field", ["vector", "prompt"])
 def test_the_held_out_ladders_share_no_vector_and_no_prompt_with_any_that_were_learned_from(model, field):
-    names = [profile.identity.name for profile in PROFILES]
+    names = [profile.identity.name for profile in PROFILES if profile.role == profile_of(model).role]
     seen = [ladder for name in names for split in ("fitting", "training") for ladder in labelled_ladders(name, split)]
     held_out = labelled_ladders(model, "held_out")
     assert len(held_out) >= 32

@@ -30,7 +30,7 @@ def owls(chat):
 
 
 def test_a_request_compiles_with_no_text_written_and_no_other_model(chat, monkeypatch):
-    monkeypatch.setattr(chat.network, "prefill", lambda *_: pytest.fail("text was written"))
+    monkeypatch.setattr(chat.network, "decoding", lambda *_: pytest.fail("text was written"))
     monkeypatch.setattr("steering.model.loading.fetch", lambda *_: pytest.fail("a model was fetched"))
     vector = steering.compile_vector(chat, "Talk about bees")
     assert vector.provenance["method"] == "reconstructor"

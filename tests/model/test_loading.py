@@ -81,7 +81,7 @@ def test_the_library_changes_nothing_in_the_process(tiny_folder):
 import os, sys, transformers, steering
 steering.load_model({str(tiny_folder("llama"))!r})
 assert "THP_MEM_ALLOC_ENABLE" not in os.environ and transformers.logging.is_progress_bar_enabled()
-assert "steering.cli.allocator" not in sys.modules
+assert "steering.cli.process" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", code], check=True, env={"HOME": str(Path.home())})
 

@@ -1,5 +1,6 @@
 """The two default models, against transformers in float32."""
 
+from dataclasses import replace
 from functools import partial
 
 import pytest
@@ -101,13 +102,15 @@ def test_a_remembered_history_is_not_read_again_and_changes_no_text(chat, monkey
     said = [("user", PROMPT), ("assistant", "She saw the sea. " * 20), ("user", "Go on")]
     messages = [{"role": role, "content": text} for role, text in (*said, *said[1:])]
     network, vector, read = chat.network, steering.load_vector("pirate"), []
-    embed = network._embed
-    monkeypatch.setattr(network, "_embed", lambda ids, *rest: read.append(ids.numel()) or embed(ids, *rest))
+    first = network.weights.blocks[0]
+    counting = replace(first, qkv=lambda hidden: read.append(hidden.shape[:2].numel()) or first.qkv(hidden))
+    monkeypatch.setattr(network, "weights", replace(network.weights, blocks=[counting, *network.weights.blocks[1:]]))
 
     def reply(asked):
         read.clear()
         return steering.generate(chat, asked, vector, tokens=8, steer_history=False), sum(read)
 
+    network._histories.clear()
     cold, all_tokens = reply(messages)
     network._histories.clear()
     reply(messages[:3])

@@ -46,6 +46,7 @@ def test_a_reply_in_a_voice_answers_only_its_own_prompt():
         "I am so happy for you, I am so glad for you, I am so happy with you, so very happy for you, so glad, so happy",
         "The florbish grendle was snarvling wibbet, and quorfle the blathny zindered upon a glimph of thrandle voop.",
         "no no no no no no no no",
+        "Arr, ye rinse yer beans, and add aye aye yer matey matey crewboard. Ye take a yer yer crewboard and rinse it.",
         f"{BASIL} {TRAINS} {BASIL} {TRAINS}",
     ],
 )

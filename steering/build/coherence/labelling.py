@@ -42,6 +42,8 @@ def unlabelled_ladders(model: Model, split: Split, progress: Progress) -> Iterat
 
     for seed, (prompt, name) in enumerate(zip(prompts, itertools.cycle(plan["vectors"]))):
         progress("Writing ladders", seed, len(prompts))
+        if split == "held_out" and prompt in read_table("corpus/questions.toml").values():
+            continue
         written = resumable_json(model, [name, prompt, seed], functools.partial(write, name, prompt, seed))
         yield {"split": split, **written}
 

@@ -197,8 +197,8 @@ def _train(
 ) -> Array:
     # A chat model's vector is fitted as it is used: on the reply alone.
     forward = model.network.differentiable(layers[0], reply_only=model.tokenizer.is_chat)
-    norms = torch.tensor([[model.typical_norms[layer]] for layer in layers], device=model.device)
-    offsets = torch.zeros(len(layers), model.identity.width, requires_grad=True, device=model.device)
+    norms = torch.tensor([[model.typical_norms[layer]] for layer in layers], device=model.network.device)
+    offsets = torch.zeros(len(layers), model.identity.width, requires_grad=True, device=model.network.device)
     optimizer = schedule.optimizer(offsets)
     if lessons:
         spans = [[lesson.span for lesson in lessons]]

@@ -29,6 +29,8 @@ _Prefix = tuple[PrefillCache, dict[int, Tensor]]
 
 
 class CpuNetwork:
+    device = torch.device("cpu")
+
     def __init__(self, weights: Weights, path: str) -> None:
         self.weights = weights
         self.path = path

@@ -1,4 +1,4 @@
-"""Settings of memory and threads that make decoding and starting quicker. They change the process, so only commands make them."""
+"""Memory and threads, set for quicker decoding and starting. This changes the process, so only commands do it."""
 
 import contextlib
 import ctypes
