@@ -175,7 +175,7 @@ class CpuNetwork:
         return self._logits(self._run(hidden, cache, range(self.depth), interventions, [last])[last][:, -1])
 
     def read_history(self, tokens: tuple[int, ...], cache: PrefillCache) -> Iterator[None]:
-        """Into an empty cache, pausing after each chunk. A chunk is remembered under all the tokens up to its end."""
+        """Into an empty cache, pausing twice in each chunk. A chunk is remembered under all the tokens up to its end."""
         for start in range(0, len(tokens), CPU_CHUNK):
             end = start + CPU_CHUNK
             with self._lock:
@@ -185,7 +185,11 @@ class CpuNetwork:
                 for layer, (keys, values) in known.items():
                     cache.append(layer, keys, values)
             else:
-                self._run(hidden, cache, range(self.depth), UNSTEERED, ())
+                # Late in a long prompt, a whole chunk would keep other rows waiting too long.
+                middle = self.depth // 2
+                hidden = self._run(hidden, cache, range(middle + 1), UNSTEERED, [middle])[middle]
+                yield
+                self._run(hidden, cache, range(middle + 1, self.depth), UNSTEERED, ())
                 # The end of a very long history would push out its beginning.
                 if end <= min(len(tokens), _REMEMBERED_BYTES // self._token_bytes):
                     chunk = {k: (keys.clone(), values.clone()) for k, (keys, values) in cache.slots(start, end).items()}
