@@ -175,7 +175,7 @@ class CpuNetwork:
         return self._logits(self._run(hidden, cache, range(self.depth), interventions, [last])[last][:, -1])
 
     def read_history(self, tokens: tuple[int, ...], cache: PrefillCache) -> Iterator[None]:
-        """Into an empty cache, pausing twice in each chunk. A chunk is remembered under all the tokens up to its end."""
+        """Into an empty cache, pausing twice a chunk. A chunk is remembered under all the tokens up to its end."""
         for start in range(0, len(tokens), CPU_CHUNK):
             end = start + CPU_CHUNK
             with self._lock:
