@@ -138,7 +138,8 @@ class Ladder:
             return f"{found} {self._advice()}"
         if self.operation == "ablate" and self.baseline and self.baseline.trait is not None:
             found += self._ablation_found()
-        best = next((rung for rung in self.rungs if rung.alpha == self.recommended), None)
+        recommended = self.recommended
+        best = next((rung for rung in self.rungs if rung.alpha == recommended), None)
         if best is None:
             return found
         frayed = ", though it frays a little" if _frays(best) else ""
