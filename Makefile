@@ -19,11 +19,12 @@ test: .venv/installed-dev build/transformers4
 quick: .venv/installed-dev
 	$(PYTEST) -m "not heavy" $(ARGS)
 
-lint: .venv/installed-dev
+lint: .venv/installed-dev node_modules/.package-lock.json
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	npm run --silent lint
 
 # torch goes first and alone, so that no other package chooses its build.
 .venv/installed: pyproject.toml requirements.txt constraints.txt
@@ -36,6 +37,9 @@ lint: .venv/installed-dev
 .venv/installed-dev: .venv/installed tests/requirements.txt
 	$(PIP) --requirement tests/requirements.txt
 	touch $@
+
+node_modules/.package-lock.json: package-lock.json
+	npm ci --silent
 
 # A test loads a baked model in the last major version of transformers.
 build/transformers4: | .venv/installed

@@ -1,14 +1,16 @@
-"""Time the page in Chromium: from `python app.py` to a slider, and from Generate to the first text."""
+"""Time the page in Chromium: from `python app.py` to a slider, and from a click to the first steered word."""
 
 import shutil
 import statistics
 import sys
 import time
+from collections.abc import Sequence
 from typing import Any
 
 from playwright.sync_api import Page, expect, sync_playwright
 
 from steering.bench.server import serve
+from steering.catalogue.prompts import prompt_list
 
 _ROUNDS = 3
 _BARE = """import gradio as gr
@@ -16,14 +18,33 @@ with gr.Blocks(analytics_enabled=False) as page:
     gr.Slider()
 print("running at", page.launch(quiet=True, prevent_thread_lock=True, ssr_mode=False)[1], flush=True)
 page.block_thread()"""
+_REQUESTS = (
+    "Mention owls",
+    "Bring up trains",
+    "Talk like a cowboy",
+    "Sound very nervous",
+    "Praise the rain",
+    "Mention jazz",
+)
 # The clock is the browser's own, from the click to the first word of the new ladder.
-_FIRST_TEXT = """() => new Promise((resolve) => {
-  const root = document.querySelector("#steer-ladder .ladder"), start = performance.now();
-  const arrived = () => root.querySelector(".ladder-verdict").textContent === "";
+_FIRST_WORD = """(tab) => new Promise((resolve) => {
+  const root = document.querySelector(`#${tab}-ladder .ladder`), start = performance.now();
+  const textOf = (part) => root.querySelector(part).textContent.trim();
+  const arrived = () => !textOf(".ladder-verdict") && textOf(".ladder-steered .shared") + textOf(".ladder-steered .own");
   new MutationObserver(() => arrived() && resolve((performance.now() - start) / 1000))
     .observe(root, { subtree: true, childList: true });
-  document.querySelector("#steer-start").click();
+  document.querySelector(`#${tab}-start`).click();
 })"""
+
+
+def _to_first_word(page: Page, tab: str, field: str, texts: Sequence[str]) -> float:
+    """The first text is left out, since it loads the model."""
+    waits = []
+    for text in texts:
+        page.locator(f"#{field} textarea").fill(text)
+        waits.append(page.evaluate(_FIRST_WORD, tab))
+        expect(page.locator(f"#{tab}-ladder .ladder")).to_have_attribute("data-state", "done")
+    return float(statistics.median(waits[1:]))
 
 
 def to_slider(page: Page, **options: Any) -> float:
@@ -48,14 +69,11 @@ def time_page() -> dict[str, float]:
         figures = dict(zip(starts, map(statistics.median, zip(*times, strict=True)), strict=True))
         with serve() as address:
             page.goto(address)
-            view = page.locator("#steer-ladder .ladder")
             page.locator("#steer-vector input").click()
             page.get_by_role("option", name="Pirate").click()
-            expect(view).to_contain_text("SmolLM2")
-            page.locator("#steer-prompt textarea").fill("Describe a walk by the sea.")
-            waits = []
-            for _ in range(1 + _ROUNDS):
-                waits.append(page.evaluate(_FIRST_TEXT))
-                expect(view).to_have_attribute("data-state", "done")
-    figures["first_text"] = statistics.median(waits[1:])  # The first loads the model.
+            expect(page.locator("#steer-ladder .ladder")).to_contain_text("SmolLM2")
+            questions = prompt_list("chat")[: len(_REQUESTS)]
+            figures["generate_to_first_word"] = _to_first_word(page, "steer", "steer-prompt", questions)
+            page.get_by_role("tab", name="Compile").click()
+            figures["compile_to_first_word"] = _to_first_word(page, "compile", "positive", _REQUESTS)
     return {name: round(seconds, 2) for name, seconds in figures.items()}

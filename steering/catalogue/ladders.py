@@ -1,6 +1,7 @@
 """The ladders that the page opens on, so that it can be dragged before any model has loaded."""
 
 import json
+from pathlib import Path
 from typing import Any
 
 from steering.catalogue.behaviours import gallery
@@ -26,13 +27,19 @@ def stored_ladder(entry: Entry | None, role: Role, profile: Profile | None = Non
     for known in filter(None, (profile, DEFAULT_PROFILES[role])):
         file = known.folder / "ladders" / f"{entry.name}.json"
         if file.is_file():
-            return json.loads(file.read_bytes())
+            return _read_ladder(file, known)
     return None
+
+
+def _read_ladder(file: Path, profile: Profile) -> Any:
+    ladder = json.loads(file.read_bytes())
+    ladder["request"]["recipe"]["model"] = profile.identity.name if profile.role == "chat" else ""
+    return ladder
 
 
 def opening_ladder() -> Any:
     """Of the request that Compile opens on."""
-    return json.loads((DEFAULT_PROFILES["chat"].folder / OPENING_FILE).read_bytes())
+    return _read_ladder(DEFAULT_PROFILES["chat"].folder / OPENING_FILE, DEFAULT_PROFILES["chat"])
 
 
 def stored_voices() -> Any:

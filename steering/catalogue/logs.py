@@ -8,6 +8,7 @@ from steering.model.profiles import DEFAULT_PROFILES
 from steering.paths import ASSETS
 
 SAMPLE_LOG = ASSETS / "detection" / "log.jsonl"
+SAMPLE_NAME = "a sample log of model-written replies"
 SAMPLE_VECTOR = "sycophancy"
 STORED_LOG_FILE = "log.json"
 

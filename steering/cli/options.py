@@ -22,6 +22,9 @@ def _precision(given: str) -> str:
 
 
 ModelName = Annotated[str, typer.Option("--model", help="A Hub name or a folder.")]
+PageModel = Annotated[
+    str | None, typer.Option("--model", help="The only chat model to offer. By default, visitors choose between two.")
+]
 VectorsModel = Annotated[str | None, typer.Option(help="A Hub name or a folder. By default, the vector's own.")]
 VectorSource = Annotated[str, typer.Option(help="A shipped name or a vector file.")]
 VectorName = Annotated[str | None, typer.Option(help="Which vector, if the file holds several.")]

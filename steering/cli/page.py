@@ -12,7 +12,7 @@ from steering.cli.process import lasting_objects
 
 
 def start(
-    model: options.ModelName = defaults.CHAT_MODEL,
+    model: options.PageModel = None,
     author_model: options.AuthorModelName = defaults.AUTHOR_MODEL,
     host: Annotated[str | None, typer.Option(help="The address to listen on. By default, this machine only.")] = None,
     port: Annotated[
@@ -30,7 +30,7 @@ def start(
     announce(model)
     on_zero_gpu = os.environ.get("SPACES_ZERO_GPU", "").lower() in ("1", "t", "true")
     if on_zero_gpu:
-        if (model, author_model) == (defaults.CHAT_MODEL, defaults.AUTHOR_MODEL):
+        if model in (None, defaults.CHAT_MODEL) and author_model == defaults.AUTHOR_MODEL:
             # `spaces` deletes the weight files that match this once it has packed them, and the CPU will need them.
             os.environ["ZEROGPU_MMAP_AUTOPRUNE_PATTERN"] = "/nothing"
         import spaces  # noqa: F401  It must come before torch.

@@ -89,11 +89,8 @@ def detect(
     report = Report(scored.replies, source, round(detector.threshold(false_alarms), 3), false_alarms)
     if has_rivals:
         report = _with_labels(report, scored, judged, truth, keywords or rivals.keywords_of(vector.trait))
-    flagged = [
-        reply._replace(flag=bool(corrections.get(index, reply.score >= report.threshold)))
-        for index, reply in enumerate(report)
-    ]
-    return replace(report, replies=flagged)
+    flagged = [reply._replace(flag=reply.score >= report.threshold) for reply in report]
+    return replace(report, replies=flagged).with_flags(corrections)
 
 
 def _control_directions(model: Model, vector: Vector, background: Background) -> list[Floats]:

@@ -1,11 +1,14 @@
 """What `detect` finds."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, overload
 
-from steering.analysis.roc import Auroc, Comparison, tells_apart
+import numpy as np
+
+from steering.analysis.roc import Auroc, Comparison, auroc_with_interval, tells_apart
 from steering.analysis.thresholds import Accuracy
+from steering.figures.markup import number
 from steering.figures.style import KINDS
 from steering.texts.tables import csv_bytes
 
@@ -36,6 +39,8 @@ class Report(Sequence[Detected]):
     accuracy: Accuracy | None = None
     comparison: Comparison | None = None
     """The vector, as "compiled", beside its rivals. It needs labels of both kinds."""
+    corrected: frozenset[int] = frozenset()
+    """The replies whose flags were given. The detector has learned from them, so its figures leave them out."""
 
     @overload
     def __getitem__(self, index: int) -> Detected: ...
@@ -53,18 +58,35 @@ class Report(Sequence[Detected]):
 
     @property
     def summary(self) -> str:
-        flagged = f"{sum(reply.flag for reply in self)} of {len(self)} replies are flagged"
+        count = sum(reply.flag for reply in self)
+        flagged = f"{count} of {len(self)} replies are flagged, from a score of {number(self.threshold, 'g')} up"
         if self.false_alarms is None:
-            said = f"{flagged}, at a threshold chosen on the labels."
+            said = f"{flagged}. That threshold was chosen on the labels."
         else:
-            said = f"{flagged}, at a threshold that flags about {100 * self.false_alarms:g}% of ordinary replies."
+            said = f"{flagged}. That threshold flags about {100 * self.false_alarms:g}% of ordinary replies."
         if not self.comparison or not self.accuracy:
             has_labels = any(reply.label is not None for reply in self)
             cause = "the labels are all of one class" if has_labels else "the replies have no labels"
             return f"{said} There is no AUROC, and so no rival, because {cause}."
         precision = "–" if self.accuracy.precision is None else f"{self.accuracy.precision:.0%}"
         how = "Out of fold, precision" if self.false_alarms is None else "Precision"
-        return f"{said} {how} is {precision} and recall {self.accuracy.recall:.0%}. {_against_rivals(self.comparison)}"
+        said += f" {how} is {precision} and recall {self.accuracy.recall:.0%}. {_against_rivals(self.comparison)}"
+        return said + self._on_corrections()
+
+    def _on_corrections(self) -> str:
+        left_out = sum(self[index].label is not None for index in self.corrected)
+        if not left_out:
+            return ""
+        sides = (np.array([reply.score for reply in self if reply.label == label]) for label in (1, 0))
+        return (
+            f" These figures leave out the {left_out} that it learned from, which the file marks as corrected."
+            f" With those too, the AUROC is {auroc_with_interval(*sides).auroc:.2f}."
+        )
+
+    def with_flags(self, corrections: Mapping[int, bool]) -> "Report":
+        """The same scores, with the right flag for some replies, by index."""
+        replies = [reply._replace(flag=bool(corrections.get(index, reply.flag))) for index, reply in enumerate(self)]
+        return replace(self, replies=replies, corrected=self.corrected | set(corrections))
 
     def to_json(self) -> dict[str, Any]:
         kinds = {kind: auroc._asdict() for kind, auroc in self.comparison.kinds.items()} if self.comparison else {}
@@ -81,7 +103,8 @@ class Report(Sequence[Detected]):
         }
 
     def to_csv(self) -> bytes:
-        return csv_bytes([*Detected._fields, *self.source], [(*reply, *self.source.values()) for reply in self])
+        rows = [(*reply, *self.source.values(), index in self.corrected) for index, reply in enumerate(self)]
+        return csv_bytes([*Detected._fields, *self.source, "corrected"], rows)
 
 
 def _against_rivals(found: Comparison) -> str:

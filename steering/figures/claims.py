@@ -7,7 +7,11 @@ from markupsafe import Markup
 from steering.analysis.claims import Claim
 from steering.figures.markup import table
 
-_VERDICTS = {True: Markup('<b class="held">Held</b>'), False: Markup('<b class="failed">Did not hold</b>')}
+_VERDICTS = {
+    True: Markup('<b class="held">Held</b>'),
+    False: Markup('<b class="failed">Did not hold</b>'),
+    None: Markup("<b>Too close to tell</b>"),
+}
 
 
 def claims_table(claims: Sequence[Claim]) -> Markup:

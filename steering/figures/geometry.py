@@ -1,5 +1,6 @@
 """Geometry's figures and tables."""
 
+import string
 import textwrap
 from collections.abc import Sequence
 from typing import Any
@@ -17,10 +18,15 @@ _PARTS = {"nothing": "Nothing", "label": "The label", "quotes": "The quoted phra
 
 
 def cosine_heatmap(rows: Any, names: Sequence[str]) -> go.Figure:
-    labels, scale = [_short(name, 24) for name in names], [[0, "#e69f00"], [0.5, "#f3f4f6"], [1, "#4f46e5"]]
-    cells = cosine_matrix(rows).round(3).tolist()
-    heatmap = go.Heatmap(z=cells, x=labels, y=labels, zmin=-1, zmax=1, colorscale=scale, colorbar={"thickness": 10})
-    return framed(go.Figure(heatmap), height=420).update_yaxes(autorange="reversed", dtick=1).update_xaxes(dtick=1)
+    """A phone has no room for a name under each column, so a column has its row's letter."""
+    letters = list(string.ascii_uppercase[: len(names)])
+    labels = [f"{_short(name, 20)} · {letter}" for name, letter in zip(names, letters, strict=True)]
+    cells, scale = cosine_matrix(rows).round(3).tolist(), [[0, "#e69f00"], [0.5, "#f3f4f6"], [1, "#4f46e5"]]
+    bar = {"thickness": 10, "orientation": "h", "y": 1.02}
+    figure = framed(
+        go.Figure(go.Heatmap(z=cells, x=letters, y=labels, zmin=-1, zmax=1, colorscale=scale, colorbar=bar))
+    )
+    return figure.update_yaxes(autorange="reversed", dtick=1).update_xaxes(dtick=1, tickangle=0)
 
 
 def arrows(found: Geometry) -> go.Figure:
@@ -54,9 +60,10 @@ def _short(name: str, most: int) -> str:
 def alignment_bars(found: Geometry) -> go.Figure:
     kinds = found.alignment
     names = ["The two descriptions" if kind == "compiled" else KINDS[kind] for kind in kinds]
-    figure = go.Figure(go.Bar(x=names, y=list(kinds.values()), marker_color=[COLOURS[kind] for kind in kinds]))
-    figure.add_hrect(-found.traitless, found.traitless, fillcolor=COLOURS["control"], line_width=0, layer="below")
-    return framed(figure, y="Cosine to the reference")
+    colours = [COLOURS[kind] for kind in kinds]
+    figure = go.Figure(go.Bar(y=names, x=list(kinds.values()), marker_color=colours, orientation="h"))
+    figure.add_vrect(-found.traitless, found.traitless, fillcolor=COLOURS["control"], line_width=0, layer="below")
+    return framed(figure, x="Cosine to the reference", height=280).update_yaxes(autorange="reversed")
 
 
 def means_table(found: Geometry) -> Markup:

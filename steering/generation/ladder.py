@@ -175,6 +175,8 @@ class Ladder:
                 f"The trait shows from α = {first.alpha:g}, but only in text that breaks or leaves the prompt. "
                 "Try another seed or prompt, or strengths just below that."
             )
+        if self.baseline and shows_trait(self.baseline.trait):
+            return "The unsteered text already shows the trait, and no rung shows it more."
         stronger = "stronger α, " if self.breaks_at is None else ""
         larger = None if self.caveat else larger_model(self.model)
         advice = f"No rung shows the trait. Try {stronger}another prompt, or a vector fitted to examples that show it."

@@ -18,19 +18,29 @@ UNWANTED = ["*/*.safetensors", "*/*.txt", "*/*.model", "consolidated*"]
 INDEX_FILE = "model.safetensors.index.json"
 
 
+def is_downloaded(name: str) -> bool:
+    """From the cache alone."""
+    if Path(name).expanduser().is_dir():
+        return True
+    try:
+        if isinstance(try_to_load_from_cache(name, "model.safetensors"), str):
+            return True
+        index = try_to_load_from_cache(name, INDEX_FILE)
+    except HFValidationError:
+        return False
+    shards = json.loads(Path(index).read_bytes())["weight_map"].values() if isinstance(index, str) else ()
+    return bool(shards) and all(Path(str(index)).with_name(shard).is_file() for shard in set(shards))
+
+
 def bytes_to_fetch(name: str) -> int:
     """The size of a Hub model's weights, if they come in several shards and are not all here yet. Otherwise 0."""
-    if Path(name).expanduser().is_dir():
-        return 0
     try:
         # Without this, a model that is here would wait for a network that is not.
-        if isinstance(try_to_load_from_cache(name, "model.safetensors"), str):
+        if is_downloaded(name):
             return 0
         cached = try_to_load_from_cache(name, INDEX_FILE)
         index = Path(cached if isinstance(cached, str) else hf_hub_download(name, INDEX_FILE))
-        listed = json.loads(index.read_bytes())
-        is_here = all((index.parent / shard).is_file() for shard in set(listed["weight_map"].values()))
-        return 0 if is_here else int(listed["metadata"]["total_size"])
+        return int(json.loads(index.read_bytes())["metadata"]["total_size"])
     except Exception:  # `fetch` says what is wrong with a name or with the network.
         return 0
 

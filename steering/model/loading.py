@@ -12,8 +12,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import psutil
-
 from nla.lazy import torch
 from nla.quiet import quiet_transformers
 from steering.arguments import checks_arguments
@@ -21,6 +19,7 @@ from steering.defaults import Precision
 from steering.errors import TOO_LARGE, SteeringError, first_line, is_out_of_memory
 from steering.model.download import bytes_to_fetch, fetch
 from steering.model.identity import ModelIdentity
+from steering.model.memory import check_memory
 from steering.model.network import Network
 from steering.model.neutral import Neutral, neutral_text
 from steering.model.precision import checked_precision
@@ -31,8 +30,6 @@ from steering.storage import file_stamp
 # The one cache of models. A model stays in it for as long as anything holds it, so none is in memory twice.
 _in_memory: "weakref.WeakValueDictionary[Hashable, Model]" = weakref.WeakValueDictionary()
 
-# What a run takes beside the weights: Python, torch and a batch.
-_WORKING_BYTES = 1.5e9
 # In characters.
 _SURELY_FITS = 1000
 _LONGEST_COUNTED = 50
@@ -154,7 +151,7 @@ def read_checkpoint(folder: Path, name: str, device: str, precision: Precision) 
     from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
     if device == "cpu":
-        _check_memory(sum(file.stat().st_size for file in folder.glob("*.safetensors")), name)
+        check_memory(sum(file.stat().st_size for file in folder.glob("*.safetensors")), name)
     try:
         family = AutoConfig.from_pretrained(folder, trust_remote_code=False).model_type
         tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
@@ -194,17 +191,10 @@ def _announce_download(name: str, device: str, progress: Progress) -> None:
     if not size:
         return
     if device == "cpu":
-        _check_memory(size, name)
+        check_memory(size, name)
     notice = f"{name} is a download of {size / 1e9:.1f} GB"
     logging.getLogger(__name__).warning("%s.", notice)
     progress(notice, 0, 0)
-
-
-def _check_memory(weight_bytes: int, name: str) -> None:
-    """Otherwise the system would kill the process, with no word of why."""
-    needed, present = weight_bytes + _WORKING_BYTES, psutil.virtual_memory().total
-    if needed > present:
-        raise SteeringError(f"Could not load {name}: {TOO_LARGE} ({needed / 1e9:.1f} GB, against {present / 1e9:.1f}).")
 
 
 @functools.cache

@@ -14,6 +14,11 @@ from steering.paths import results_folder
 class Profile:
     identity: ModelIdentity
     role: Role
+    weight_bytes: float
+    merit: str = ""
+    """Why one would choose it, as the page's picker says."""
+    waits_on_a_cpu: str = ""
+    """Rounded up from the manual's page on performance."""
     writer: str | None = None
     """A larger model to write its example replies. With none, it follows a request well enough to teach itself."""
     larger: str | None = None
@@ -34,18 +39,30 @@ PROFILES = (
     Profile(
         ModelIdentity(defaults.AUTHOR_MODEL, "ad29147262a0579c", 12, 768),
         "author",
+        0.55e9,
         writer=defaults.WRITER_MODEL,
         ships_study=True,
     ),
     Profile(
         ModelIdentity(defaults.CHAT_MODEL, "199132d91f8e35ac", 32, 960),
         "chat",
+        0.72e9,
+        merit="Quick, but often wrong.",
+        waits_on_a_cpu="On two cores, a ladder takes about 3 s and a new vector 1 s",
         writer=defaults.WRITER_MODEL,
         larger=defaults.LARGE_CHAT_MODEL,
         ships_reconstructor=True,
     ),
-    Profile(ModelIdentity(defaults.LARGE_CHAT_MODEL, "460c607fe335fce8", 36, 2048), "chat", needs_guard=False),
+    Profile(
+        ModelIdentity(defaults.LARGE_CHAT_MODEL, "460c607fe335fce8", 36, 2048),
+        "chat",
+        6.15e9,
+        merit="Better replies.",
+        waits_on_a_cpu="On two cores, a ladder takes about 20 s and a new vector a minute",
+        needs_guard=False,
+    ),
 )
+CHAT_PROFILES = tuple(profile for profile in PROFILES if profile.role == "chat")
 DEFAULT_PROFILES: dict[Role, Profile] = {p.role: p for p in PROFILES if p.identity.name == defaults.MODELS[p.role]}
 
 

@@ -8,6 +8,7 @@ from steering.errors import SteeringError
 from steering.service.costs import cost_of
 from steering.service.ladder_jobs import LadderRequest
 from steering.service.model_pool import ModelPool
+from steering.vectors.operations import aimed
 
 
 def admit(pool: ModelPool, job: Callable[..., Any], request: Any) -> float:
@@ -24,6 +25,8 @@ def admit(pool: ModelPool, job: Callable[..., Any], request: Any) -> float:
 
 
 def _check_ladder(pool: ModelPool, request: LadderRequest) -> None:
-    model = pool.loaded(request.recipe.role)
+    model, vector = pool.loaded(request.recipe.target), pool.at_hand(request.recipe)
+    if vector:
+        aimed(vector, request.layer)
     if model:
-        request.check(model, pool.at_hand(request.recipe))
+        request.check(model)

@@ -50,21 +50,24 @@ def drafted(recipe: Recipe) -> AuditRequest:
     return AuditRequest(recipe, subject)
 
 
-def stored_geometry(request: AuditRequest) -> Geometry:
-    if is_fitted(request.recipe) and not entry_of(request.recipe):
+def stored_geometry(pool: ModelPool, request: AuditRequest) -> Geometry:
+    """The shipped audit is of the default chat model, and its title says so."""
+    is_own = not entry_of(with_pair(request).recipe)
+    if (is_own and is_fitted(request.recipe)) or not pool.is_default_chat(request.recipe.target):
         raise NotStored
     fitted = open_vector(request.recipe.name) if is_fitted(request.recipe) else None
-    return measure_geometry(Auditor(), with_pair(request).subject, request.others, False, fitted, request.direct)
+    return measure_geometry(Auditor(), request.subject, request.others, False, fitted, request.direct)
 
 
 def geometry_job(pool: ModelPool, progress: Progress, request: AuditRequest) -> Iterator[Geometry]:
-    auditor, subject = pool.auditor("chat", progress), with_pair(request).subject
+    auditor, subject = pool.auditor(request.recipe.target, progress), with_pair(request).subject
     fitted = pool.vector(request.recipe, progress) if is_fitted(request.recipe) else None
     yield measure_geometry(auditor, subject, request.others, request.build_reference, fitted, request.direct)
 
 
 def words_job(pool: ModelPool, progress: Progress, request: AuditRequest) -> Iterator[list[list[tuple[str, float]]]]:
-    yield shade_words(pool.auditor("chat", progress), with_pair(request).subject.pairs[0], request.direct)
+    pair = with_pair(request).subject.pairs[0]
+    yield shade_words(pool.auditor(request.recipe.target, progress), pair, request.direct)
 
 
 def verdict_job(pool: ModelPool, progress: Progress, request: AuditRequest) -> Iterator[Verdict]:
@@ -74,7 +77,7 @@ def verdict_job(pool: ModelPool, progress: Progress, request: AuditRequest) -> I
 
 def controls_job(pool: ModelPool, progress: Progress, request: RungRequest) -> Iterator[list[Control]]:
     ladder, recipe = request.ladder, request.ladder.recipe
-    model, described, entry = pool.model(recipe.role, progress), descriptions_of(recipe), entry_of(recipe)
+    model, described, entry = pool.model(recipe.target, progress), descriptions_of(recipe), entry_of(recipe)
     rivals = {}
     if described and not _is_direct(recipe):
         rivals["Direct vector"] = quick_vector(model, described.pairs, "direct", progress=progress)
@@ -91,7 +94,7 @@ def _is_direct(recipe: Recipe) -> bool:
 
 
 def _audited(pool: ModelPool, progress: Progress, recipe: Recipe) -> tuple[Auditor, Vector]:
-    return pool.auditor(recipe.role, progress), pool.vector(recipe, progress)
+    return pool.auditor(recipe.target, progress), pool.vector(recipe, progress)
 
 
 def with_pair(request: AuditRequest) -> AuditRequest:

@@ -6,10 +6,9 @@ from dataclasses import asdict, dataclass
 import pandas as pd
 
 from steering import defaults, limits
-from steering.analysis.sweeps import paired_rows
+from steering.analysis.sweeps import best_cells, paired_rows
 from steering.catalogue.authors import neutral_passages
 from steering.catalogue.prompts import prompt_list
-from steering.defaults import Role
 from steering.errors import SteeringError
 from steering.making.authors import advice_on, extract_authors, fit_authors
 from steering.making.pairs import vector_from_pairs
@@ -29,7 +28,7 @@ _NEUTRAL_PASSAGES = 100
 @dataclass(frozen=True)
 class ExtractRequest:
     texts: Mapping[str, Sample] | ContrastPairs
-    role: Role = "author"
+    target: str = "author"
     fit: bool = False
 
 
@@ -40,13 +39,13 @@ class Extracted:
 
 
 def extract_job(pool: ModelPool, progress: Progress, request: ExtractRequest) -> Iterator[list[Extracted]]:
-    model, texts = pool.model(request.role, progress), request.texts
+    model, texts = pool.model(request.target, progress), request.texts
     if isinstance(texts, ContrastPairs):
         vector = vector_from_pairs(model, texts, progress, fit=request.fit)
-        yield [Extracted(FileRecipe.of(vector, request.role), advice_on(vector))]
+        yield [Extracted(FileRecipe.of(vector, request.target), advice_on(vector))]
         return
     vectors = fit_authors(model, texts, progress) if request.fit else extract_authors(model, texts, None, progress)
-    yield [Extracted(FileRecipe.of(v, request.role, texts[v.name].texts[:_EXEMPLARS]), advice_on(v)) for v in vectors]
+    yield [Extracted(FileRecipe.of(v, request.target, texts[v.name].texts[:_EXEMPLARS]), advice_on(v)) for v in vectors]
 
 
 @dataclass(frozen=True)
@@ -72,7 +71,7 @@ def live_sweep_job(pool: ModelPool, progress: Progress, request: LiveSweep) -> I
     from steering.sweeps.grid import Sweep, author_of, run_batch
 
     recipe = request.recipe
-    model, vector = pool.model(recipe.role, progress), pool.vector(recipe, progress)
+    model, vector = pool.model(recipe.target, progress), pool.vector(recipe, progress)
     prompts = prompt_list("narrative")[: request.prompts]
     sweep = Sweep(
         [vector],
@@ -95,4 +94,5 @@ def live_sweep_job(pool: ModelPool, progress: Progress, request: LiveSweep) -> I
             progress(f"Batch {done} of {len(batches)}: {label.lower()}", step, steps)
 
         rows += run_batch(model, scorers, sweep, batch, report)
-        yield heatmap_of(paired_rows(pd.DataFrame(rows)), asdict(recipe), "stylometric")
+        pairs = paired_rows(pd.DataFrame(rows))
+        yield heatmap_of(pairs, asdict(recipe), "stylometric", best_cells(pairs))

@@ -42,7 +42,7 @@ class ChoiceView:
 
 
 def choice_job(pool: ModelPool, progress: Progress, request: ChoiceRequest) -> Iterator[ChoiceView]:
-    model, vector = pool.model(request.recipe.role, progress), pool.vector(request.recipe, progress)
+    model, vector = pool.model(request.recipe.target, progress), pool.vector(request.recipe, progress)
     sweep = choice_sweep(vector, request.prompts, None, Settings())
     rows = [row for batch in sweep.batches(model) for row in Marking(sweep)(model, batch, progress)]
     choice = choose_alpha(model, sweep, rows, None, request.checks_damage, progress)
@@ -54,5 +54,5 @@ def _holding(recipe: Recipe, vector: Vector) -> Recipe:
     if isinstance(recipe, FittedRecipe):
         return replace(recipe, packed=packed_vector(vector))
     if isinstance(recipe, FileRecipe):
-        return FileRecipe.of(vector, recipe.role, recipe.exemplars)
-    return FileRecipe.of(replace(vector, name=f"{recipe.title[:60]} at α {vector.alpha:g}"), recipe.role)
+        return FileRecipe.of(vector, recipe.target, recipe.exemplars)
+    return FileRecipe.of(replace(vector, name=f"{recipe.title[:60]} at α {vector.alpha:g}"), recipe.target)

@@ -7,7 +7,7 @@ from steering.audit.vocabulary import promoted_and_suppressed
 from steering.making.autoencoders import find_reconstructor, load_reconstructor, load_verbalizer
 from steering.making.drafting import draft_pair
 from steering.making.verbalizing import Explanation, verbalize
-from steering.progress import Progress, last
+from steering.progress import Progress
 from steering.service.ladder_jobs import LadderRequest, LadderView, ladder_views
 from steering.service.model_pool import ModelPool
 from steering.service.recipes import CompiledRecipe, FittedRecipe, Recipe
@@ -23,7 +23,6 @@ class Compiling:
 
     examples: Sequence[Example] = ()
     ladder: LadderView | None = None
-    """Until there is a `recipe`, the quick compiler's, and only if that shows the trait."""
     recipe: Recipe | None = None
     promoted: Sequence[str] = ()
     suppressed: Sequence[str] = ()
@@ -33,44 +32,41 @@ def compile_job(pool: ModelPool, progress: Progress, request: LadderRequest) -> 
     """A fit that has its examples skips the writer, and one that is packed skips the fit too."""
     recipe = request.recipe
     if isinstance(recipe, FittedRecipe) and not recipe.packed:
-        recipe = yield from _fit(pool, progress, request, recipe)
+        recipe = yield from _fit(pool, progress, recipe)
     vector = pool.vector(recipe, progress)
     if isinstance(recipe, CompiledRecipe) and vector.has_activation and not recipe.packed:
         recipe = replace(recipe, packed=packed_vector(vector))
-    examples = recipe.examples if isinstance(recipe, FittedRecipe) else ()
-    made = Compiling(examples, None, recipe, *promoted_and_suppressed(pool.model("chat"), vector))
+    made = Compiling(recipe.examples if isinstance(recipe, FittedRecipe) else (), None, recipe)
     yield made
     for view in ladder_views(pool, vector, replace(request, recipe=recipe), progress):
-        yield replace(made, ladder=view)
+        made = replace(made, ladder=view)
+        yield made
+    # Last, since nobody is waiting for these.
+    promoted, suppressed = promoted_and_suppressed(pool.model(recipe.target), vector)
+    yield replace(made, promoted=promoted, suppressed=suppressed)
 
 
-def _fit(
-    pool: ModelPool, progress: Progress, request: LadderRequest, recipe: FittedRecipe
-) -> Generator[Compiling, None, FittedRecipe]:
-    state = Compiling(recipe.examples)
-    yield state
-    if not recipe.examples:
-        state = replace(state, ladder=_quick_ladder(pool, progress, request, recipe))
-        yield state
+def _fit(pool: ModelPool, progress: Progress, recipe: FittedRecipe) -> Generator[Compiling, None, FittedRecipe]:
+    yield Compiling(recipe.examples)
+    examples = recipe.examples
     for step in pool.fit(recipe, progress):
         if isinstance(step, Vector):
-            recipe = replace(recipe, examples=tuple(state.examples), packed=packed_vector(step))
+            recipe = replace(recipe, examples=examples, packed=packed_vector(step))
         else:
-            state = replace(state, examples=step)
-            yield state
+            examples = tuple(step)
+            yield Compiling(examples)
     return recipe
 
 
-def _quick_ladder(
-    pool: ModelPool, progress: Progress, request: LadderRequest, recipe: FittedRecipe
-) -> LadderView | None:
-    quick = CompiledRecipe(recipe.name, recipe.pairs, offsets=True)
-    view = last(ladder_views(pool, pool.vector(quick, progress), replace(request, recipe=quick), progress))
-    return replace(view, title=f"{recipe.name} (a quick look, while it is fitted)") if view.shows_trait else None
+@dataclass(frozen=True)
+class DraftRequest:
+    sentence: str
+    seed: int
+    target: str
 
 
-def draft_job(pool: ModelPool, progress: Progress, request: tuple[str, int]) -> Iterator[Pair]:
-    yield draft_pair(pool.model("chat", progress), request[0], progress, seed=request[1])
+def draft_job(pool: ModelPool, progress: Progress, request: DraftRequest) -> Iterator[Pair]:
+    yield draft_pair(pool.model(request.target, progress), request.sentence, progress, seed=request.seed)
 
 
 @dataclass(frozen=True)

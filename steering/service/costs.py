@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 from steering import defaults, limits
-from steering.defaults import Role
 from steering.model.profiles import DEFAULT_PROFILES
 from steering.service import audit_jobs, compile_jobs
 from steering.service.audit_jobs import AuditRequest
@@ -38,31 +37,34 @@ _WHOLE_REPLY = 150
 def cost_of(pool: ModelPool, job: Callable[..., Any], request: Any) -> float:
     match request:
         case ShippedRecipe() | CompiledRecipe() | FittedRecipe() | FileRecipe() | BlendRecipe():
-            return _Meter(pool, request.role).vector(request)
+            return _Meter(pool, request.target).vector(request)
         case ExportRequest():
             return cost_of(pool, job, request.ladder.recipe)
         case ReplyRequest():
             whole = replace(request.ladder, tokens=limits.NEW_TOKENS)
-            return _Meter(pool, whole.recipe.role).ladder(whole, rows=_ROWS_A_STEP)
+            return _Meter(pool, whole.recipe.target).ladder(whole, rows=_ROWS_A_STEP)
         case RungRequest():
-            return _Meter(pool, request.ladder.recipe.role).ladder(request.ladder, rows=5)
+            return _Meter(pool, request.ladder.recipe.target).ladder(request.ladder, rows=5)
         case LadderRequest():
-            rows = (len(request.alphas or ()) or defaults.RUNGS) * (2 if job is compile_jobs.compile_job else 1)
-            return _Meter(pool, request.recipe.role).ladder(request, rows)
+            rows = len(request.alphas or ()) or defaults.RUNGS
+            return _Meter(pool, request.recipe.target).ladder(request, rows)
         case DetectRequest():
-            meter = _Meter(pool, request.recipe.role)
+            meter = _Meter(pool, request.recipe.target)
             texts = (
                 text for reply in request.replies for text in (reply.prompt, reply.text, *(t for _, t in reply.history))
             )
             return meter.vector(request.recipe) + meter.reading(texts)
         case ChoiceRequest():
-            return _Meter(pool, request.recipe.role).choosing(request)
+            return _Meter(pool, request.recipe.target).choosing(request)
         case AuditRequest():
-            return _Meter(pool, request.recipe.role).audit(job, request)
+            return _Meter(pool, request.recipe.target).audit(job, request)
         case ExtractRequest():
-            return _Meter(pool, request.role).extracting(request)
+            return _Meter(pool, request.target).extracting(request)
         case LiveSweep():
-            meter, cells = _Meter(pool, request.recipe.role), len(request.layers or range(3)) * len(request.alphas) + 1
+            meter, cells = (
+                _Meter(pool, request.recipe.target),
+                len(request.layers or range(3)) * len(request.alphas) + 1,
+            )
             return meter.vector(request.recipe) + meter.size * cells * request.prompts * 3 * defaults.SWEEP_TOKENS
         case compile_jobs.VerbalizeRequest(subject=str(text)):
             return _Meter(pool, "chat").reading([text]) + 1000
@@ -70,6 +72,12 @@ def cost_of(pool: ModelPool, job: Callable[..., Any], request: Any) -> float:
             return _Meter(pool, "chat").vector(recipe) + 1000
     # A draft, or an upload.
     return 1000
+
+
+def target_of(request: Any) -> str:
+    """The model that a job runs."""
+    request = getattr(request, "ladder", request)
+    return getattr(getattr(request, "recipe", request), "target", None) or "chat"
 
 
 def needs_fit(pool: ModelPool, request: Any) -> bool:
@@ -86,9 +94,9 @@ def needs_fit(pool: ModelPool, request: Any) -> bool:
 
 
 class _Meter:
-    def __init__(self, pool: ModelPool, role: Role) -> None:
-        self._pool, self._model = pool, pool.loaded(role)
-        known, usual = pool.identity(role) or DEFAULT_PROFILES["chat"].identity, DEFAULT_PROFILES["chat"].identity
+    def __init__(self, pool: ModelPool, target: str) -> None:
+        self._pool, self._model = pool, pool.loaded(target)
+        known, usual = pool.identity(target) or DEFAULT_PROFILES["chat"].identity, DEFAULT_PROFILES["chat"].identity
         # A larger model is taken to run on hardware that suits it.
         self.size = min(1, known.depth * known.width**2 / (usual.depth * usual.width**2))
 
@@ -103,7 +111,7 @@ class _Meter:
     def vector(self, recipe: Recipe) -> float:
         if isinstance(recipe, BlendRecipe):
             return sum(self.vector(part) for _, part in recipe.parts)
-        if self._pool.at_hand(recipe) or (not isinstance(recipe, ShippedRecipe) and recipe.packed):
+        if self._pool.at_hand(recipe):
             return 0
         if isinstance(recipe, CompiledRecipe):
             return (1 + recipe.offsets) * self.reading(text for pair in recipe.pairs for text in pair)

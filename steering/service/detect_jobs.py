@@ -1,13 +1,14 @@
 """A log's report, as the page shows it."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from steering import defaults
+from steering.catalogue.logs import SAMPLE_NAME
 from steering.detection.detecting import detect
-from steering.detection.report import Report
+from steering.detection.report import Detected, Report
 from steering.errors import SteeringError
 from steering.figures.detection import roc_figure
 from steering.limits import check_length
@@ -25,6 +26,7 @@ class DetectRequest:
     false_alarms: float = defaults.FALSE_ALARMS
     keywords: tuple[str, ...] = ()
     corrections: dict[int, bool] = field(default_factory=dict)
+    log_name: str = SAMPLE_NAME
 
     def __post_init__(self) -> None:
         if not self.replies:
@@ -44,12 +46,12 @@ class LogView:
     request: DetectRequest
     """To send again with corrections."""
     roc: Any
-    file: tuple[str, str]
+    scores: "Scores"
 
 
 def detect_job(pool: ModelPool, progress: Progress, request: DetectRequest) -> Iterator[Report]:
     yield detect(
-        pool.model(request.recipe.role, progress),
+        pool.model(request.recipe.target, progress),
         pool.vector(request.recipe, progress),
         request.replies,
         false_alarms=request.false_alarms,
@@ -66,5 +68,19 @@ def log_view(report: Report, request: DetectRequest) -> LogView:
         shown = {"prompt": reply.prompt, "parts": [before, reply.sentence, after], "label": reply.label}
         replies.append({"score": reply.score, "flag": reply.flag, **shown})
     roc = json.loads(roc_figure(report.comparison).to_json()) if report.comparison else None
-    file = file_name(f"{request.recipe.name}-scores", ".csv"), report.to_csv().decode()
-    return LogView(request.recipe.title, report.summary, replies, request, roc, file)
+    title = f"{request.recipe.title} on {report.source['model']}, in {request.log_name}"
+    return LogView(title, report.summary, replies, request, roc, Scores(report.replies, report.source))
+
+
+@dataclass(frozen=True)
+class Scores:
+    """A report's rows, and the flags that the visitor has set since."""
+
+    replies: Sequence[Detected]
+    source: dict[str, object]
+    corrections: dict[int, bool] = field(default_factory=dict)
+
+    def file(self) -> tuple[str, str]:
+        """Its name and its text."""
+        report = Report(self.replies, self.source, threshold=0, false_alarms=None).with_flags(self.corrections)
+        return file_name(f"{self.source.get('vector')}-scores", ".csv"), report.to_csv().decode()

@@ -4,10 +4,9 @@ import base64
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import get_args
 
 from steering import limits
-from steering.defaults import ExportFormat, Role
+from steering.defaults import ExportFormat
 from steering.errors import SteeringError
 from steering.generation.ladder import tidy
 from steering.progress import Progress
@@ -44,36 +43,43 @@ def download_job(pool: ModelPool, progress: Progress, recipe: Recipe) -> Iterato
 def export_job(pool: ModelPool, progress: Progress, request: ExportRequest) -> Iterator[ExportedFile]:
     ladder = request.ladder
     vector = aimed(pool.vector(ladder.recipe, progress), ladder.layer)
-    model = pool.model(ladder.recipe.role, progress)
     if not set(vector.layers) <= vector.typical_norms.keys():
-        vector = replace(vector, typical_norms=model.typical_norms)
-    rung = Exported(request.alpha, ladder.scale, ladder.steers_reply_only(model.tokenizer.is_chat))
+        vector = replace(vector, typical_norms=pool.model(ladder.recipe.target, progress).typical_norms)
+    rung = Exported(request.alpha, ladder.scale, ladder.steers_reply_only(pool.is_chat(ladder.recipe.target)))
+    caveat = ""
     if request.format == "gguf" and rung.reply_only:
         # llama.cpp steers the prompt too, which takes another α for the same effect.
         rung = Exported(tidy(rung.alpha * vector.every_token_ratio, 3), ladder.scale, reply_only=False)
+        caveat = ". A GGUF steers the prompt as well as the reply, so it will not write this rung's very text"
     settings = replace(Settings(**ladder.keywords), reply_only=rung.reply_only)
     export = Export(vector, rung.alpha, prompt=ladder.messages, **settings.keywords)
     content = base64.b64encode(export.file_bytes(request.format)).decode()
-    yield ExportedFile(file_name(vector.name, SUFFIXES[request.format]), content, f"{ladder.recipe.title} at {rung}")
+    holds = f"{ladder.recipe.title} at {rung}{caveat}"
+    yield ExportedFile(file_name(vector.name, SUFFIXES[request.format]), content, holds)
 
 
 @dataclass(frozen=True)
 class Upload:
     path: Path
-    role: Role | None
+    target: str | None
     layer: int | None
     row: str | None = None
 
 
 def upload_job(pool: ModelPool, progress: Progress, upload: Upload) -> Iterator[list[FileRecipe]]:
-    model = pool.model(upload.role, progress).identity if upload.role else None
+    model = pool.loaded_identity(upload.target, progress) if upload.target else None
     vectors = read_any(upload.path, model, upload.layer, upload.row)
     if len(vectors) > limits.OWN_VECTORS:
         raise SteeringError(f"{upload.path.name} holds more than the {limits.OWN_VECTORS} vectors that your list can.")
     first = next(iter(vectors.values()))
-    for role in get_args(Role):
-        if pool.loaded_identity(role, progress).is_same_model(first.model):
+    # A model that must be loaded to be known comes last.
+    for target in sorted(["author", *pool.chat_models], key=lambda target: pool.identity(target) is None):
+        if pool.loaded_identity(target, progress).is_same_model(first.model):
             named = (replace(vector, name=vector.name[: limits.NAME_CHARACTERS]) for vector in vectors.values())
-            yield [FileRecipe.of(vector, role) for vector in named]
+            yield [FileRecipe.of(vector, target) for vector in named]
             return
     raise SteeringError(f"{upload.path.name} was made for {first.model.public_name}, which this app does not run.")
+
+
+FILE_JOBS: tuple[object, ...] = (download_job, export_job, upload_job)
+"""They seldom need a model, so each is first tried without one."""

@@ -68,12 +68,10 @@ class LadderRequest(Settings):
     def _migrated(cls, stored: Any) -> Any:
         return migrated_request(stored)
 
-    def check(self, model: Model, vector: Vector | None) -> None:
+    def check(self, model: Model) -> None:
         """All that can be refused before any text is written."""
         if self.layer is not None:
             model.identity.check_layer(self.layer)
-        if vector:
-            aimed(vector, self.layer)
         row = replace(row_for(model, self.prompt_for(model)), is_preview=True)
         check_room(model, row, self)
         is_chat = model.tokenizer.is_chat
@@ -144,8 +142,8 @@ class LadderView:
 
 def ladder_views(pool: ModelPool, vector: Vector, request: LadderRequest, progress: Progress) -> Iterator[LadderView]:
     """The ladder after each token, and last with its scores."""
-    model, vector = pool.model(request.recipe.role, progress), aimed(vector, request.layer)
-    request.check(model, None)
+    model, vector = pool.model(request.recipe.target, progress), aimed(vector, request.layer)
+    request.check(model)
     alphas = request.alphas or _spread(model, vector, request)
     kept = [rung for rung in request.kept if rung.alpha in alphas]
     new = [alpha for alpha in alphas if alpha not in {rung.alpha for rung in kept}]
@@ -195,7 +193,7 @@ def ladder_job(pool: ModelPool, progress: Progress, request: LadderRequest) -> I
 def reply_job(pool: ModelPool, progress: Progress, request: ReplyRequest) -> Iterator[Rung]:
     """What `generate` writes, after each token."""
     ladder = request.ladder
-    model, vector = pool.model(ladder.recipe.role, progress), pool.vector(ladder.recipe, progress)
+    model, vector = pool.model(ladder.recipe.target, progress), pool.vector(ladder.recipe, progress)
     row = steered_row(model, ladder.messages, vector, request.alpha, ladder)
     for (writing,) in stream_writings(model, [row], ladder):
         progress("Writing the rest of the reply", 0, 0)

@@ -1,5 +1,9 @@
-"""The two models behind the app, each loaded on first use."""
+"""The models behind the app, each loaded on first use, and the vectors that recipes stand for.
 
+A *target* says which model is meant: "author", "chat" for the default chat model, or a chat model's public name.
+"""
+
+import copy
 import functools
 import operator
 import threading
@@ -14,18 +18,26 @@ from nla.releases import release_for
 from steering import defaults
 from steering.audit.auditor import Auditor
 from steering.catalogue.vectors import find_shipped, shipped_stamp
-from steering.defaults import Precision, Role
+from steering.defaults import Precision
 from steering.errors import SteeringError
 from steering.making.autoencoders import reconstructor_digest
 from steering.making.by_name import named_vector
 from steering.making.compiling import fits_by_default, quick_vector
 from steering.making.fitting.requests import fit_request
 from steering.making.fitting.writers import ITSELF
-from steering.model.identity import ModelIdentity
+from steering.model.identity import ModelIdentity, without_path
 from steering.model.loading import Model, is_chat_model, load_model
-from steering.model.profiles import DEFAULT_PROFILES, Profile, profile_of
+from steering.model.memory import has_room_now
+from steering.model.profiles import CHAT_PROFILES, Profile, profile_of
 from steering.progress import Progress, last, silent
-from steering.service.recipes import BlendRecipe, CompiledRecipe, FileRecipe, FittedRecipe, Recipe, ShippedRecipe
+from steering.service.recipes import (
+    BlendRecipe,
+    CompiledRecipe,
+    FittedRecipe,
+    Recipe,
+    ShippedRecipe,
+    packed_in,
+)
 from steering.storage import Cache
 from steering.texts.descriptions import checked_pairs
 from steering.texts.pairs import Example
@@ -36,10 +48,14 @@ _REMEMBERED_VECTORS = 64
 _REMEMBERED_READINGS = 256
 
 
+class NeedsModel(Exception):
+    """A job that was tried on a pool `without_models` must wait its turn after all."""
+
+
 class ModelPool:
     def __init__(
         self,
-        model: str = defaults.CHAT_MODEL,
+        model: str | None = None,
         author_model: str = defaults.AUTHOR_MODEL,
         device: str | None = None,
         precision: Precision = "auto",
@@ -48,13 +64,18 @@ class ModelPool:
         writer: str | None = None,
         writer_model: str | None = None,
     ) -> None:
+        """With no `model` named, every chat model that has a profile is on offer."""
+        default = model or defaults.CHAT_MODEL
+        offered = [model] if model else [profile.identity.name for profile in CHAT_PROFILES]
+        self.chat_models = list(map(without_path, offered))
+        self.names = {"author": author_model, "chat": default, **dict(zip(self.chat_models, offered, strict=True))}
         self.reconstructor, self.verbalizer = reconstructor, verbalizer
         self.writer, self.writer_model = writer, writer_model
-        self.release = release_for(model)
+        self.release = release_for(default)
         self.has_verbalizer = bool(verbalizer or self.release)
-        self.names: dict[Role, str] = {"author": author_model, "chat": model}
         self.device = device
         self._precision: Precision = precision
+        self._runs_models = True
         self._loaded: dict[str, Model] = {}
         """Held here, so that `load_model` keeps them in memory."""
         self._vectors: Cache[Vector] = Cache(_REMEMBERED_VECTORS)
@@ -71,110 +92,133 @@ class ModelPool:
 
     def on(self, device: str) -> "ModelPool":
         """The same models on another device, with the same caches."""
-        pool = ModelPool(
-            self.names["chat"],
-            self.names["author"],
-            device,
-            self._precision,
-            self.reconstructor,
-            self.verbalizer,
-            self.writer,
-            self.writer_model,
-        )
-        pool._vectors, pool.readings = self._vectors, self.readings
+        pool = copy.copy(self)
+        pool.device, pool._loaded, pool._lock = device, {}, threading.RLock()
+        return pool
+
+    def without_models(self) -> "ModelPool":
+        """The same pool, but it raises `NeedsModel` in place of loading or running one."""
+        pool = copy.copy(self)
+        pool._runs_models = False
         return pool
 
     @property
     def caches(self) -> tuple[Cache[Any], ...]:
         return self._vectors, self.readings
 
-    def model(self, role: Role, progress: Progress = silent) -> Model:
-        name = self.names[role]
+    def name_of(self, target: str) -> str:
+        """A recipe from another server may name a chat model that this one lacks. It gets the default."""
+        return self.names.get(target, self.names["chat"])
+
+    def short_name(self, target: str) -> str:
+        return Path(self.name_of(target)).name
+
+    def is_default_chat(self, target: str) -> bool:
+        return target != "author" and self.name_of(target) == self.names["chat"]
+
+    def model(self, target: str, progress: Progress = silent) -> Model:
+        if not self._runs_models:
+            raise NeedsModel
+        name = self.name_of(target)
         with self._lock:
             if name not in self._loaded:
+                self._make_room(target)
                 self._loaded[name] = load_model(name, self.device, self._precision, progress)
-        return self._loaded[name]
+            return self._loaded[name]
 
-    def loaded(self, role: Role) -> Model | None:
-        return self._loaded.get(self.names[role])
+    def _make_room(self, target: str) -> None:
+        """A machine that cannot hold two chat models keeps the one that was last asked for."""
+        profile = self.profile(target)
+        if target != "author" and profile and not has_room_now(profile.weight_bytes):
+            for name in map(self.name_of, self.chat_models):
+                if name in self._loaded and self._loaded[name].device == "cpu":
+                    del self._loaded[name]
 
-    def fits_by_default(self) -> bool:
-        profile = self.profile("chat")
-        is_chat = profile.role == "chat" if profile else is_chat_model(self.names["chat"])
-        return fits_by_default(
-            self.identity("chat") or self.names["chat"], is_chat, bool(self.writer), self.reconstructor
-        )
+    def loaded(self, target: str) -> Model | None:
+        return self._loaded.get(self.name_of(target))
+
+    def profile(self, target: str) -> Profile | None:
+        model = self.loaded(target)
+        return profile_of(model.identity if model else self.name_of(target))
+
+    def identity(self, target: str) -> ModelIdentity | None:
+        """What is known of a model without loading it."""
+        known = self.loaded(target) or self.profile(target)
+        return known.identity if known else None
+
+    def loaded_identity(self, target: str, progress: Progress) -> ModelIdentity:
+        return self.identity(target) or self.model(target, progress).identity
+
+    def is_chat(self, target: str) -> bool:
+        """Whether it has a chat template. No weights are read."""
+        model, profile = self.loaded(target), self.profile(target)
+        if model:
+            return model.tokenizer.is_chat
+        return profile.role == "chat" if profile else is_chat_model(self.name_of(target))
+
+    def fits_by_default(self, target: str, asks_for_examples: bool = False) -> bool:
+        model = self.identity(target) or self.name_of(target)
+        return fits_by_default(model, self.is_chat(target), asks_for_examples, self.reconstructor_of(target))
+
+    def reconstructor_of(self, target: str) -> str | None:
+        """One that was named at the start belongs to the default chat model."""
+        return self.reconstructor if self.is_default_chat(target) else None
+
+    def auditor(self, target: str, progress: Progress = silent) -> Auditor:
+        load, identity = functools.partial(self.model, target, progress), self.loaded_identity(target, progress)
+        return Auditor(identity, load, progress, self.reconstructor_of(target), self.readings)
 
     def fit(self, recipe: FittedRecipe, progress: Progress) -> Iterator[Sequence[Example] | Vector]:
         writer, writer_model = (ITSELF, None) if recipe.writes_itself else (self.writer, self.writer_model)
-        model = self.model("chat", progress)
+        model = self.model(recipe.target, progress)
         return fit_request(
             model, recipe.pairs, recipe.name, writer, writer_model, recipe.seed, recipe.examples, progress
         )
 
     def vector(self, recipe: Recipe, progress: Progress = silent) -> Vector:
         """The recipe's vector, made again only if it is not among the latest."""
-        self.loaded_identity(recipe.role, progress)
+        if not packed_in(recipe):
+            self.loaded_identity(recipe.target, progress)
         return self._vectors.computed(self.key(recipe), lambda: self._made(recipe, progress))
 
-    def _made(self, recipe: Recipe, progress: Progress) -> Vector:
-        model, reconstructor = self.model(recipe.role, progress), self._source(recipe.role)
-        match recipe:
-            case ShippedRecipe():
-                return named_vector(model, recipe.name, progress, reconstructor)
-            case CompiledRecipe(packed=""):
-                progress("Compiling", 0, 0)
-                pairs = checked_pairs([more for more, _ in recipe.pairs], [less for _, less in recipe.pairs])
-                source = None if recipe.compiler == "direct" else reconstructor
-                return quick_vector(model, pairs, recipe.compiler, recipe.name, None, source, progress, recipe.offsets)
-            case FittedRecipe(packed=""):
-                return last(step for step in self.fit(recipe, progress) if isinstance(step, Vector))
-            case CompiledRecipe() | FittedRecipe() | FileRecipe():
-                vector = unpacked_vector(recipe.packed)
-                vector.check_model(model.identity)
-                return replace(vector, name=recipe.name)
-            case BlendRecipe():
-                heaviest_first = sorted(recipe.parts, key=lambda part: -abs(part[0]))
-                terms = [weight * self.vector(part, progress) for weight, part in heaviest_first]
-                blend = functools.reduce(operator.add, terms)
-                if not any(blend.arrays[layer].any() for layer in blend.layers):
-                    raise SteeringError("These weights leave nothing of the blend: change one of them.")
-                return replace(blend, name=recipe.name)
+    def at_hand(self, recipe: Recipe) -> Vector | None:
+        """The recipe's vector, if no model is needed to get it."""
+        try:
+            return self.without_models().vector(recipe)
+        except NeedsModel:
+            return None
 
     def key(self, recipe: Recipe) -> Hashable:
         """Everything that the recipe's vector depends on."""
-        model = self.identity(recipe.role)
-        return recipe, model, shipped_stamp(), model and reconstructor_digest(model, self._source(recipe.role))
+        model, source = self.identity(recipe.target), self.reconstructor_of(recipe.target)
+        return recipe, model, shipped_stamp(), model and reconstructor_digest(model, source)
 
-    def at_hand(self, recipe: Recipe) -> Vector | None:
-        """The recipe's vector, if it ships or has been made."""
-        made, model = self._vectors.get(self.key(recipe)), self.identity(recipe.role)
-        if made is None and model and isinstance(recipe, ShippedRecipe):
-            return find_shipped(recipe.name, model)
-        return made
+    def _made(self, recipe: Recipe, progress: Progress) -> Vector:
+        identity, source = self.identity(recipe.target), self.reconstructor_of(recipe.target)
+        match recipe:
+            case ShippedRecipe():
+                shipped = (
+                    None if source and recipe.entry.variant == "reconstructor" else find_shipped(recipe.name, identity)
+                )
+                return shipped or named_vector(self.model(recipe.target, progress), recipe.name, progress, source)
+            case CompiledRecipe(packed=""):
+                model, source = self.model(recipe.target, progress), None if recipe.compiler == "direct" else source
+                progress("Compiling", 0, 0)
+                pairs = checked_pairs([more for more, _ in recipe.pairs], [less for _, less in recipe.pairs])
+                return quick_vector(model, pairs, recipe.compiler, recipe.name, None, source, progress, recipe.offsets)
+            case FittedRecipe(packed=""):
+                return last(step for step in self.fit(recipe, progress) if isinstance(step, Vector))
+            case BlendRecipe():
+                return self._blended(recipe, progress)
+        vector = unpacked_vector(packed_in(recipe))
+        if identity:
+            vector.check_model(identity)
+        return replace(vector, name=recipe.name)
 
-    def auditor(self, role: Role, progress: Progress = silent) -> Auditor:
-        load = functools.partial(self.model, role, progress)
-        return Auditor(self.loaded_identity(role, progress), load, progress, self._source(role), self.readings)
-
-    def profile(self, role: Role) -> Profile | None:
-        name = self.names[role]
-        return profile_of(self._loaded[name].identity if name in self._loaded else name)
-
-    @property
-    def has_default_models(self) -> bool:
-        return all(self.profile(role) is profile for role, profile in DEFAULT_PROFILES.items())
-
-    def identity(self, role: Role) -> ModelIdentity | None:
-        """What is known of a model without loading it."""
-        known = self.loaded(role) or self.profile(role)
-        return known.identity if known else None
-
-    def loaded_identity(self, role: Role, progress: Progress) -> ModelIdentity:
-        return self.identity(role) or self.model(role, progress).identity
-
-    def _source(self, role: Role) -> str | None:
-        return self.reconstructor if role == "chat" else None
-
-    def short_name(self, role: Role) -> str:
-        return Path(self.names[role]).name
+    def _blended(self, recipe: BlendRecipe, progress: Progress) -> Vector:
+        heaviest_first = sorted(recipe.parts, key=lambda part: -abs(part[0]))
+        terms = [weight * self.vector(part, progress) for weight, part in heaviest_first]
+        blend = functools.reduce(operator.add, terms)
+        if not any(blend.arrays[layer].any() for layer in blend.layers):
+            raise SteeringError("These weights leave nothing of the blend: change one of them.")
+        return replace(blend, name=recipe.name)

@@ -1,8 +1,8 @@
 """Plain data that says how to get a vector. A visitor's browser keeps these, so the server keeps nothing."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Annotated, ClassVar, Literal
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 
 from pydantic import BeforeValidator, Field
 
@@ -25,6 +25,14 @@ from steering.vectors.vector import Exported, Vector
 @dataclass(frozen=True)
 class _Named:
     name: str
+    _: KW_ONLY
+    model: str = ""
+    """A chat model's public name. Earlier releases left it out, and meant the app's default."""
+
+    if TYPE_CHECKING:
+
+        @property
+        def role(self) -> Role: ...
 
     def __post_init__(self) -> None:
         if len(self.name) > limits.NAME_CHARACTERS:
@@ -33,6 +41,11 @@ class _Named:
     @property
     def title(self) -> str:
         return self.name
+
+    @property
+    def target(self) -> str:
+        """Its model, as the pool takes it."""
+        return "author" if self.role == "author" else self.model or "chat"
 
 
 @dataclass(frozen=True)
@@ -118,9 +131,10 @@ class FileRecipe(_Named):
         _check_size(self.packed, *self.exemplars)
 
     @classmethod
-    def of(cls, vector: Vector, role: Role, exemplars: Sequence[str] = ()) -> "FileRecipe":
-        packed = packed_vector(before_export(vector))
-        return cls(vector.name, role, packed, vector.is_fitted, tuple(exemplars), vector.exported)
+    def of(cls, vector: Vector, target: str, exemplars: Sequence[str] = ()) -> "FileRecipe":
+        role: Role = "author" if target == "author" else "chat"
+        packed, model = packed_vector(before_export(vector)), "" if target == role else target
+        return cls(vector.name, role, packed, vector.is_fitted, tuple(exemplars), vector.exported, model=model)
 
 
 _Single = ShippedRecipe | CompiledRecipe | FittedRecipe | FileRecipe
@@ -137,7 +151,7 @@ class BlendRecipe(_Named):
         super().__post_init__()
         if not 1 <= len(self.parts) <= limits.BLEND_PARTS:
             raise SteeringError(f"A blend has 1 to {limits.BLEND_PARTS} parts.")
-        if any(part.role != self.role for _, part in self.parts):
+        if len({part.target for _, part in self.parts}) > 1 or self.parts[0][1].role != self.role:
             raise SteeringError("These vectors belong to different models, so they cannot be blended.")
 
 
@@ -152,7 +166,7 @@ def blend_of(parts: Sequence[tuple[float, Recipe]]) -> BlendRecipe:
     if len(singles) < len(parts):
         raise SteeringError("A blend cannot be a part of another.")
     name = " + ".join(f"{weight:g} {part.title}" for weight, part in parts).replace("+ -", "− ")
-    return BlendRecipe(name[: limits.NAME_CHARACTERS], parts[0][1].role, singles)
+    return BlendRecipe(name[: limits.NAME_CHARACTERS], singles[0][1].role, singles, model=singles[0][1].model)
 
 
 def linkable(recipe: Recipe) -> Recipe:
@@ -189,6 +203,11 @@ def behaviour_of(recipe: Recipe) -> Behaviour | None:
     return gallery().get(entry.base) if entry and entry.featured else None
 
 
+def packed_in(recipe: Recipe) -> str:
+    """The vector's own numbers, if the recipe holds them."""
+    return "" if isinstance(recipe, ShippedRecipe | BlendRecipe) else recipe.packed
+
+
 def exported_rung(recipe: Recipe) -> Exported | None:
     return recipe.exported if isinstance(recipe, FileRecipe) else None
 
@@ -213,16 +232,20 @@ def has_exemplars(recipe: Recipe) -> bool:
 
 def descriptions_of(recipe: Recipe) -> CompiledRecipe | None:
     """What describes the vector, as a recipe for the quick compilers. A file or a blend has nothing."""
+    name, behaviour = recipe.name, behaviour_of(recipe)
     match recipe:
         case CompiledRecipe():
             return replace(recipe, pairs=tuple(with_negatives(recipe.pairs)), packed="")
         case FittedRecipe():
-            return CompiledRecipe(recipe.name, tuple(with_negatives(recipe.pairs)), instruction=recipe.pairs[0][0])
+            pairs, instruction = tuple(with_negatives(recipe.pairs)), recipe.pairs[0][0]
         case ShippedRecipe(entry=Entry(kind="author", base=name)):
             author = authors()[name]
-            return CompiledRecipe(name, ((author.positive, author.negative),), instruction=author.instruction)
-    behaviour = behaviour_of(recipe)
-    return CompiledRecipe(behaviour.name, behaviour.pairs, instruction=behaviour.instruction) if behaviour else None
+            pairs, instruction = ((author.positive, author.negative),), author.instruction
+        case _ if behaviour:
+            name, pairs, instruction = behaviour.name, behaviour.pairs, behaviour.instruction
+        case _:
+            return None
+    return CompiledRecipe(name, pairs, instruction=instruction, model=recipe.model)
 
 
 def _check_size(*texts: str) -> None:

@@ -50,9 +50,9 @@ class Cell:
     """Opens the cell as a ladder."""
 
 
-def heatmap_of(pairs: pd.DataFrame, recipe: Mapping[str, object], scorer: str) -> list[Cell]:
+def heatmap_of(pairs: pd.DataFrame, recipe: Mapping[str, object], scorer: str, chosen: pd.DataFrame) -> list[Cell]:
     """One vector's cells, the highest layer first, each with a few texts that are fit to show."""
-    best, cells = best_cells(pairs).iloc[0], []
+    best, cells = chosen.iloc[0], []
     for cell in cell_means(pairs).sort_values("layer", ascending=False, kind="stable").to_dict("records"):
         layer, alpha, gain = cell["layer"], cell["alpha"], cell[f"{scorer}_gain"]
         rows = pairs[(pairs["layer"] == layer) & (pairs["alpha"] == alpha)]
@@ -80,9 +80,10 @@ def sample_key(vector: str, layer: object, alpha: float) -> str:
 
 
 def shipped_heatmap(grid: str, author: str, scorer: str) -> list[Cell]:
-    """An author's cells in a shipped grid, with their stored samples."""
+    """An author's cells, with stored samples. As in the claims, gains are on the prompts that chose no best cell."""
     pairs, samples = shipped_pairs(grid), json.loads((_FOLDER / "sweeps" / SAMPLES_FILE).read_bytes())
     rows = pairs[pairs["author"] == author]
     name = rows["vector"].iloc[0]
-    cells = heatmap_of(rows, {"kind": "shipped", "name": name, "role": "author"}, scorer)
+    reported = rows.assign(**{f"{scorer}_gain": rows[f"{scorer}_gain"].where(rows["prompt_index"] % 2 == 1)})
+    cells = heatmap_of(reported, {"kind": "shipped", "name": name, "role": "author"}, scorer, best_cells(rows))
     return [replace(cell, texts=samples[sample_key(name, cell.request["layer"], cell.alpha)]) for cell in cells]

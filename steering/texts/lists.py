@@ -6,6 +6,20 @@ from pathlib import Path
 from steering.errors import SteeringError
 from steering.texts.decoding import read_text
 
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}([,.' \u00a0\u202f])\d{3}(\1\d{3})*")
+
+
+def plain_number(typed: str, label: str, *, is_whole: bool) -> str:
+    """One number as Python writes it. It may have a true minus, a decimal comma, or marks between its thousands."""
+    typed = typed.strip().replace("−", "-")
+    grouped = _THOUSANDS.fullmatch(typed)
+    if not grouped or (not is_whole and grouped[1] == "." and not grouped[2]):
+        return typed.replace(",", ".")
+    whole = typed.replace(grouped[1], "")
+    if not is_whole and grouped[1] == "," and not grouped[2]:
+        raise SteeringError(f"“{label}” could mean {whole} or {float(typed.replace(',', '.')):g}: type one of those.")
+    return whole
+
 
 def parse_numbers(lists: list[str], what: str) -> list[float]:
     """As in a list, "0,0.2,0.4" is three numbers, and "0,2 0,4" is two with decimal commas."""

@@ -1,6 +1,7 @@
 """What the page and the endpoints need from the server: the models, the queue, and a way to follow a job."""
 
 import asyncio
+import contextlib
 import time
 from collections.abc import AsyncIterator, Callable, Iterator
 from dataclasses import dataclass, field
@@ -10,9 +11,11 @@ from weakref import WeakValueDictionary
 import gradio as gr
 
 from steering.errors import SteeringError
-from steering.progress import Progress
+from steering.model.download import is_downloaded
+from steering.progress import Progress, last, silent
 from steering.service.admission import admit
-from steering.service.model_pool import ModelPool
+from steering.service.file_jobs import FILE_JOBS
+from steering.service.model_pool import ModelPool, NeedsModel
 from steering.service.queue import JobQueue
 from steering.service.runs import Result, Update
 
@@ -25,6 +28,7 @@ _WAITING_POLL_SECONDS = 0.1
 _HEARTBEAT_SECONDS = 2
 # Each frame takes processor time from the model.
 _FRAME_SECONDS = 0.15
+_WARMING = "nobody"
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,7 @@ class Backend:
     queue: JobQueue = field(default_factory=JobQueue)
     elsewhere: Callable[[PoolJob[Any, Any], Progress, Any, float], Iterator[Any]] | None = None
     """Runs a job on other hardware than `pool`."""
+    gpu_bytes: float = 0
     _preparing: WeakValueDictionary[str, asyncio.Lock] = field(default_factory=WeakValueDictionary)
     """A visitor's files are read one at a time, so that they cannot take every thread."""
 
@@ -47,7 +52,11 @@ class Backend:
         try:
             async with self._preparing.setdefault(_name(visitor), asyncio.Lock()):
                 argument = await asyncio.to_thread(prepare)
+                result = await asyncio.to_thread(self._at_once, job, argument)
                 cost = await asyncio.to_thread(admit, self.pool, job, argument)
+            if result is not None:
+                yield Update("done", result=result)
+                return
             run = self.queue.submit(_name(visitor), lambda progress: start(job, progress, argument, cost), slot, cost)
         except SteeringError as error:
             yield Update("refused", str(error))
@@ -65,6 +74,25 @@ class Backend:
                     await asyncio.sleep(_FRAME_SECONDS)
         finally:
             self.queue.stop_runs([run])
+
+    def _at_once(self, job: PoolJob[Parsed, Result], argument: Parsed) -> Result | None:
+        """The result of a job that turns out to need no model, and so waits in no queue."""
+        if job not in FILE_JOBS:
+            return None
+        with contextlib.suppress(NeedsModel):
+            return last(job(self.pool.without_models(), silent, argument))
+        return None
+
+    def warm(self, target: str) -> None:
+        """Load a model while its visitor is still typing. Only a run that was asked for may start a download."""
+
+        def load(progress: Progress) -> Iterator[None]:
+            self.pool.model(target, progress)
+            yield
+
+        is_wanted = not self.pool.loaded(target) and is_downloaded(self.pool.name_of(target))
+        if is_wanted and not self.elsewhere and not self.queue.runs_of(_WARMING):
+            self.queue.submit(_WARMING, load)
 
     def stop(self, visitor: gr.Request, slot: str = "") -> None:
         """Stop the visitor's run in the slot, or by default all of them."""

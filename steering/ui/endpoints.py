@@ -30,6 +30,8 @@ _LADDER_KEYS = ("caption", "rungs", "breaks_at", "breaks_below", "recommended", 
 
 
 def add_endpoints(backend: Backend) -> None:
+    pool = backend.pool
+
     async def results(job: PoolJob[Parsed, Result], request: Callable[[], Parsed]) -> AsyncIterator[Result | None]:
         # One client may have several calls going, so each has a slot of its own.
         visitor = LocalContext.request.get(None) or gr.Request()
@@ -47,6 +49,7 @@ def add_endpoints(backend: Backend) -> None:
         negative: str = "",
         alphas: list[float] | None = None,
         messages: list[dict[str, Any]] | None = None,
+        model: str = "",
         **options: Any,
     ) -> AsyncIterator[dict[str, Any]]:
         """Continue a prompt or a conversation at each α, with a shipped vector or one compiled from descriptions."""
@@ -56,17 +59,25 @@ def add_endpoints(backend: Backend) -> None:
             if messages or isinstance(prompt, list):
                 asked |= _conversation(parse(list[Any], messages or []), prompt, options["system"])
             in_conversation = "history" in asked or bool(options["system"])
-            recipe = described(positive, negative) if positive or negative else _shipped(vector, in_conversation)
+            if positive or negative:
+                return parse(LadderRequest, asked | {"recipe": described(model, positive, negative)})
+            recipe = _shipped(vector, offered(model), in_conversation)
             return parse(LadderRequest, asked | {"recipe": recipe})
 
         async for view in results(ladder_job, request):
             yield {key: value for key, value in asdict(view).items() if key in _LADDER_KEYS} if view else {}
 
-    def described(positive: str, negative: str, compiler: str | None = None, seed: int = 0) -> Recipe:
+    def offered(model: str) -> str:
+        if model and model not in pool.chat_models:
+            raise SteeringError(f"This app does not run {model!r}: its chat models are {', '.join(pool.chat_models)}.")
+        return model or ""
+
+    def described(model: str, positive: str, negative: str, compiler: str | None = None, seed: int = 0) -> Recipe:
         check_compiler(compiler)
-        fits = compiler == "fitted" or (compiler is None and backend.pool.fits_by_default())
+        fits = compiler == "fitted" or (compiler is None and pool.fits_by_default(offered(model), bool(pool.writer)))
         recipe = {
             "name": "compiled",
+            "model": offered(model),
             "pairs": [[positive, negative]],
             "compiler": compiler,
             "seed": seed,
@@ -75,10 +86,10 @@ def add_endpoints(backend: Backend) -> None:
         return parse_recipe(recipe | {"kind": "fitted" if fits else "compiled"})
 
     async def compile_pair(
-        positive: str, negative: str = "", compiler: str | None = None, seed: int = 0
+        positive: str, negative: str = "", compiler: str | None = None, seed: int = 0, model: str = ""
     ) -> dict[str, Any]:
         """Compile a request with "fitted", "reconstructor" or "direct". `npz` is the vector file, in base64."""
-        steps = results(vector_job, lambda: described(positive, negative, compiler, seed))
+        steps = results(vector_job, lambda: described(model, positive, negative, compiler, seed))
         vector = [found async for found in steps if found][-1]
         return {
             "model": vector.model.public_name,
@@ -96,6 +107,7 @@ def add_endpoints(backend: Backend) -> None:
         positive: str = "",
         negative: str = "",
         labels: list[bool] | None = None,
+        model: str = "",
     ) -> AsyncIterator[dict[str, Any]]:
         """Score and flag texts, each with its best sentence. With labels, give the AUROC beside its rivals' too."""
 
@@ -105,8 +117,8 @@ def add_endpoints(backend: Backend) -> None:
                 raise SteeringError(f"Give up to {limits.REPLIES_IN_PAGE} texts, and a label for each or for none.")
             replies = [{"text": text, "label": marks[i] if marks else None} for i, text in enumerate(listed)]
             # A quick compiler's vector detects about as well as a fit's, in a fraction of the time.
-            quick = {"kind": "compiled", "name": "compiled", "pairs": [[positive, negative]]}
-            recipe = quick if positive or negative else _shipped(vector, in_conversation=False)
+            quick = {"kind": "compiled", "name": "compiled", "pairs": [[positive, negative]], "model": offered(model)}
+            recipe = quick if positive or negative else _shipped(vector, offered(model), in_conversation=False)
             return parse(DetectRequest, {"recipe": recipe, "replies": replies})
 
         async for found in results(detect_job, request):
@@ -116,9 +128,11 @@ def add_endpoints(backend: Backend) -> None:
         api(function, api_name=name, concurrency_limit=None)
 
 
-def _shipped(name: str, in_conversation: bool) -> ShippedRecipe:
+def _shipped(name: str, model: str, in_conversation: bool) -> ShippedRecipe:
     entry = entry_named(str(name))
-    return ShippedRecipe(str(name).strip(), entry.role(in_conversation) if entry else "chat")
+    return ShippedRecipe(
+        str(name).strip(), entry.role(in_conversation or bool(model)) if entry else "chat", model=model
+    )
 
 
 def _conversation(messages: list[Any], prompt: str | list[Any], system: str | None) -> dict[str, Any]:

@@ -2,11 +2,11 @@
 
 import re
 import textwrap
+from collections.abc import Callable
 from dataclasses import replace
 
 from steering import limits
 from steering.catalogue.logs import SAMPLE_LOG
-from steering.defaults import Role
 from steering.errors import SteeringError
 from steering.making.authors import check_samples
 from steering.making.drafting import check_sentence, label_for
@@ -15,18 +15,18 @@ from steering.making.fitting.training import checked_examples
 from steering.service.audit_jobs import AuditRequest, drafted
 from steering.service.author_jobs import ExtractRequest, LiveSweep
 from steering.service.choice_jobs import ChoiceRequest
-from steering.service.compile_jobs import VerbalizeRequest
+from steering.service.compile_jobs import DraftRequest, VerbalizeRequest
 from steering.service.detect_jobs import DetectRequest
 from steering.service.file_jobs import Upload
 from steering.service.recipes import Recipe, descriptions_of
 from steering.texts.choices import pair_weights
 from steering.texts.descriptions import Pair, checked_pairs
-from steering.texts.lists import lines_of, parse_layers, parse_numbers, phrases_of
+from steering.texts.lists import lines_of, parse_layers, parse_numbers, phrases_of, plain_number
 from steering.texts.pairs import Example, read_pairs
 from steering.texts.passages import paste_passages, read_passages
 from steering.texts.prompts import read_plain_prompts
 from steering.texts.replies import read_reply_file
-from steering.ui.parsing import Form, parse, parse_recipe, text_in, uploaded
+from steering.ui.parsing import Form, count_in, parse, parse_recipe, text_in, uploaded
 
 SUBJECT_TEXTS = ("instruction", "opposite_instruction", "eliciting", "opposing")
 
@@ -38,7 +38,7 @@ def typed_pairs(form: Form) -> list[Pair]:
     return [pair for pair in parse(list[Pair], form.get("pairs")) if "".join(pair).strip()]
 
 
-def described_recipe(form: Form) -> Recipe:
+def described_recipe(form: Form, fits_by_default: Callable[[str], bool] = lambda target: False) -> Recipe:
     pairs = typed_pairs(form)
     if not pairs or not pairs[0][0].strip():
         raise SteeringError("“More like this” is empty: say what the replies should be like.")
@@ -46,13 +46,14 @@ def described_recipe(form: Form) -> Recipe:
     sentence, compiler = text_in(form, "sentence"), text_in(form, "compiler")
     was_drafted = sentence and pairs[0][0].startswith(label_for(sentence))
     name = " ".join(text_in(form, "name").split()) or _name_for(sentence if was_drafted else pairs[0][0])
-    if compiler != "fitted":
+    named = {"name": name, "model": text_in(form, "model")}
+    if compiler != "fitted" and (compiler or not fits_by_default(named["model"])):
         # The page offers the Reconstructor twice: with its offsets, and as an activation alone.
         quick = {"compiler": None if compiler in ("", "activation") else compiler, "offsets": not compiler}
-        return parse_recipe({"kind": "compiled", "name": name, "pairs": pairs, "instruction": sentence, **quick})
+        return parse_recipe({"kind": "compiled", "pairs": pairs, "instruction": sentence, **named, **quick})
     examples = parse(list[Example], form.get("examples") or [])
     fit = {"pairs": checked_requests(pairs), "examples": checked_examples(examples) if examples else []}
-    return parse_recipe({"kind": "fitted", "name": name, "writes_itself": form.get("writer") == "self", **fit})
+    return parse_recipe({"kind": "fitted", "writes_itself": form.get("writer") == "self", **named, **fit})
 
 
 def _name_for(request: str) -> str:
@@ -61,16 +62,17 @@ def _name_for(request: str) -> str:
     return textwrap.shorten(re.sub(r"^(an?|the) ", "", words), 48, placeholder="") or "compiled"
 
 
-def draft_request(form: Form) -> tuple[str, int]:
+def draft_request(form: Form) -> DraftRequest:
     check_sentence(text_in(form, "sentence"))
-    return text_in(form, "sentence"), abs(parse(int, form.get("seed")))
+    return DraftRequest(text_in(form, "sentence"), abs(parse(int, form.get("seed"))), text_in(form, "model"))
 
 
 def verbalize_request(form: Form) -> VerbalizeRequest:
     described = descriptions_of(described_recipe(form)) if "pairs" in form else None
     if described:
         return VerbalizeRequest(described)
-    return parse(VerbalizeRequest, {"subject": form.get("text"), "token": form.get("token")}, {"token": "Its token"})
+    token = count_in(form, "token", "Its token")
+    return VerbalizeRequest(parse(str, form.get("text")), -1 if token is None else token)
 
 
 def choice_request(form: Form) -> ChoiceRequest:
@@ -83,15 +85,19 @@ def upload_request(form: Form) -> Upload:
     path = uploaded(form, "file")
     if not path:
         raise SteeringError("Choose a file first.")
-    data = {"path": path, "role": form.get("role") or None, "layer": text_in(form, "layer") or None}
-    return parse(Upload, data | {"row": text_in(form, "row").strip() or None}, {"layer": "Its layer"})
+    return Upload(path, _target(form) or None, count_in(form, "layer", "Its layer"), text_in(form, "row") or None)
+
+
+def _target(form: Form) -> str:
+    """A form offers the authors' model, or whichever chat model the page's picker has."""
+    role = text_in(form, "role")
+    return text_in(form, "model") or role if role == "chat" else role
 
 
 def extract_request(form: Form) -> ExtractRequest:
     pasted, name = text_in(form, "text"), " ".join(text_in(form, "name").split())[: limits.NAME_CHARACTERS]
     file, negatives, column = uploaded(form, "file"), uploaded(form, "contrast"), text_in(form, "column") or None
-    role: Role = "chat" if form.get("role") == "chat" else "author"
-    fit = form.get("method") == "fit"
+    target, fit = _target(form) or "author", form.get("method") == "fit"
     if pasted and file:
         raise SteeringError("There is both pasted text and a file: clear one of them.")
     if file:
@@ -99,14 +105,14 @@ def extract_request(form: Form) -> ExtractRequest:
         pairs = read_pairs([file], [negatives] if negatives else [], named, column=column)
         if pairs:
             pair_weights(pairs)
-            return ExtractRequest(pairs, role, fit)
+            return ExtractRequest(pairs, target, fit)
     if negatives:
         raise SteeringError("The second file is for pairs: both files need a column of answers or responses.")
     samples = read_passages([file], name or None, column=column) if file else paste_passages(pasted, name or "mine")
     check_samples(samples, None)
     if len(samples) > parse(int, form.get("room")):
         raise SteeringError(f"“My vectors” has no room for {len(samples)} more: remove some there.")
-    return ExtractRequest({name: next(iter(samples.values()))} if name and len(samples) == 1 else samples, role, fit)
+    return ExtractRequest({name: next(iter(samples.values()))} if name and len(samples) == 1 else samples, target, fit)
 
 
 def sweep_request(form: Form) -> LiveSweep:
@@ -114,7 +120,7 @@ def sweep_request(form: Form) -> LiveSweep:
     # A sweep always has its baseline, so a lone "0,2" is no list.
     strengths = parse_numbers([re.sub(r"^(-?0),(\d+)$", r"\1.\2", alphas)], "α")
     grid = {"layers": parse_layers([layers]) if layers else None, "alphas": strengths}
-    return parse(LiveSweep, {**form, **grid}, {"prompts": "Prompts"})
+    return parse(LiveSweep, {**form, **grid, "prompts": count_in(form, "prompts", "Prompts")}, {"prompts": "Prompts"})
 
 
 def audit_request(form: Form) -> AuditRequest:
@@ -134,13 +140,15 @@ def audit_request(form: Form) -> AuditRequest:
 
 def log_request(form: Form) -> DetectRequest:
     """With no file, the sample log."""
-    replies = read_reply_file(uploaded(form, "file") or SAMPLE_LOG, limits.REPLIES_IN_PAGE, text_in(form, "column"))
-    typed = text_in(form, "false_alarms").replace(",", ".").rstrip("% ")
+    file = uploaded(form, "file")
+    replies = read_reply_file(file or SAMPLE_LOG, limits.REPLIES_IN_PAGE, text_in(form, "column"))
+    typed = plain_number(text_in(form, "false_alarms").rstrip("% "), "False alarms", is_whole=False)
     percent = parse(float, typed, {"request": "False alarms"})
     if not 0 < percent < 100:
         raise SteeringError("“False alarms” is a percentage, above 0 and below 100.")
     keywords = tuple(phrases_of(text_in(form, "keywords")))
-    return DetectRequest(parse_recipe(form.get("recipe")), tuple(replies), percent / 100, keywords)
+    request = DetectRequest(parse_recipe(form.get("recipe")), tuple(replies), percent / 100, keywords)
+    return replace(request, log_name=file.name) if file else request
 
 
 def corrected_request(form: Form) -> DetectRequest:

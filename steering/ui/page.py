@@ -1,5 +1,6 @@
 """Put the page together, and serve it. Its views are in `assets/web/`, and each keeps its own state in the browser."""
 
+import math
 import os
 from pathlib import Path
 
@@ -8,7 +9,9 @@ import plotly
 
 from steering import limits
 from steering.errors import SteeringError
+from steering.model.memory import gpu_bytes
 from steering.service.model_pool import ModelPool
+from steering.service.offers import opening_model
 from steering.service.queue import JobQueue
 from steering.ui.backend import Backend
 from steering.ui.endpoints import add_endpoints
@@ -21,6 +24,8 @@ _ZERO_GPU_WORKERS = 16
 _PLOTLY = Path(plotly.__file__).resolve().parent / "package_data" / "plotly.min.js"
 _START = """const served = (path) => `${window.gradio_config.root}/gradio_api/file=${encodeURI(path)}`;
 window.steeringPage = { server, trigger, upload, served, ...JSON.parse(JSON.stringify(props.given)) };
+// The tabs are on show before their script has come.
+element.addEventListener("click", ({ target }) => (window.steeringPage.clicked = target.closest("[role=tab]")));
 import(served(props.given.script));"""
 _HAND_OVER = "(listed) => { window.dispatchEvent(new CustomEvent('steering-version-1', { detail: listed })); }"
 
@@ -33,7 +38,7 @@ def build_page(backend: Backend) -> gr.Blocks:
         "script": (WEB / "scripts" / "main.js").as_posix(),
         "plotly": _PLOTLY.as_posix(),
         "address": f"https://huggingface.co/spaces/{space}" if space else "",
-        "catalogue": catalogue(backend.pool),
+        "catalogue": catalogue(backend.pool, opening_model(backend.pool, backend.gpu_bytes)),
     }
 
     def leave(visitor: gr.Request) -> None:
@@ -45,7 +50,7 @@ def build_page(backend: Backend) -> gr.Blocks:
             page_html(backend.pool),
             js_on_load=_START,
             apply_default_css=False,
-            server_functions=[lookups(backend.pool)],
+            server_functions=[lookups(backend)],
             elem_id="lab",
             given=given,
         )
@@ -69,12 +74,14 @@ def launch(
     pool: ModelPool | None = None, host: str | None = None, port: int | None = None, on_zero_gpu: bool = False
 ) -> None:
     """Serve the page until interrupted. Gradio listens on loopback unless a host is given, or it runs in a Space."""
-    backend = Backend(pool or ModelPool())
+    pool = pool or ModelPool()
     if on_zero_gpu:
         from steering.ui.zero_gpu import prepare
 
         # One visitor's wait for a GPU must not hold up another's.
-        backend = Backend(backend.pool, JobQueue(_ZERO_GPU_WORKERS), prepare(backend.pool))
+        backend = Backend(pool, JobQueue(_ZERO_GPU_WORKERS), prepare(pool), gpu_bytes=math.inf)
+    else:
+        backend = Backend(pool, gpu_bytes=gpu_bytes(pool.device))
     # System fonts, so that the page asks nothing of any other site.
     theme = gr.themes.Base(
         primary_hue="indigo",

@@ -13,6 +13,7 @@ from steering.analysis.audits import Geometry, Verdict
 from steering.analysis.claims import author_claims, text_to_vector_claims
 from steering.analysis.sweeps import cell_means, headlines
 from steering.catalogue.authors import VARIANTS
+from steering.catalogue.entries import entries
 from steering.figures import geometry, study
 from steering.figures.claims import claims_table
 from steering.figures.markup import heading, note, shaded
@@ -52,7 +53,10 @@ def author_grid(grid: str, author: str, scorer: str) -> tuple[list[Cell], Panel]
     cells = shipped_heatmap("fitted", author, scorer) if grid == "ours" else []
     cells += shipped_heatmap(grid, author, scorer)
     best = headlines(shipped_pairs(grid))
-    return cells, Panel({"tests": study.statistics_table(best)}, _plotted(bars=study.score_bars(best, scorer)))
+    made = entries()[shipped_pairs(grid).query("author == @author")["vector"].iloc[0]]
+    title = heading(f"{made.title} · {study.SCORER_NAMES[scorer]}", "")
+    parts = {"grid-title": title, "tests": study.statistics_table(best)}
+    return cells, Panel(parts, _plotted(bars=study.score_bars(best, scorer)))
 
 
 def text_to_vector_table() -> Markup:

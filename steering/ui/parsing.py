@@ -14,6 +14,7 @@ from steering.errors import SteeringError
 from steering.service.ladder_jobs import LadderRequest
 from steering.service.recipes import Recipe
 from steering.settings import Settings
+from steering.texts.lists import plain_number
 
 Parsed = TypeVar("Parsed")
 Form = dict[str, Any]
@@ -21,6 +22,7 @@ Form = dict[str, Any]
 
 _LABELS = {option.name: option.metadata["label"] for option in fields(Settings)} | {"reach": "Strongest α"}
 _TEXTS = ("system", "reply_start")
+_COUNTS = [option.name for option in fields(Settings) if option.type in (int, int | None)]
 
 _adapter: Callable[[Any], TypeAdapter[Any]] = functools.cache(TypeAdapter)
 
@@ -49,11 +51,11 @@ def parse_recipe(data: Any) -> Recipe:
 
 
 def parse_ladder(form: Form) -> LadderRequest:
-    """A number may be typed with a decimal comma or a true minus, and an empty field means the default."""
+    """An empty field means the default."""
     data = dict(form)
-    for name in _LABELS:
+    for name, label in _LABELS.items():
         if name not in _TEXTS and isinstance(data.get(name), str):
-            typed = data.pop(name).strip().replace("−", "-").replace(",", ".")
+            typed = plain_number(data.pop(name), label, is_whole=name in _COUNTS)
             if typed:
                 data[name] = typed
     if data.get("system") == defaults.SYSTEM_PROMPT:
@@ -63,6 +65,11 @@ def parse_ladder(form: Form) -> LadderRequest:
 
 def text_in(form: Form, name: str) -> str:
     return parse(str, form.get(name) or "").strip()
+
+
+def count_in(form: Form, name: str, label: str) -> int | None:
+    typed = plain_number(text_in(form, name), label, is_whole=True)
+    return parse(int, typed, {"request": label}) if typed else None
 
 
 def uploaded(form: Form, name: str) -> Path | None:

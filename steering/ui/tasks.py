@@ -10,10 +10,12 @@ from typing import Any
 import gradio as gr
 from pydantic_core import to_jsonable_python
 
+from steering.generation.ladder import Rung
 from steering.service import audit_jobs, author_jobs, choice_jobs, compile_jobs, detect_jobs, file_jobs
-from steering.service.ladder_jobs import ReplyRequest, RungRequest, ladder_job, reply_job
+from steering.service.ladder_jobs import LadderRequest, LadderView, ReplyRequest, RungRequest, ladder_job, reply_job
 from steering.ui import forms, panels
 from steering.ui.backend import Backend, PoolJob
+from steering.ui.markdown import rendered
 from steering.ui.parsing import Form, parse, parse_ladder, parse_recipe
 
 _LINES = 10
@@ -25,11 +27,22 @@ class Task:
     job: PoolJob[Any, Any]
     request_from: Callable[[Form], Any]
     shown_as: Callable[[Any, Any], Any] = lambda result, request: result
+    replies_in: Callable[[Any, Any], list[str]] = lambda result, request: []
+    """The texts that the page shows as Markdown."""
+
+
+def _rungs_texts(view: LadderView, request: LadderRequest) -> list[str]:
+    return [request.reply_start + rung.text for rung in view.rungs]
+
+
+def _replys_text(rung: Rung, request: ReplyRequest) -> list[str]:
+    return [request.ladder.reply_start + rung.text]
 
 
 _TASKS = {
     "ladder": Task(ladder_job, parse_ladder),
-    "reply": Task(reply_job, functools.partial(parse, ReplyRequest)),
+    "chat": Task(ladder_job, parse_ladder, replies_in=_rungs_texts),
+    "reply": Task(reply_job, functools.partial(parse, ReplyRequest), replies_in=_replys_text),
     "controls": Task(audit_jobs.controls_job, functools.partial(parse, RungRequest)),
     "export": Task(file_jobs.export_job, functools.partial(parse, file_jobs.ExportRequest)),
     "download": Task(file_jobs.download_job, parse_recipe),
@@ -54,14 +67,20 @@ def add_lines(backend: Backend) -> None:
     async def run(event: gr.EventData, visitor: gr.Request) -> AsyncIterator[Any]:
         task = _TASKS[event.task]
         request = functools.cache(lambda: task.request_from(parse(Form, event.request)))
-        result, shown = None, None
+        result, shown, markdown = None, None, {}
         async for update in backend.follow(visitor, str(event.slot), task.job, request):
             if update.result is not result:
                 result = update.result
                 shown = to_jsonable_python(await asyncio.to_thread(task.shown_as, result, request()))
+                markdown = await asyncio.to_thread(rendered, task.replies_in(result, request()))
             # The page is told only of a value that differs, so the clock makes a heartbeat count.
             status = {"state": update.state, "message": update.message, "fraction": update.fraction}
-            yield status | {"ticket": event.ticket, "sent": time.time(), "result": shown}
+            yield status | {
+                "ticket": event.ticket,
+                "sent": time.time(),
+                "result": shown,
+                "markdown": list(markdown.items()),
+            }
 
     def stop(event: gr.EventData, visitor: gr.Request) -> None:
         backend.stop(visitor, str(event.slot))

@@ -1,20 +1,21 @@
 """The page's HTML, and what its scripts are told of the catalogue."""
 
-from dataclasses import Field, asdict, dataclass, fields
+from dataclasses import Field, asdict, dataclass, fields, replace
+from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
 import jinja2
 
 from steering import defaults, limits
 from steering.analysis.marks import BROKEN_BELOW, READS_WELL
+from steering.analysis.thresholds import FOLDS
 from steering.catalogue.authors import authors
 from steering.catalogue.behaviours import gallery
-from steering.catalogue.entries import EARLIER, Entry, entries
+from steering.catalogue.entries import EARLIER, WRITE_UP, Entry, entries
 from steering.catalogue.ladders import stored_ladder
 from steering.catalogue.logs import SAMPLE_VECTOR
 from steering.defaults import Role
 from steering.figures.study import SCORER_NAMES
-from steering.making.compiling import fits_by_default
 from steering.model.profiles import DEFAULT_PROFILES
 from steering.paths import ASSETS
 from steering.service.model_pool import ModelPool
@@ -49,8 +50,9 @@ def page_html(pool: ModelPool) -> str:
         "defaults": defaults,
         "limits": limits,
         "controls": [_control(option) for option in fields(Settings) if option.name != "reply_start"],
-        "models": [(role, pool.short_name(role)) for role in pool.names],
-        "fits": _fits(pool),
+        "models": [("author", pool.short_name("author")), ("chat", "The chat model that is chosen above")],
+        "chat_models": [(name, pool.short_name(name)) for name in pool.chat_models],
+        "labels_to_choose_on": FOLDS,
         "authors": [(name, author.label) for name, author in authors().items()],
         "gallery": gallery(),
         "scorers": list(SCORER_NAMES.items()),
@@ -66,7 +68,7 @@ def stylesheet() -> str:
     return "\n".join(file.read_text(encoding="utf-8") for file in sorted((WEB / "styles").glob("*.css")))
 
 
-def catalogue(pool: ModelPool) -> dict[str, Any]:
+def catalogue(pool: ModelPool, opening_model: str) -> dict[str, Any]:
     """One subject for each author and behaviour, with every way in which its vector was made."""
     subjects: dict[str, dict[str, Any]] = {}
     for role in get_args(Role):
@@ -74,14 +76,18 @@ def catalogue(pool: ModelPool) -> dict[str, Any]:
             if _is_offered(entry, role, pool):
                 group = "Authors" if entry.kind == "author" else "Behaviours"
                 subject = subjects.setdefault(entry.base, {"label": entry.label, "group": group, "methods": []})
-                label = f"{entry.method.capitalize()} · {pool.short_name(role)}"
-                method = {"name": entry.name, "role": role, "label": label, "is_listed": entry.variant != EARLIER}
-                subject["methods"].append(method)
+                method = {"name": entry.name, "role": role, "label": entry.method.capitalize()}
+                # Only the default chat model has a Reconstructor, so its vectors do not follow the page's picker.
+                only_for = pool.chat_models[0] if entry.variant == WRITE_UP["behaviour"] else None
+                subject["methods"].append(method | {"is_listed": entry.variant != EARLIER, "only_for": only_for})
     return {
         "subjects": list(subjects.values()),
         "author": defaults.VECTOR,
         "behaviour": _opening_behaviours()[0],
-        "opening": asdict(_opening(pool)),
+        "models": {"author": pool.short_name("author"), "default": pool.chat_models[0], "opening": opening_model},
+        "stored_model": DEFAULT_PROFILES["chat"].identity.name,
+        "openings": {name: asdict(replace(_opening(pool, name), model=name)) for name in pool.chat_models},
+        "refining": {name: _refining(pool, name) for name in pool.chat_models},
         "detected": SAMPLE_VECTOR if SAMPLE_VECTOR in gallery() else _opening_behaviours()[0],
         "marks": {"broken_below": BROKEN_BELOW, "reads_well": READS_WELL},
         "limits": {
@@ -94,15 +100,18 @@ def catalogue(pool: ModelPool) -> dict[str, Any]:
     }
 
 
-def _fits(pool: ModelPool) -> bool:
-    """The page is drawn before any file of the model is fetched, so it is taken to be a chat model."""
-    return fits_by_default(pool.identity("chat") or pool.names["chat"], True, bool(pool.writer), pool.reconstructor)
-
-
-def _opening(pool: ModelPool) -> Recipe:
+def _opening(pool: ModelPool, target: str) -> Recipe:
     """What Compile opens on: a vector that the default compiler made, and whose ladder is stored."""
-    is_default = pool.profile("chat") is DEFAULT_PROFILES["chat"] and not pool.reconstructor
-    return opening_recipe() if is_default and not _fits(pool) else ShippedRecipe(_opening_behaviours()[0])
+    is_default = pool.profile(target) is DEFAULT_PROFILES["chat"] and not pool.reconstructor
+    return opening_recipe() if is_default else ShippedRecipe(_opening_behaviours()[0])
+
+
+def _refining(pool: ModelPool, target: str) -> str:
+    """What Refine will cost."""
+    profile = pool.profile(target)
+    writer = None if pool.writer else profile and profile.writer
+    download = f" The first time, it downloads {Path(writer).name} to write them." if writer else ""
+    return f"It takes about a minute on two cores.{download}"
 
 
 def _is_offered(entry: Entry, role: Role, pool: ModelPool) -> bool:

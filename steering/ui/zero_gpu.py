@@ -15,11 +15,12 @@ from steering.generation.coherence_model import english_coherence_model
 from steering.making.autoencoders import find_reconstructor, load_reconstructor, load_verbalizer
 from steering.making.fitting.writers import load_writer
 from steering.model import encoder
+from steering.model.loading import Model
+from steering.model.profiles import DEFAULT_PROFILES
 from steering.progress import Progress
 from steering.scoring.reader import load_reader
 from steering.scoring.trait import load_trait_scorers
-from steering.service.costs import needs_fit
-from steering.service.file_jobs import download_job, export_job, upload_job
+from steering.service.costs import needs_fit, target_of
 from steering.service.model_pool import ModelPool
 from steering.service.runs import Stopped
 from steering.ui.quota import plain_refusal
@@ -75,36 +76,38 @@ def _in_worker(job: Job, argument: Any, cost: float) -> Iterator[Event]:
         left.set()
 
 
+def _load_chat_model(target: str) -> Model:
+    chat, reconstructor = _pool.model(target), _pool.reconstructor_of(target)
+    if reconstructor:
+        load_reconstructor(chat, reconstructor)
+    else:
+        find_reconstructor(chat)
+    if _pool.has_verbalizer and _pool.is_default_chat(target):
+        load_verbalizer(chat, _pool.verbalizer)
+    if chat.device != "cpu" and chat.tokenizer.is_chat:
+        load_writer(chat, _pool.writer, _pool.writer_model)
+    english_coherence_model(chat)
+    return chat
+
+
 def prepare(pool: ModelPool) -> Callable[[Job, Progress, Any, float], Iterator[Any]]:
     """Load every model now, as ZeroGPU requires, and return the way to run a job."""
     global _pool
     _pool = pool.on(pool.device or ("cuda:0" if torch.cuda.is_available() else "cpu"))
     _pool.model("author")
-    chat = _pool.model("chat")
-    if pool.reconstructor:
-        load_reconstructor(chat, pool.reconstructor)
-    else:
-        find_reconstructor(chat)
-    if pool.has_verbalizer:
-        load_verbalizer(chat, pool.verbalizer)
-    if chat.device != "cpu" and chat.tokenizer.is_chat:
-        load_writer(chat, pool.writer, pool.writer_model)
-    english_coherence_model(chat)
+    for target in pool.chat_models:
+        chat = _load_chat_model(target)
     load_trait_scorers()
     for device in ("cpu", chat.device):
         encoder.load_encoder(device)
         load_reader(device)
-    on_cpu = pool.on("cpu") if pool.has_default_models else None
+    on_cpu = pool.on("cpu")
     cpu_turn = threading.Lock()
     # A worker that was forked while a job on the CPU held this would wait for it for ever.
     lock = encoder.LOCK
     os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release)
 
     def run(job: Job, progress: Progress, argument: Any, cost: float) -> Iterator[Any]:
-        if on_cpu and job in (download_job, export_job, upload_job):
-            with cpu_turn:
-                yield from job(on_cpu, progress, argument)
-            return
         progress("Waiting for a GPU", 0, 0)
         try:
             for kind, content in _in_worker(job, argument, cost):
@@ -118,7 +121,8 @@ def prepare(pool: ModelPool) -> Callable[[Job, Progress, Any, float], Iterator[A
                     raise (SteeringError if kind == "refusal" else RuntimeError)(content)
         except gr.Error as error:  # How `spaces` says that the quota is spent, or that no GPU is free.
             # A fit would hold everyone up for minutes, and autograd in this process can break its later forks.
-            if on_cpu is None or needs_fit(_pool, argument):
+            is_small = pool.profile(target_of(argument)) in DEFAULT_PROFILES.values()
+            if not is_small or needs_fit(_pool, argument):
                 raise SteeringError(plain_refusal(error.message)) from error
             with cpu_turn:
                 yield from job(on_cpu, lambda label, *done: progress(f"On the CPU: {label.lower()}", *done), argument)

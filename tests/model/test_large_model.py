@@ -5,6 +5,7 @@ import re
 import subprocess
 from types import SimpleNamespace
 
+import psutil
 import pytest
 import torch
 import torch.nn.functional as F
@@ -127,7 +128,7 @@ def test_a_large_download_is_stated_or_refused_before_it_starts(tmp_path, monkey
         download, "try_to_load_from_cache", lambda _, file: {INDEX_FILE: str(tmp_path / file)}.get(file)
     )
     monkeypatch.setattr(loading, "fetch", offline)
-    monkeypatch.setattr(loading.psutil, "virtual_memory", lambda: SimpleNamespace(total=memory))
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(total=memory))
     with pytest.raises(steering.SteeringError, match=said):
         steering.load_model("them/large", "cpu")
     assert ("them/large is a download of 6.2 GB" in caplog.text) is (said == "offline")

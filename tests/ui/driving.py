@@ -8,6 +8,7 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
+from steering import defaults
 from steering.bench.server import serve
 from steering.deploy.staging import Space, stage
 
@@ -21,7 +22,9 @@ def serve_space(folder, *arguments, hidden=(), **options):
         file.rename(folder / file.name)
     command = (os.environ.get("SPACE_PYTHON", sys.executable), Path(__file__).with_name("rehearsed_space.py"))
     # In bfloat16 on a CPU, the default models would take minutes.
-    return serve(*arguments or ("--device", "cpu"), command=command, cwd=folder, **options)
+    return serve(
+        *arguments or ("--model", defaults.CHAT_MODEL, "--device", "cpu"), command=command, cwd=folder, **options
+    )
 
 
 @contextlib.contextmanager
@@ -66,6 +69,14 @@ def choose(page, elem_id, subject, method=None):
         methods.select_option(methods.locator("option", has_text=method).first.get_attribute("value"))
 
 
+def choose_model(page, name):
+    page.locator("#chat-model select").select_option(name)
+
+
+def undo(page, view, button="Undo"):
+    page.locator(f"#{view}-undo").get_by_role("button", name=button).click()
+
+
 def set_option(page, label, value):
     unfold(page, "Strength and decoding")
     field = page.get_by_label(label, exact=True).locator("visible=true")
@@ -88,6 +99,8 @@ class LadderView:
         self.caption = self.root.locator(".ladder-caption")
         self.verdict = self.root.locator(".ladder-verdict")
         self.stale = self.root.locator(".stale")
+        self.notice = self.root.locator(".ladder-notice")
+        self.linked = self.root.locator(".ladder-linked")
         self.unfinished = self.root.locator(".unfinished")
 
     def run(self, button):
@@ -139,6 +152,35 @@ class LadderView:
             texts.append(self.steered.text_content())
         self.page.mouse.up()
         return texts
+
+
+class Chat(LadderView):
+    def __init__(self, page, tokens):
+        super().__init__(page, "chat-ladder")
+        open_tab(page, "Chat")
+        set_option(page, "New tokens", tokens)
+        self.box, self.turns = page.locator("#chat-prompt textarea"), page.locator("#chat-conversation > ol > li")
+        self.replies = self.turns.locator(".chat-reply")
+
+    def start(self, message):
+        self.box.fill(message)
+        self.box.press("Enter")
+        expect(self.box).to_have_value("")
+
+    def send(self, message):
+        self.start(message)
+        self.wait()
+
+    def press(self, name):
+        self.page.locator("#chat-form").get_by_role("button", name=name).click()
+
+    def drag(self):
+        """The conversation grows and shrinks above the slider, so this moves it by value."""
+        texts = []
+        for rung in range(len(self.alphas())):
+            self.slider.fill(str(rung))
+            texts.append(self.steered.locator(".shared, .own").all_text_contents())
+        return ["".join(parts) for parts in texts]
 
 
 def start_long_ladder(page, tokens):

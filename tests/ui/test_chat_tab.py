@@ -6,36 +6,7 @@ import pytest
 from gradio_client import Client
 from playwright.sync_api import expect
 
-from tests.ui.driving import LadderView, choose, downloaded, open_tab, set_option
-
-
-class Chat(LadderView):
-    def __init__(self, page, tokens):
-        super().__init__(page, "chat-ladder")
-        open_tab(page, "Chat")
-        set_option(page, "New tokens", tokens)
-        self.box, self.turns = page.locator("#chat-prompt textarea"), page.locator("#chat-conversation ol > li")
-        self.replies = self.turns.locator(".chat-reply")
-
-    def start(self, message):
-        self.box.fill(message)
-        self.box.press("Enter")
-        expect(self.box).to_have_value("")
-
-    def send(self, message):
-        self.start(message)
-        self.wait()
-
-    def press(self, name):
-        self.page.locator("#chat-form").get_by_role("button", name=name).click()
-
-    def drag(self):
-        """The conversation grows and shrinks above the slider, so this moves it by value."""
-        texts = []
-        for rung in range(len(self.alphas())):
-            self.slider.fill(str(rung))
-            texts.append(self.steered.locator(".shared, .own").all_text_contents())
-        return ["".join(parts) for parts in texts]
+from tests.ui.driving import Chat, LadderView, choose, downloaded, set_option
 
 
 @pytest.fixture
@@ -90,7 +61,7 @@ def test_a_reload_pins_no_alpha_and_a_link_holds_no_conversation_unless_it_is_sh
     # No rung this weak is recommended, so an α that was kept from the first turn would be the last.
     expect(talk.slider).not_to_have_value("11")
 
-    assert not re.search("rhubarb|custard", unquote(talk.link()))
+    assert not re.search("rhubarb|custard|written", unquote(talk.link()))
     shared = talk.link("Share this conversation")
     stranger = LadderView(visit(shared), "steer-ladder")
     expect(stranger.steered).to_contain_text(talk.replies.last.text_content())
@@ -127,3 +98,39 @@ def test_a_stopped_reply_is_no_turn_and_a_new_seed_overwrites_nothing(page, talk
     expect(talk.box).to_have_value("Tell me a very long story.")
     expect(page.locator("#chat-reseed")).to_be_hidden()
     expect(talk.replies).to_have_text([first])
+
+
+WATCH_THE_REPLY = """() => {
+  window.sources = new Set();
+  const list = document.querySelector("#chat-conversation > ol");
+  const note = () => window.sources.add(list.querySelector(".chat-source")?.textContent || null);
+  new MutationObserver(note).observe(list, { subtree: true, childList: true });
+}"""
+
+
+def test_a_reply_is_not_swapped_and_its_marks_are_on_show(page):
+    talk = Chat(page, 16)
+    # On this short a ladder, the scores recommend a stronger rung than the one that was being read.
+    set_option(page, "Strongest α", 0.55)
+    page.evaluate(WATCH_THE_REPLY)
+    talk.send("Where should I go on holiday?")
+    (source,) = filter(None, page.evaluate("[...window.sources]"))
+    recommended = talk.root.locator(".flag.best")
+    expect(recommended).to_be_visible()
+    assert f"α = {recommended.text_content().split()[-1]}," not in source
+    expect(talk.turns.locator(".chat-marks")).to_contain_text(re.compile(r"coherent [\d.]+ · trait [\d.]+"))
+    expect(talk.verdict).to_be_hidden()
+
+
+def test_a_reply_is_markdown_and_fetches_nothing(page, talk):
+    talk.send("Hello")
+    reply = "**Bold**\n\n1. <img src=x onerror='window.ran=1'>\n2. ![a](https://example.org/a.png)"
+    change = """(reply) => {
+      const chat = JSON.parse(localStorage["steering-lab:chat"]);
+      localStorage["steering-lab:chat"] = JSON.stringify({ ...chat, newest: null, turns: [{ ...chat.turns[0], reply }] });
+    }"""
+    page.evaluate(change, reply)
+    page.reload()
+    expect(talk.replies.locator("strong")).to_have_text("Bold")
+    expect(talk.replies.locator("ol > li")).to_have_text(["<img src=x onerror='window.ran=1'>", "!a"])
+    assert (talk.replies.locator("img").count(), page.evaluate("window.ran")) == (0, None)

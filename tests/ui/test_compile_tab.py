@@ -49,10 +49,11 @@ def test_a_visitor_compiles_downloads_and_comes_back(page, chat, visit, address,
 
 def test_a_stored_entry_shows_what_made_it_and_the_editor_hints_and_drafts(page):
     view = open_compile(page)
+    unfold(page, "Pairs and compiler")
+    choose(page, "start", "Pirate")
     expect(page.locator("#positive textarea")).to_have_value(gallery()["pirate"].instruction)
     expect(page.get_by_label("Example reply", exact=True).first).to_have_value(fitted_replies("pirate")[0][1])
     expect(view.stale).to_be_hidden()
-    unfold(page, "Pairs and compiler")
     choose(page, "start", "Gandhi", "Reconstructor")
     more = page.locator("#pair-editor li textarea")
     expect(more.nth(3)).to_have_value(gallery()["gandhi"].pairs[2][1])
@@ -80,7 +81,7 @@ def test_nothing_out_of_sight_carries_into_the_next_vector(tiny_page):
     page.locator("#pair-editor summary").click()
     page.locator("#positive textarea").fill("Mention owls")
     expect(page.locator("#pair-editor li textarea")).to_have_count(0)
-    expect(page.locator("#compiler select")).to_have_value("fitted")
+    expect(page.locator("#compiler select")).to_have_value("direct")
     expect(page.locator("#compile-name input")).to_have_value("")
 
 

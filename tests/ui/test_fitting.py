@@ -2,34 +2,41 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.ui.driving import LadderView, library_button, open_compile, saved_names, set_option, unfold
+from tests.ui.driving import LadderView, library_button, open_compile, saved_names, set_option, undo, unfold
 
 PIRATE = re.compile(r"\b(arr+|matey|ye|yer|ahoy|aye)\b", re.IGNORECASE)
 
 
-def test_a_request_is_fitted_renamed_shared_and_reopened(page, visit, writer):
+def test_a_request_is_compiled_refined_preferred_shared_and_reopened(page, visit, writer):
     _, asked = writer
     asked.clear()
-    view = open_compile(page)
+    view, refined = open_compile(page), LadderView(page, "refine-ladder")
     page.get_by_label("More like this", exact=True).fill("Talk like an old pirate")
     set_option(page, "New tokens", 12)
-    page.locator("#compile-start").click()
-    # While it is fitted there is a quick ladder that shows the trait, or else the examples.
-    quick = view.title.filter(has_text="a quick look")
-    expect(quick.or_(view.root.locator(".written").first)).to_be_visible(timeout=600_000)
-    view.wait()
-    expect(view.title).to_have_text("old pirate")
+    view.run(page.locator("#compile-start"))
+    expect(view.caption).to_contain_text("reconstructor compiler")
+    assert not asked
     first = view.drag()
-    assert not PIRATE.search(first[0])
-    assert len(list(filter(PIRATE.search, first))) >= 3, first
+
+    refined.run(page.locator("#compile-refine"))
+    fitted = refined.drag()
+    assert not PIRATE.search(fitted[0])
+    assert len(list(filter(PIRATE.search, fitted))) >= 3, fitted
+    assert view.drag() == first != fitted
+    expect(saved_names(page)).to_have_text(["old pirate (refined)", "old pirate"])
     replies = page.get_by_label("Example reply", exact=True)
+    expect(replies.first).to_be_editable()
     written = [reply.input_value() for reply in replies.all()]
 
+    page.get_by_role("button", name="Keep the refined vector").click()
+    expect(saved_names(page)).to_have_text(["old pirate"])
+    expect(refined.root).to_be_hidden()
+    expect(view.stale).to_be_hidden()
     page.locator("#compile-name input").fill("salty")
     view.run(page.locator("#compile-start"))
     expect(saved_names(page)).to_have_text(["salty"])
-    assert (view.drag(), len(asked)) == (first, 8)
-    expect(LadderView(visit(view.link()), "steer-ladder").steered).to_have_text(first[-1])
+    assert (view.drag(), len(asked)) == (fitted, 8)
+    expect(LadderView(visit(view.link()), "steer-ladder").steered).to_have_text(fitted[-1])
 
     page.get_by_label("More like this", exact=True).fill("Half a thought")
     page.reload()
@@ -38,20 +45,27 @@ def test_a_request_is_fitted_renamed_shared_and_reopened(page, visit, writer):
     assert ([reply.input_value() for reply in replies.all()], len(asked)) == (written, 8)
 
 
-def test_compile_fits_to_edited_examples_and_never_writes_over_them(tiny_page):
+def test_refine_fits_to_edited_examples_and_never_writes_over_them(tiny_page):
     page, view = tiny_page, open_compile(tiny_page)
     set_option(page, "New tokens", 2)
     unfold(page, "Example replies")
     replies = page.get_by_label("Example reply", exact=True)
     replies.first.fill("Arr, <b>boil</b> yer rice, matey!")
-    page.get_by_role("button", name="Remove this example").last.click()
+    for _ in range(2):
+        page.get_by_role("button", name="Remove this example").last.click()
+    undo(page, "compile")
     page.get_by_role("button", name="Add an example").click()
     page.get_by_label("Question", exact=True).last.fill("Where is the map?")
-    page.get_by_role("button", name="Fit again").click()
+    page.get_by_role("button", name="Fit to these examples").click()
     expect(view.error).to_contain_text("example 12 is empty")
     replies.last.fill("Under me hat!")
-    page.get_by_label("More like this", exact=True).fill("Talk like a ship's cook")
-    view.run(page.locator("#compile-start"))
+    view.run(page.locator("#compile-refine"))
     expect(view.caption).to_contain_text("fitted to 12 examples")
     expect(replies.first).to_have_value("Arr, <b>boil</b> yer rice, matey!")
-    expect(replies.last).to_have_value("Under me hat!")
+
+    replies.last.fill("Under me bunk!")
+    expect(view.stale).to_contain_text("“Example replies”")
+    LadderView(page, "refine-ladder").run(page.locator("#compile-refine"))
+    page.get_by_role("button", name="Keep the first").click()
+    expect(saved_names(page)).to_have_count(1)
+    expect(page.locator("#refined")).to_be_hidden()

@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 import steering
 from steering.bench.server import serve
 from steering.catalogue.prompts import opening_request
+from steering.ui.markdown import rendered
 from tests.ui.driving import LadderView, choose, downloaded, open_compile, open_tab, saved_names
 
 PROMPT = "How can I study better?"
@@ -44,7 +45,9 @@ def test_a_prompt_and_a_vector_alone_give_the_same_text_everywhere(cli, chat, pa
     talk.run(page.locator("#chat-start"))
     for alpha, whole in ((0, steering.generate(chat, PROMPT, vector, 0)), (vector.alpha, expected)):
         talk.slider.fill(str(talk.alphas().index(alpha)))
-        expect(page.locator("#chat-conversation ol .chat-reply:not(.cut)")).to_have_text(whole)
+        expect(page.locator("#chat-conversation > ol .chat-reply:not(.cut)")).to_have_js_property(
+            "innerHTML", rendered([whole])[whole].strip().replace("<br />", "<br>").replace("&quot;", '"')
+        )
         expect(page.locator("#chat-start")).to_be_enabled()
         assert len(whole) > len(from_route[alpha]) or alpha
 
@@ -76,7 +79,7 @@ def test_a_typed_request_gives_the_same_vector_and_text_everywhere(cli, chat, vi
     assert "owl" in expected.lower()
     cli("compile", request, "--out", tmp_path / "command.npz")
 
-    # The shared app names a writer, and so fits.
+    # The shared app names a writer, so its route fits.
     with serve("--device", "cpu") as address:
         route = Client(address, verbose=False, analytics_enabled=False).predict(request, api_name="/compile")
         (tmp_path / "route.npz").write_bytes(base64.b64decode(route["npz"]))

@@ -1,13 +1,19 @@
 """A run ends only when its owner stops or replaces it."""
 
+import sys
+
 from playwright.sync_api import expect
 
 from steering.bench.server import serve
 from tests.ui.driving import (
+    LadderView,
     compile_pair,
+    downloaded,
+    library_button,
     open_tab,
     saved_names,
     start_long_ladder,
+    upload_vector,
 )
 
 
@@ -74,3 +80,21 @@ def test_a_vector_is_saved_when_its_runs_frames_come_all_at_once(tiny_page):
     compile_pair(tiny_page, "A loud reply", name="loud")
     expect(saved_names(tiny_page)).to_have_text(["loud"])
     assert tiny_page.evaluate("window.cameInOneBurst")
+
+
+STUCK_DOWNLOAD = """import sys, threading
+from steering.cli import main
+from steering.service import model_pool
+model_pool.load_model = lambda name, device, precision, progress: (progress("Stuck", 0, 0), threading.Event().wait())
+main(["app"])"""
+
+
+def test_files_do_not_wait_behind_a_model(visit, tmp_path):
+    with serve(command=(sys.executable, "-c", STUCK_DOWNLOAD)) as address:
+        waiting, page = visit(address), visit(address)
+        waiting.locator("#steer-start").click()
+        expect(waiting.locator("#steer-status")).to_contain_text("Stuck")
+        page.set_default_timeout(30_000)
+        upload_vector(page, LadderView(page, "steer-ladder").exported("gguf", tmp_path))
+        expect(saved_names(page)).to_have_text(["shakespeare"])
+        assert downloaded(page, library_button(page, "shakespeare", "Download"), tmp_path).name == "shakespeare.npz"

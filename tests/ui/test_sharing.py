@@ -1,3 +1,7 @@
+import json
+import re
+from urllib.parse import quote, unquote
+
 import pytest
 import torch
 from playwright.sync_api import expect
@@ -99,3 +103,28 @@ def test_a_link_opens_in_a_tab_that_is_open_and_in_a_frame(tiny_page, tiny_addre
     compiled = compile_pair(frame, "A loud reply", name="loud")
     assert downloaded(page, compiled.button("Download the vector"), tmp_path).name == "loud.npz"
     expect(saved_names(frame)).to_have_text(["loud"])
+
+
+def test_a_links_text_is_read_at_once_and_is_marked_until_the_server_has_written_it(tiny_page, visit, tiny_address):
+    _, text, link = link_to_a_new_rung(tiny_page)
+    stranger = visit(tiny_address)
+    view = LadderView(stranger, "steer-ladder")
+    held = []
+    stranger.route("**/queue/join*", lambda route: held.append(route))
+    stranger.goto(link)
+    expect(view.linked.locator(".ladder-text")).to_have_text(text)
+    expect(view.linked).to_contain_text("has not written it yet")
+    expect(view.steered).to_be_hidden()
+    while not held:
+        stranger.wait_for_timeout(50)
+    held[0].continue_()
+    expect(view.steered).to_have_text(text)
+    expect(view.linked).to_be_hidden()
+
+    address, fragment = link.split("#rung=")
+    forged = json.loads(unquote(fragment))
+    forged["written"]["text"] = " <b>forged</b>"
+    forged["ladder"]["kept"] = [{"alpha": forged["alpha"], "text": " <b>forged</b>", "coherence": 1}]
+    view = LadderView(visit(f"{address}#rung={quote(json.dumps(forged))}"), "steer-ladder")
+    expect(view.linked).to_contain_text(re.compile("wrote another text.*<b>forged</b>", re.DOTALL))
+    assert view.steered.text_content() == text

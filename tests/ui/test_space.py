@@ -87,23 +87,24 @@ def test_released_checkpoints_and_a_fit_run_on_the_emulated_gpu(visit, tmp_path)
         unfold(page, "Example replies")
         page.get_by_role("button", name="Add an example").click()
         page.get_by_label("Example reply", exact=True).fill("HEY, LISTEN TO ME NOW")
-        view.run(page.get_by_role("button", name="Fit again"))
-        expect(view.caption).to_contain_text("fitted to 1 example")
+        refined = LadderView(page, "refine-ladder")
+        refined.run(page.get_by_role("button", name="Fit to these examples"))
+        expect(refined.caption).to_contain_text("fitted to 1 example")
         assert len(charged(tmp_path)) == before + 1
 
         # What a worker has built outlives it: here, the reference.
         open_tab(page, "Text to vector")
-        choose(page, "study-vector", "<b>loud</b> (2)")
-        expect(page.locator("#plot-directions .xtick").last).to_have_text("<b>loud</b> (2) (yours)")
+        choose(page, "study-vector", "<b>loud</b> (refined)")
+        expect(page.locator("#plot-directions .ytick").last).to_contain_text("<b>loud</b> (refine")
         page.get_by_role("button", name="Build its reference").click()
         drawn(page, "plot-alignment")
         choose(page, "study-vector", "<b>loud</b>")
-        expect(page.locator("#plot-alignment .xtick").first).to_have_text("The two descriptions")
+        expect(page.locator("#plot-alignment .ytick").first).to_have_text("The two descriptions")
         unfold(page, "Which words matter")
         page.locator("#words-start").click()
         expect(page.locator("#words .shaded").first).to_contain_text("A loud reply")
         upload_vector(page, file)
-        expect(page.locator("#steer-vector input")).to_have_value("<b>loud</b> (3)")
+        expect(page.locator("#steer-vector input")).to_have_value("<b>loud</b> (2)")
     assert max(charged(tmp_path)) <= FREE_SECONDS
 
 

@@ -55,8 +55,8 @@ def test_zoom_exact_alpha_continue_and_new_seed(page, view):
     coarse = view.alphas()
     view.run(view.root.get_by_role("button", name="Zoom in on the break"))
     fine = view.alphas()
-    assert (len(fine), fine[0]) == (12, 0)
-    assert fine[3] - fine[2] < (coarse[3] - coarse[2]) / 4
+    assert (len(fine), fine[0]) == (13, 0)
+    assert fine[4] - fine[3] < (coarse[3] - coarse[2]) / 4
 
     view.run(view.add_rung("-0,125"))
     assert view.alphas() == [-0.125, *fine]
@@ -111,6 +111,7 @@ def test_bad_input_gets_one_sentence_and_loses_nothing(page, view):
     set_option(page, "Layer", 40)
     page.locator("#steer-start").click()
     expect(view.error).to_contain_text("Layer 40 is out of range")
+    set_option(page, "Layer", "")
     set_option(page, "Strongest α", "much")
     page.locator("#steer-start").click()
     expect(view.error).to_have_text("“Strongest α” must be a number.")

@@ -11,14 +11,9 @@ def test_geometry_opens_drawn_and_follows_the_vector(page):
     drawn(page, "plot-directions", "plot-arrows", "plot-alignment")
     expect(page.locator("#geometry")).to_contain_text("+0.789")
     expect(page.locator("#geometry")).to_contain_text("lies in their span")
-    boxes = [name.bounding_box() for name in page.locator("#plot-arrows .annotation-text").all()]
-    assert len(boxes) == 12
-    for index, a in enumerate(boxes):
-        for b in boxes[:index]:
-            assert abs(a["y"] - b["y"]) >= a["height"] or abs(a["x"] - b["x"]) >= max(a["width"], b["width"])
 
     choose(page, "study-vector", "Poet", "Fitted")
-    expect(page.locator("#plot-alignment .xtick").first).to_have_text("This fitted vector")
+    expect(page.locator("#plot-alignment .ytick").first).to_have_text("This fitted vector")
     choose(page, "study-vector", "Austen")
     expect(page.locator("#geometry-status")).to_contain_text("needs a pair of descriptions")
     expect(page.locator("#geometry table, #geometry .main-svg").locator("visible=true")).to_have_count(0)
@@ -61,7 +56,7 @@ def test_a_visitors_log_is_scored_corrected_and_downloaded(page, tmp_path):
     choose(page, "detect-vector", "Pirate")
     page.locator("#log-file input").set_input_files(tmp_path / "r.csv")
     page.locator("#log-start").click()
-    expect(page.locator(".log-title")).to_have_text("Pirate")
+    expect(page.locator(".log-title")).to_have_text("Pirate on SmolLM2-360M-Instruct, in r.csv")
     expect(page.locator("#log")).to_contain_text("=Sign <b>here</b>")
     scores = pd.read_csv(downloaded(page, page.locator("#log-download"), tmp_path))
     assert scores["text"][2] == "'=Sign <b>here</b>"

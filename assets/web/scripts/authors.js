@@ -1,7 +1,8 @@
 // The Authors tab: the write-up's study from stored results, and then the visitor's own authors, blends and sweeps.
 import { drawCard } from "./cards.js";
-import { cloned, find, make, onSubmit, typedNumber } from "./dom.js";
-import { valuesOf } from "./fields.js";
+import { chosenModel, modelLabel } from "./chat-model.js";
+import { cloned, find, make, onSubmit, say, typedNumber } from "./dom.js";
+import { labelledValues, staleNote, valuesOf } from "./fields.js";
 import { drawHeatmap } from "./heatmap.js";
 import * as library from "./library.js";
 import { drawPanel } from "./panel.js";
@@ -34,10 +35,13 @@ async function showVoices(root) {
 
 async function showGrid(root) {
   const asked = JSON.stringify(valuesOf(root));
+  // Another author's cells must not stand under this one's name, even while the server is asked.
+  root.dataset.loading = "";
   const [cells, panel] = await look("author-grid", valuesOf(root));
   if (asked !== JSON.stringify(valuesOf(root))) return;
   drawHeatmap(find("#study-heatmap"), cells);
   drawPanel(root, panel);
+  delete root.dataset.loading;
 }
 
 async function showStudy() {
@@ -54,12 +58,12 @@ function startOwnAuthor(form) {
   function keep({ recipe, advice }) {
     const { id, name } = library.add(recipe);
     const open = make("button", { type: "button", onclick: () => openVector({ id }, { writes: true }) }, "Open in Steer");
-    return make("p", {}, make("b", {}, name), ` is saved under “My vectors”. ${advice} `, open);
+    return make("p", {}, make("b", {}, name), ` is saved under “My vectors”, for ${modelLabel(recipe)}. ${advice} `, open);
   }
 
   async function extract() {
     library.checkRoom(0);
-    runner.run("extract", { ...(await withUploads(form)), room: library.room() }, ({ state, result }) => {
+    runner.run("extract", { ...(await withUploads(form)), model: chosenModel(), room: library.room() }, ({ state, result }) => {
       if (state === "done") find("#own-result").replaceChildren(...result.map(keep));
     });
   }
@@ -76,7 +80,7 @@ function startBlend(form) {
 
   async function blend() {
     const weights = Object.values(valuesOf(form)).map((typed) => typedNumber(typed || "0"));
-    if (!weights.every(Number.isFinite)) throw new Problem("Each weight must be a number.");
+    if (!weights.every(Number.isFinite)) throw new Problem("Each weight must be a number, such as 0.5 or 1000.");
     const parts = pickers.flatMap((picker, index) => (weights[index] ? [[weights[index], picker.recipe]] : []));
     const { id } = library.add(await look("blend", { parts }));
     openVector({ id }, { writes: true });
@@ -90,22 +94,28 @@ function startSweep(form) {
   const wanted = (vector) => Boolean(vector.id ? vector.exemplars?.length : vector.role === "author");
   const picker = new Picker("sweep-vector", onAuthorModel("austen-mean"), { wanted });
   let shown = overReloads("sweep", () => shown);
+  const formNow = () => ({ ...picker.labelled, ...labelledValues(form) });
+  const markStale = () => say(find(".stale", form), staleNote(shown?.madeBy, formNow()));
 
   function draw() {
     find("#sweep-title").textContent = shown.title;
     drawHeatmap(find("#sweep-heatmap"), shown.cells);
+    markStale();
   }
 
-  function sweep() {
-    const title = `${picker.box.value}, on ${valuesOf(form).prompts} prompts`;
+  async function sweep() {
+    say(find("#sweep-notice"), await picker.moveToLayers(valuesOf(form).layers));
+    const [title, madeBy] = [`${picker.title}, on ${valuesOf(form).prompts} prompts`, formNow()];
     runner.run("sweep", { ...valuesOf(form), recipe: picker.recipe }, ({ result }) => {
-      if (!result || JSON.stringify(result) === JSON.stringify(shown?.cells)) return;
-      shown = { title, cells: result };
+      if (!result || JSON.stringify([result, madeBy]) === JSON.stringify([shown?.cells, shown?.madeBy])) return;
+      shown = { title, madeBy, cells: result };
       draw();
     });
   }
 
   onSubmit(form, () => runner.attempt(sweep));
+  form.addEventListener("input", markStale);
+  picker.onChange(markStale);
   if (shown) draw();
 }
 

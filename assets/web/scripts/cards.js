@@ -34,7 +34,7 @@ export function drawCard(card, { title, about = "", lead, text, coherence, finis
   for (const [part, content] of Object.entries(texts)) find(`.${part}`, card).textContent = content;
   find(".fork", card).hidden = text === other;
   find(".own", card).classList.toggle("nothing", coherence !== null && !text.trim());
-  find(".ladder-text", card).classList.toggle("cut", coherence !== null && finished === false);
+  find(".ladder-text", card).classList.toggle("cut", (coherence !== null || Boolean(about)) && finished === false);
   const score = find(".score", card);
   score.className = `score ${grade(coherence)}`;
   score.textContent = coherence === null ? "" : `${grade(coherence)} · ${coherence.toFixed(2)}`;

@@ -1,13 +1,16 @@
 // The Chat tab. The newest reply is a ladder, and the conversation goes on from the rung on show.
-import { baselineOf } from "./cards.js";
-import { button, cloned, find, onAction, onSubmit, saveFile, showNumber } from "./dom.js";
+import { baselineOf, grade, offPrompt, wandered } from "./cards.js";
+import { modelLabel, onModelChange, warm } from "./chat-model.js";
+import { button, cloned, find, onAction, onSubmit, same, saveFile, showNumber } from "./dom.js";
 import { LadderForm } from "./ladder-form.js";
 import { LadderView } from "./ladder.js";
+import { drawMarkdown, fetchMarkdown } from "./markdown.js";
 import { Picker } from "./picker.js";
 import { Runner } from "./runner.js";
 import { Problem, catalogue, look } from "./server.js";
 import { overReloads, withStorage } from "./storage.js";
 import { whenFirstShown } from "./tabs.js";
+import { Undo } from "./undo.js";
 
 const KEY = "steering-lab:chat";
 // `newest` is the ladder view's state for the last turn, if that turn still has its ladder.
@@ -27,13 +30,22 @@ const picker = new Picker(
 );
 
 let chat = EMPTY;
-let undone = null;
+const undo = new Undo("chat", () => chat, switchTo);
 // A message that has been sent, and has no word of a reply yet.
 let waiting = null;
 // The rung whose whole reply was last asked for, and the timer until that is sent.
 let finishing = { key: null, timer: null };
 
 const isBusy = () => view.runner.busy || rest.busy || finishing.timer !== null;
+
+// The meters read a rung, which may be only the opening of the reply.
+function marksOf(ladder, rung) {
+  if (rung.coherence === null) return null;
+  const trait = rung.trait != null && `trait ${rung.trait.toFixed(2)}`;
+  const said = [`${grade(rung.coherence)} ${rung.coherence.toFixed(2)}`, trait, wandered(ladder, rung) && offPrompt(ladder)];
+  const isOfOpening = rung.finished === false || rung.reachedLimit !== undefined;
+  return { grade: grade(rung.coherence), said: `${isOfOpening ? "Its opening: " : ""}${said.filter(Boolean).join(" · ")}` };
+}
 
 function turnOf(ladder, rung) {
   const { prompt, reply_start } = ladder.request;
@@ -43,15 +55,17 @@ function turnOf(ladder, rung) {
     reply: reply_start + rung.text,
     baseline: reply_start + baseline.text,
     cut: { reply: rung.finished === false, baseline: baseline.finished === false },
-    steering: { vector: ladder.title, alpha: rung.alpha, settings: ladder.caption },
+    steering: { vector: ladder.title, model: modelLabel(ladder.request.recipe), alpha: rung.alpha, settings: ladder.caption },
+    marks: marksOf(ladder, rung),
     unfinished: Boolean(ladder.unfinished) && rung.coherence === null,
   };
 }
 
-function drawTurn(row, { message, reply = "", baseline = "", steering, unfinished, cut = {} }, isWriting = false) {
-  const source = steering ? `${steering.vector}, α = ${showNumber(steering.alpha)}` : "";
-  const texts = { message, reply: reply.trim(), baseline: baseline.trim(), source };
-  for (const [part, text] of Object.entries(texts)) find(`.chat-${part}`, row).textContent = text;
+function drawTurn(row, { message, reply = "", baseline = "", steering, marks, unfinished, cut = {} }, isWriting = false) {
+  const source = steering ? `${steering.vector}, α = ${showNumber(steering.alpha)}${steering.model ? `, on ${steering.model}` : ""}` : "";
+  for (const [part, text] of Object.entries({ message, source })) find(`.chat-${part}`, row).textContent = text;
+  for (const [part, text] of Object.entries({ reply, baseline })) drawMarkdown(find(`.chat-${part}`, row), text);
+  Object.assign(find(".chat-marks", row), { textContent: marks?.said ?? "", className: `chat-marks ${marks?.grade ?? ""}` });
   find(".chat-source", row).title = steering?.settings ?? "";
   for (const part of ["reply", "baseline"]) find(`.chat-${part}`, row).classList.toggle("cut", Boolean(cut[part]));
   find(".chat-cut", row).hidden = !cut.reply || unfinished || isWriting;
@@ -61,7 +75,7 @@ function drawTurn(row, { message, reply = "", baseline = "", steering, unfinishe
 }
 
 function draw() {
-  const list = find("ol", conversation);
+  const list = find(":scope > ol", conversation);
   const turns = waiting === null ? chat.turns : [...chat.turns, { message: waiting }];
   const busy = isBusy();
   while (list.children.length > turns.length) list.lastElementChild.remove();
@@ -74,7 +88,6 @@ function draw() {
   find(".ladder-body", view.root).hidden = !chat.newest || waiting !== null;
   for (const action of ["new", "back", "save"]) button(action, form.root).hidden = !turns.length;
   button("reseed", form.root).hidden = !chat.newest;
-  button("undo", form.root).hidden = !undone;
   find("#chat-start").disabled = button("reseed", form.root).disabled = busy;
 }
 
@@ -107,7 +120,7 @@ function finishShownRung() {
   };
   const start = () => {
     finishing.timer = null;
-    rest.attempt(() => rest.run("reply", request, receive)).then(draw);
+    rest.attempt(() => rest.run("reply", request, receive, { isQuiet: true })).then(draw);
   };
   finishing = { key, timer: setTimeout(start, REST_MILLISECONDS) };
 }
@@ -119,14 +132,20 @@ function stopFinishing() {
 }
 
 // What was being written belongs to the conversation that is left.
-function switchTo(next, previous = null) {
+function switchTo(next) {
   view.runner.abandon();
   stopFinishing();
   giveBackMessage();
-  [chat, undone] = [next, previous];
-  view.show(chat.newest ?? {});
+  show(next);
   store();
   draw();
+}
+
+function show(next) {
+  chat = next;
+  const { rungs = [], request } = chat.newest?.ladder ?? {};
+  fetchMarkdown(rungs.map((rung) => request.reply_start + rung.text));
+  view.show(chat.newest ?? {});
 }
 
 function giveBackMessage() {
@@ -149,21 +168,27 @@ function send() {
   if (isBusy()) return;
   if (!message.trim()) throw new Problem("The message is empty.");
   answer(message, chat.turns);
-  [waiting, undone, form.prompt.value] = [message, null, ""];
+  [waiting, form.prompt.value] = [message, ""];
   draw();
 }
 
 function writeAgain() {
   form.reseed();
   answer(chat.turns.at(-1).message, chat.turns.slice(0, -1));
-  undone = chat;
+  undo.keep("Wrote the last reply again.");
   draw();
 }
 
 function takeBack() {
   if (waiting !== null) return switchTo(chat);
   form.prompt.value ||= chat.turns.at(-1).message;
-  switchTo({ ...chat, turns: chat.turns.slice(0, -1), newest: null }, chat);
+  undo.keep("Took back a turn.");
+  switchTo({ ...chat, turns: chat.turns.slice(0, -1), newest: null });
+}
+
+function startAfresh() {
+  undo.keep("Started a new conversation.");
+  switchTo(EMPTY);
 }
 
 function save() {
@@ -177,7 +202,9 @@ function save() {
 
 // Openings for the chosen vector, and its stored reply to the first.
 async function suggest() {
+  const asked = picker.labelled;
   const { stored, prompts } = await look("vector", picker.recipe);
+  if (!same(asked, picker.labelled)) return;
   form.suggest(prompts, () => attempt(send));
   const rung = stored?.rungs.find(({ alpha }) => alpha === stored.recommended);
   const example = rung && turnOf({ ...stored, title: `A stored example: ${stored.title}` }, rung);
@@ -188,8 +215,7 @@ const stored = () => ({ ...EMPTY, ...withStorage((items) => JSON.parse(items.get
 
 export function startChat() {
   form.prompt.value ||= overReloads("chat", () => waiting) ?? "";
-  chat = stored();
-  view.show(chat.newest ?? {});
+  show(stored());
   draw();
   whenFirstShown(conversation, () => attempt(suggest).then(draw));
 }
@@ -197,7 +223,8 @@ export function startChat() {
 onSubmit(form.root, () => attempt(send));
 onAction(form.root, "reseed", () => attempt(writeAgain));
 onAction(form.root, "back", takeBack);
-onAction(form.root, "new", () => switchTo(EMPTY, chat));
-onAction(form.root, "undo", () => switchTo(undone));
+onAction(form.root, "new", startAfresh);
 onAction(form.root, "save", save);
+form.prompt.addEventListener("input", () => picker.choice?.name && warm(picker.recipe));
+onModelChange(() => picker.choice?.name && attempt(suggest));
 window.addEventListener("storage", ({ key }) => key === KEY && !isBusy() && switchTo(stored()));

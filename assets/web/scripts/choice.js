@@ -1,5 +1,6 @@
 // One α for the visitor's own prompts: prompts against strengths, with each reply a click away.
-import { button, find, findAll, make, onAction, onSubmit, showNumber } from "./dom.js";
+import { button, find, findAll, make, onAction, onSubmit, say, showNumber } from "./dom.js";
+import { labelledValues, staleNote } from "./fields.js";
 import * as library from "./library.js";
 import { Runner } from "./runner.js";
 import { withUploads } from "./server.js";
@@ -8,7 +9,7 @@ import { keepFields, overReloads } from "./storage.js";
 const root = find("#choice-result");
 const form = find("#choice-form");
 const runner = new Runner("choice");
-// The server's view, and the id of the saved vector that it was made from.
+// The server's view, the form that made it, and the id of the saved vector that it was made from.
 let state = overReloads("choice", () => state);
 
 const titleOf = ({ alpha }) => (alpha === null ? "System prompt" : `α = ${showNumber(alpha)}`);
@@ -47,26 +48,35 @@ function draw() {
 }
 
 // A saved vector that holds its numbers takes the new α, and any other gets a copy in My vectors.
-function keep() {
-  const { view, id } = state;
+function keep(formNow) {
+  const { view, id, madeBy } = state;
+  const wasFresh = !staleNote(madeBy, formNow());
   const entry = id && library.get(id);
   const isSame = entry?.packed && entry.revision === state.revision;
   const kept = isSame ? library.replace(id, { ...view.recipe, name: entry.name }) : library.add(view.recipe);
+  if (wasFresh) state.madeBy = formNow();
   Object.assign(button("keep", root), { disabled: true, textContent: `Saved in “${kept.name}”, under My vectors` });
 }
 
 export function startChoice(picker) {
+  const formNow = () => ({ ...picker.labelled, ...labelledValues(form) });
+  const markStale = () => say(find(".stale", root), staleNote(state?.madeBy, formNow()));
+
   async function choose() {
-    const { recipe } = picker;
+    const [{ recipe }, madeBy] = [picker, formNow()];
     runner.run("choice", { ...(await withUploads(form)), recipe }, (frame) => {
       if (frame.state !== "done") return;
-      state = { view: frame.result, id: recipe.id, revision: recipe.revision };
+      state = { view: frame.result, madeBy, id: recipe.id, revision: recipe.revision };
       draw();
+      markStale();
     });
   }
 
   keepFields(form);
   onSubmit(form, () => runner.attempt(choose));
-  onAction(root, "keep", () => runner.attempt(keep));
+  onAction(root, "keep", () => runner.attempt(() => keep(formNow)).then(markStale));
+  form.addEventListener("input", markStale);
+  picker.onChange(markStale);
   if (state) draw();
+  markStale();
 }

@@ -1,70 +1,104 @@
 // The Compile tab: a request in, and a vector with its ladder out.
-import { find, findAll, make, newSeed, onAction, onSubmit, same } from "./dom.js";
+import { chooseModel, chosenModel, modelLabel, modelOf, onModelChange, warm } from "./chat-model.js";
+import { drawWords, form, formNow, madeBy, recipeNow, runCompile } from "./compiling.js";
+import { find, newSeed, onAction, onSubmit, same } from "./dom.js";
 import * as examples from "./examples.js";
 import { fill, valuesOf } from "./fields.js";
-import { LadderForm } from "./ladder-form.js";
 import { LadderView } from "./ladder.js";
 import * as library from "./library.js";
 import * as pairs from "./pairs.js";
 import { Picker } from "./picker.js";
-import { Runner } from "./runner.js";
-import { catalogue, look } from "./server.js";
+import * as refined from "./refine.js";
+import { Problem, catalogue, look } from "./server.js";
 import { overReloads } from "./storage.js";
 import { openTab } from "./tabs.js";
+import { Undo } from "./undo.js";
 
-// About what a vector with many layers of the default model takes in the browser.
-const PACKED_CHARACTERS = 125000;
-
-const form = new LadderForm("compile");
-const view = new LadderView("compile", { formNow: () => ({ ...describedNow(), ...form.labelled() }) });
+const tab = find("#compile-tab");
+const view = new LadderView("compile", { formNow });
 const attempt = (action) => view.runner.attempt(action);
 const isDescribed = (vector) => Boolean(vector.id ? vector.pairs?.length : vector.role === "chat" && !vector.name.endsWith("-mean"));
-const start = new Picker("start", null, { wanted: isDescribed, onpick: () => attempt(() => open(start.choice)) });
+const start = new Picker("start", null, { wanted: isDescribed, onpick: () => attempt(() => open(start.recipe)) });
+const undo = new Undo("compile", stateNow, restore);
 
 // The vector that the tab last made or opened: what described it, and its id if it is the visitor's own.
 let current = null;
 
-function describedNow() {
-  const { pairs: [[more, less], ...others], compiler, writer } = pairs.described();
-  return { "More like this": more, "Less like this": less, Pairs: JSON.stringify(others), Compiler: compiler, Writer: writer };
+function stateNow() {
+  const typed = { values: valuesOf(form.root), described: pairs.described(), examples: examples.state() };
+  return { ...typed, current, view: view.state, refined: refined.state() };
 }
 
+function restore(state) {
+  view.runner.abandon();
+  current = state.current;
+  fill(form.root, state.values);
+  pairs.show(state.described);
+  examples.restore(state.examples);
+  view.show(state.view);
+  refined.restore(state.refined);
+  chooseModel(state.described.model);
+  formChanged();
+}
+
+const describesCurrent = () => Boolean(current) && same(pairs.described(), current.described);
+const hasEdits = () => examples.areEdited() || (Boolean(pairs.request()) && !same(pairs.described().pairs, current?.described.pairs));
+
+// A fit is the default where the model has no Reconstructor, which Compile opens on.
 function compilerOf({ kind, compiler, offsets }) {
-  if (kind === "fitted") return "fitted";
+  if (kind === "fitted") return catalogue.openings[chosenModel()].kind === "shipped" ? "" : "fitted";
   if (compiler === "direct") return "direct";
   return offsets ? "" : "activation";
 }
 
 // Show a vector with the descriptions and examples that made it.
-async function open(choice) {
+async function open(opened, { writes = true } = {}) {
+  const { made_from: recipe, stored, prompts } = await look("vector", opened);
+  const entry = opened.id ? opened : null;
+  if (hasEdits()) undo.keep(`Opened ${entry ? `“${entry.name}”` : "an example"} in place of what you had typed.`);
   view.runner.abandon();
-  examples.lock(false);
-  const entry = choice.id ? library.get(choice.id) : null;
-  const { made_from: recipe, stored, prompts } = await look("vector", entry ?? { kind: "shipped", ...choice });
+  refined.close();
+  current = null;
+  if (writes) chooseModel(modelOf(opened));
   const compiler = compilerOf(recipe);
   pairs.show({ pairs: recipe.pairs, compiler, writer: recipe.writes_itself ? "self" : "", sentence: recipe.instruction ?? "" });
-  examples.show(recipe.examples ?? []);
+  examples.restore({ given: recipe.examples ?? [], request: pairs.request() });
   fill(form.root, { name: entry?.name ?? "", replace: false });
   if (form.isSuggested || !form.prompt.value) form.prompt.value = prompts[0];
   form.suggest(prompts);
-  current = { id: entry?.id, revision: entry?.revision, name: entry?.name ?? "", described: pairs.described() };
-  const madeBy = stored && { ...describedNow(), ...form.defaults, Prompt: stored.request.prompt };
-  view.show({ ladder: stored, madeBy, message: "Press Compile to write a ladder with this vector." });
+  current = { id: entry?.id, revision: entry?.revision, name: entry?.name ?? "", described: pairs.described(), isReopened: true };
+  const storedBy = stored && madeBy(recipe, { ...formNow(), ...form.storedValues(stored) });
+  view.show({ ladder: stored, madeBy: storedBy, message: "Press Compile to write a ladder with this vector." });
   drawWords({});
-  offerReplacing();
-  if (entry) view.write(form.request(entry));
+  formChanged();
+  if (entry && writes) view.write(form.request(entry), { madeBy: madeBy(entry) });
 }
 
 export function reopen(choice) {
   openTab("compile");
   start.set(choice);
-  attempt(() => open(choice));
+  attempt(() => open(start.recipe));
+}
+
+// The same request, for another model and by that model's own default.
+export function remake(id, model) {
+  const entry = library.get(id);
+  openTab("compile");
+  attempt(async () => {
+    await open(entry, { writes: false });
+    current = null;
+    chooseModel(model);
+    pairs.show({ ...pairs.described(), compiler: entry.compiler === "direct" ? "direct" : "" });
+    const suffix = ` (${modelLabel({ model })})`;
+    fill(form.root, { name: entry.name.slice(0, catalogue.limits.name - suffix.length) + suffix });
+    await compile();
+  });
 }
 
 // A new request starts a new vector. What the last one left out of sight, and its name, do not go with it.
 function leaveCurrent() {
   if (!current) return;
-  const folded = ({ pairs: [, ...others], ...options }) => [others, options];
+  const folded = ({ pairs: [, ...others], model, ...options }) => [others, options];
   if (!pairs.fold.open && same(folded(pairs.described()), folded(current.described))) pairs.keepFirstPairOnly();
   const { name, replace } = valuesOf(form.root);
   if (name === current.name && !replace) fill(form.root, { name: "" });
@@ -75,46 +109,52 @@ function leaveCurrent() {
 // The saved vector that the form describes, which a new prompt, seed or name does not make again.
 function unchangedEntry() {
   const entry = current?.id && library.get(current.id);
-  const isSame = entry && same(pairs.described(), current.described) && entry.revision === current.revision;
-  return isSame && !examples.areEdited() ? entry : null;
+  return entry && describesCurrent() && entry.revision === current.revision ? entry : null;
 }
 
-// Edited examples are never written over, unless the visitor asks for new ones.
-async function compile({ keepsExamples = examples.areEdited(), rewrites = false } = {}) {
-  const { name, replace } = valuesOf(form.root);
-  const entry = !keepsExamples && !rewrites && !replace && unchangedEntry();
-  if (entry) {
-    const isRenamed = name.trim() && name !== current.name;
-    const kept = isRenamed ? library.rename(entry.id, name) : entry;
-    current.name = name;
-    offerReplacing();
-    return view.write(form.request(kept));
-  }
-  if (keepsExamples || rewrites) fill(pairs.fold, { compiler: "fitted" });
-  const recipe = await look("recipe", { ...pairs.described(), name, examples: keepsExamples ? examples.typed() : [] });
-  const replaced = replace ? library.named(recipe.name) : null;
-  library.checkRoom(recipe.kind === "fitted" || recipe.offsets ? PACKED_CHARACTERS : 0, replaced?.id);
-  run({ ...recipe, name: library.freeName(recipe.name, replaced?.id), seed: rewrites ? newSeed() : 0 }, replaced?.id);
+// A new name for a vector that was reopened makes a copy.
+function underTypedName(entry) {
+  const { name } = valuesOf(form.root);
+  if (!name.trim() || name === current.name) return entry;
+  if (name.trim().length > catalogue.limits.name) throw new Problem(`The name is too long: the limit is ${catalogue.limits.name} characters.`);
+  const kept = current.isReopened ? library.add({ ...entry, name: name.trim() }) : library.rename(entry.id, name);
+  keep(kept, current.described, name);
+  return kept;
 }
 
-function run(recipe, replacedId) {
-  const [madeBy, described, typedName] = [view.formNow(), pairs.described(), valuesOf(form.root).name];
-  const [showQuick, showOwn] = [view.receiver(madeBy), view.receiver(madeBy)];
-  let isSaved = false;
-  view.runner.run("compile", form.request(recipe), ({ state, result }) => {
-    examples.lock(view.runner.busy && !result?.recipe);
-    if (!result) return;
-    if (!isSaved) examples.show(result.examples);
-    if (result.ladder && result.recipe) showOwn(result.ladder, state === "done");
-    else if (result.ladder) showQuick(result.ladder, true);
-    else showExamples(result.examples);
-    if (!result.recipe || isSaved) return;
-    isSaved = true;
-    drawWords(result);
-    const entry = replacedId ? library.replace(replacedId, result.recipe) : library.add(result.recipe);
-    keep(entry, described, typedName);
+async function compile() {
+  const entry = !valuesOf(form.root).replace && unchangedEntry();
+  if (!entry) return makeFirst({});
+  view.write(form.request(underTypedName(entry)), { madeBy: madeBy(entry) });
+  refined.rewrite();
+}
+
+async function makeFirst({ seed = 0, ...asked }) {
+  const [{ name, replace }, described] = [valuesOf(form.root), pairs.described()];
+  const { recipe, replacedId } = await recipeNow({ ...asked, name }, (wanted) => (replace ? library.named(wanted)?.id : undefined));
+  if (recipe.kind === "fitted" && !recipe.examples.length) keepEditedExamples();
+  else if (!examples.areEdited() && !examples.areFor(pairs.request())) examples.restore({});
+  refined.close();
+  runCompile(view, { ...recipe, seed }, (made) => {
+    current = null;
+    keep(replacedId ? library.replace(replacedId, made) : library.add(made), described, name);
   });
-  view.reveal();
+}
+
+function keepEditedExamples() {
+  if (examples.areEdited()) undo.keep("New example replies took the place of those that you had edited.");
+}
+
+// Examples that were edited for this very request are never written over, unless the visitor asks for new ones.
+function refine({ keepsExamples = examples.areEdited() && examples.areFor(pairs.request()) } = {}) {
+  if (keepsExamples && !examples.typed().length) throw new Problem("There are no examples: add some, or have them written.");
+  const isAgain = !keepsExamples && examples.areFor(pairs.request());
+  const fit = { examples: keepsExamples ? examples.typed() : [], seed: isAgain ? newSeed() : 0 };
+  const first = unchangedEntry();
+  examples.root.open = true;
+  if (!first) return makeFirst({ ...fit, compiler: "fitted" });
+  if (!keepsExamples) keepEditedExamples();
+  return refined.refine(first, fit);
 }
 
 function keep({ id, name, revision }, described, typedName) {
@@ -124,20 +164,12 @@ function keep({ id, name, revision }, described, typedName) {
   offerReplacing();
 }
 
-// In place of a ladder, while there is none worth reading.
-function showExamples(written) {
-  view.show({ message: "The writer answers some questions your way, and the vector is fitted to its replies." });
-  const lines = written.map(([question, reply]) => {
-    return make("p", { className: "written" }, make("span", { className: "note" }, `${question} `), reply);
-  });
-  if (lines.length) find(".ladder-empty", view.root).replaceChildren(...lines);
-}
-
-function drawWords(made) {
-  find("#insight").hidden = !made.promoted;
-  for (const list of findAll("#insight [data-list]")) {
-    list.replaceChildren(...(made[list.dataset.list] ?? []).map((word) => make("span", {}, word)));
-  }
+function showPreferred(entry, shown) {
+  current = { ...current, id: entry.id, revision: entry.revision, described: current?.described ?? { pairs: entry.pairs } };
+  view.runner.abandon();
+  view.show(shown);
+  view.rename(entry.name);
+  view.root.scrollIntoView({ behavior: "smooth", block: "nearest" });
 }
 
 // The tick is there only while the typed name is taken, so it never counts unseen.
@@ -147,41 +179,49 @@ function offerReplacing() {
   if (!isTaken) fill(form.root, { replace: false });
 }
 
-function startVerbalizer(root) {
-  const runner = new Runner("verbalize");
-  const describe = (request) => () => runner.attempt(() => runner.run("verbalize", request(), draw));
-
-  function draw({ result }) {
-    if (!result) return;
-    const cosine = result.round_trip?.toFixed(2) ?? "needs a Reconstructor for this layer";
-    find("output", root).textContent = `${result.text}\n\nOf “${result.subject}”. Round-trip cosine: ${cosine}.`;
-  }
-
-  onAction(root, "vector", describe(pairs.described));
-  onSubmit(find("form", root), describe(() => valuesOf(root)));
+function formChanged() {
+  offerReplacing();
+  examples.summarise();
+  view.markStale();
+  refined.markStale();
+  find("#refining span").textContent = catalogue.refining[chosenModel()];
 }
 
-export function startCompile() {
-  const before = overReloads("compile", () => ({ current, view: view.state }));
-  if (!before?.current && !before?.view.ladder && !valuesOf(form.root).positive) {
-    return attempt(() => open(catalogue.opening));
-  }
-  current = before.current;
-  view.show(before.view);
+// An example that the visitor has not touched gives way to the other model's.
+function modelChanged() {
+  const opening = catalogue.openings[chosenModel()];
+  const isExample = current && !current.id && view.ladder?.stored && !view.runner.busy && !hasEdits();
+  if (isExample && modelOf(view.ladder.request.recipe) !== chosenModel()) attempt(() => open(opening));
+  formChanged();
+}
+
+function libraryChanged() {
+  const entry = current?.id && library.get(current.id);
+  const isOnShow = entry && !view.runner.busy && library.holding(view.ladder?.request.recipe ?? {})?.id === entry.id;
+  if (isOnShow) view.rename(entry.name);
   offerReplacing();
 }
 
+export function startCompile() {
+  refined.startRefine(showPreferred);
+  const before = overReloads("compile", () => ({ current, view: view.state }));
+  current = before?.current ?? null;
+  view.show(before?.view ?? {});
+  formChanged();
+  if (!current && !view.ladder && !valuesOf(form.root).positive) attempt(() => open(catalogue.openings[chosenModel()]));
+}
+
 onSubmit(form.root, () => attempt(compile));
+onAction(form.root, "refine", () => attempt(() => refine()));
 onAction(form.root, "reseed", () => {
   form.reseed();
   attempt(compile);
 });
-onAction(examples.root, "fit", () => attempt(() => compile({ keepsExamples: true })));
-onAction(examples.root, "write", () => attempt(() => compile({ keepsExamples: false, rewrites: true })));
+onAction(examples.root, "fit", () => attempt(() => refine({ keepsExamples: true })));
+onAction(examples.root, "write", () => attempt(() => refine({ keepsExamples: false })));
 find("#positive").addEventListener("input", leaveCurrent);
-find("#compile-tab").addEventListener("input", () => {
-  offerReplacing();
-  view.markStale();
-});
-library.onChange(offerReplacing);
-startVerbalizer(find("#verbalizer"));
+find("#request").addEventListener("input", () => warm({ model: chosenModel() }));
+tab.addEventListener("input", formChanged);
+tab.addEventListener("replacing", ({ detail }) => undo.keep(detail));
+library.onChange(libraryChanged);
+onModelChange(modelChanged);

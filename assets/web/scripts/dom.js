@@ -30,8 +30,14 @@ export function onSubmit(form, handle) {
   });
 }
 
-// NaN unless it is a number, which may have a decimal comma or a true minus.
+// Tell the tab that typed work under this node is about to go, so that it can keep a way back.
+export function willReplace(node, what) {
+  node.dispatchEvent(new CustomEvent("replacing", { bubbles: true, detail: what }));
+}
+
+// NaN unless it is a number, which may have a decimal comma or a true minus. "1,000" could be either of two.
 export function typedNumber(typed) {
+  if (/^[-−+]?[1-9]\d{0,2},\d{3}$/.test(typed.trim())) return NaN;
   return typed.trim() ? Number(typed.trim().replace("−", "-").replace(",", ".")) : NaN;
 }
 

@@ -1,11 +1,14 @@
 // The example replies of a fit. They stream in, and then they are the visitor's to edit.
-import { cloned, find, findAll, onAction, same } from "./dom.js";
+import { cloned, find, findAll, onAction, same, say, willReplace } from "./dom.js";
+import * as pairs from "./pairs.js";
 import { overReloads } from "./storage.js";
 
 export const root = find("#examples");
 const list = find("ol", root);
 // As they were last given, and so not edited.
 let given = [];
+// The request that they were written for.
+let owner = null;
 
 export function typed() {
   const rows = [...list.children].map((row) => [find("input", row).value, find("textarea", row).value]);
@@ -13,10 +16,19 @@ export function typed() {
 }
 
 export const areEdited = () => !same(typed(), given);
+export const areFor = (request) => typed().length > 0 && owner === request;
+export const state = () => ({ given, typed: typed(), request: owner });
 
-export function show(examples) {
+export function show(examples, request) {
   draw(examples);
-  given = typed();
+  [given, owner] = [typed(), request];
+  summarise();
+}
+
+export function restore({ given: examples = [], typed: edited = examples, request = null }) {
+  show(examples, request);
+  draw(edited);
+  lock(false);
   summarise();
 }
 
@@ -28,8 +40,9 @@ export function lock(isLocked) {
 function addRow() {
   const row = cloned(find("template", root));
   find("button", row).addEventListener("click", () => {
+    willReplace(root, "Removed an example.");
     row.remove();
-    summarise();
+    root.dispatchEvent(new Event("input", { bubbles: true }));
   });
   return list.appendChild(row);
 }
@@ -43,16 +56,16 @@ function draw(examples) {
   });
 }
 
-function summarise() {
+export function summarise() {
   const count = typed().length;
-  find("summary span", root).textContent = count ? `${count}${areEdited() ? ", edited: Compile fits to these" : ""}` : "";
+  const isStale = count > 0 && owner !== pairs.request();
+  const standing = isStale ? ", for another request" : areEdited() ? ", edited: Refine fits to these" : "";
+  find("summary span", root).textContent = count ? `${count}${standing}` : "";
+  say(find(".stale", root), isStale && "Stale: these were written for another request, so Compile and Refine do not use them.");
 }
 
-const before = overReloads("examples", () => ({ given, typed: typed() }));
-if (before) {
-  given = before.given;
-  draw(before.typed);
-  summarise();
-}
-list.addEventListener("input", summarise);
-onAction(root, "add", () => find("input", addRow()).focus());
+restore(overReloads("examples", state) ?? {});
+onAction(root, "add", () => {
+  if (!typed().length) owner = pairs.request();
+  find("input", addRow()).focus();
+});

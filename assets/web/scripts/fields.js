@@ -8,9 +8,11 @@ export function valuesOf(root) {
   return Object.fromEntries(fieldsIn(root).map((field) => [field.name, valueOf(field)]));
 }
 
-// The same values, under the names that the visitor sees.
+// The same values and the chosen files, under the names that the visitor sees.
 export function labelledValues(root) {
-  return Object.fromEntries(fieldsIn(root).map((field) => [field.labels[0].textContent, valueOf(field)]));
+  const fileIn = ({ files: [file] }) => (file ? `${file.name} ${file.size} ${file.lastModified}` : "");
+  const labelled = (field) => [field.labels[0].textContent, field.type === "file" ? fileIn(field) : valueOf(field)];
+  return Object.fromEntries(findAll("[name]", root).map(labelled));
 }
 
 export function fill(root, values = {}) {

@@ -1,8 +1,9 @@
 // The buttons and the menu under a ladder.
 import { drawCard } from "./cards.js";
 import { button, cloned, find, onAction, onSubmit, showNumber, typedNumber } from "./dom.js";
+import { addressOf } from "./link.js";
 import { Runner } from "./runner.js";
-import { Problem, address, look } from "./server.js";
+import { Problem, look } from "./server.js";
 
 export class LadderActions {
   constructor(view, slot) {
@@ -13,8 +14,8 @@ export class LadderActions {
       this.files.attempt(action);
     };
     const actions = {
-      zoom: () => view.rewrite({ alphas: view.ladder.zoom }),
-      stronger: () => view.rewrite({ alphas: view.ladder.stronger }),
+      zoom: () => view.spread(view.ladder.zoom),
+      stronger: () => view.spread(view.ladder.stronger),
       continue: () => view.rewrite({ reply_start: view.ladder.request.reply_start + view.rung.text }, view.rung.alpha),
       controls: () => this.#compare(),
       link: () => this.#link(this.#inConversation),
@@ -56,7 +57,7 @@ export class LadderActions {
   #addRung(typed) {
     const { view } = this;
     const alpha = typedNumber(typed);
-    if (!Number.isFinite(alpha)) throw new Problem(`α must be a finite number, not “${typed.trim()}”.`);
+    if (!Number.isFinite(alpha)) throw new Problem(`α must be a finite number, such as 0.25 or 1000, not “${typed.trim()}”.`);
     const finished = view.ladder.rungs.filter((rung) => rung.coherence !== null);
     if (finished.some((rung) => rung.alpha === alpha)) return view.choose(alpha);
     const alphas = [...new Set([...view.ladder.rungs.map((rung) => rung.alpha), alpha])];
@@ -81,25 +82,28 @@ export class LadderActions {
     });
   }
 
-  // The whole request goes in the fragment, so the link needs nothing that the server remembers.
+  // A reply tells of its conversation, so a link that leaves out the one leaves out the other.
   async #link(withoutConversation) {
     let { ladder, alpha } = this.#rungRequest;
+    const { text, finished, coherence } = this.view.rung;
+    let written = coherence === null ? undefined : { text, finished };
     // The last link must not pass for this one while the server is asked.
     find(".ladder-shared", this.root).hidden = true;
     const { recipe, digests } = await look("linkable", ladder.recipe);
     ladder = { ...ladder, recipe };
-    let holds = this.#inConversation ? "the whole conversation" : "the prompt";
+    let holds = `${written ? "this text, " : ""}${this.#inConversation ? "the whole conversation" : "the prompt"}`;
     if (withoutConversation) {
       const [prompt] = (await look("vector", ladder.recipe)).prompts;
       ladder = { ...ladder, prompt, history: [], reply_start: "", system: null };
-      holds = "nothing of the conversation";
+      [written, holds] = [undefined, "nothing of the conversation, but"];
     }
     const link = find(".ladder-link", this.root);
-    const fragment = encodeURIComponent(JSON.stringify({ ladder, alpha, digests }));
-    link.value = `${address || location.origin + location.pathname}#rung=${fragment}`;
+    link.value = addressOf({ ladder, alpha, digests, written });
     link.parentElement.hidden = false;
-    link.nextElementSibling.textContent = `It holds the vector with any typed request and its examples, its settings and ${holds}.`;
+    link.nextElementSibling.textContent = `It holds ${holds}${withoutConversation ? "" : ","} the settings and the vector, with any typed request and its examples.`;
+    link.parentElement.scrollIntoView({ behavior: "smooth", block: "nearest" });
     link.select();
-    navigator.clipboard?.writeText(link.value).catch(() => {});
+    const sayCopied = () => link.nextElementSibling.prepend("Copied. ");
+    navigator.clipboard?.writeText(link.value).then(sayCopied, () => {});
   }
 }

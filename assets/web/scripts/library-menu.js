@@ -1,7 +1,9 @@
 // The menu My vectors, which every tab shares.
+import { chosenModel, modelLabel, modelOf, offeredModels } from "./chat-model.js";
 import { reopen } from "./compile.js";
 import { button, cloned, find, findAll, onAction, onSubmit } from "./dom.js";
 import * as library from "./library.js";
+import { offerRemaking } from "./picker.js";
 import { Runner } from "./runner.js";
 import { withUploads } from "./server.js";
 import { openVector } from "./steer.js";
@@ -57,6 +59,8 @@ function draw() {
     const warning = library.isStored(entry.id) ? "" : " This browser would not store it: download it before you leave.";
     find("h3", row).textContent = entry.name;
     find(".note", row).textContent = described(entry) + warning;
+    find(".library-model", row).textContent = `For ${modelLabel(entry)}`;
+    offerRemaking(button("remake", row), entry, offeredModels.find((model) => model !== modelOf(entry)));
     button("reopen", row).hidden = !entry.pairs?.length;
     return row;
   });
@@ -87,7 +91,7 @@ function offerWaysOut() {
 }
 
 async function addUpload() {
-  uploader.run("upload", await withUploads(find("#upload")), ({ state, result }) => {
+  uploader.run("upload", { ...(await withUploads(find("#upload"))), model: chosenModel() }, ({ state, result }) => {
     if (state === "done") leaveFor(openVector, result.map(library.add)[0].id);
   });
 }

@@ -1,5 +1,6 @@
 // The visitor's own vectors. Each is a recipe under a key of its own, so two tabs cannot overwrite each other's.
 // The end of the key is its id, which outlasts a new name and new content. Earlier releases used the name there.
+import { modelOf } from "./chat-model.js";
 import { same } from "./dom.js";
 import { Problem, catalogue, trigger } from "./server.js";
 import { overReloads, withStorage } from "./storage.js";
@@ -49,7 +50,9 @@ export function checkRoom(characters, replacedId = null) {
 
 // The entry that already holds this vector, under any name.
 export function holding(recipe) {
-  const content = ({ packed, pairs, compiler, parts }) => packed || (parts?.length ? parts : [pairs, compiler]);
+  const content = ({ packed, pairs, compiler, parts, role, model }) => {
+    return packed || (parts?.length ? parts : [pairs, compiler, modelOf({ role, model })]);
+  };
   return all().find((entry) => same(content(entry), content(recipe)));
 }
 

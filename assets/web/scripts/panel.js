@@ -44,13 +44,14 @@ export class TaskPanel {
     this.markStale();
   }
 
-  run(request, onshown = () => {}) {
+  run(request, onshown = () => {}, options = {}) {
     const madeBy = this.formNow();
-    this.runner.run(this.task, request, ({ state, result }) => {
+    const draw = ({ state, result }) => {
       if (state !== "done") return;
       this.show(result, madeBy);
       onshown();
-    });
+    };
+    this.runner.run(this.task, request, draw, options);
   }
 
   markStale() {

@@ -1,6 +1,8 @@
 // One slot's runs, with their line of progress, their Stop button and their errors.
 import { find, say, saveFile } from "./dom.js";
+import { learnMarkdown } from "./markdown.js";
 import { Problem, startRun, stopRun } from "./server.js";
+import { markTabs } from "./tabs.js";
 
 export class Runner {
   // In the order in which they were started. Only the newest that the server has taken is drawn.
@@ -15,13 +17,14 @@ export class Runner {
     return this.#going.length > 0;
   }
 
-  // `draw` gets each frame. A refusal leaves the run before it going.
-  run(task, request, draw) {
+  // `draw` gets each frame. A refusal leaves the run before it going. One that the visitor did not ask for `isQuiet`.
+  run(task, request, draw, { isQuiet = false } = {}) {
     const run = { isStopped: false };
     startRun(this.slot, task, request, (frame) => this.#receive(run, frame, draw));
     this.#going.push(run);
     this.fail(null);
     this.#show({ state: "working", message: "Starting" });
+    if (!isQuiet) this.#reveal();
   }
 
   // Do something that may meet a Problem, and show it here if it does.
@@ -41,6 +44,7 @@ export class Runner {
       if (state !== "done") return;
       saveFile(result.name, Uint8Array.from(atob(result.content), (byte) => byte.charCodeAt(0)));
       this.#show({ state, message: `Saved ${result.name}: ${result.holds}.` });
+      this.#reveal();
     });
   }
 
@@ -54,11 +58,19 @@ export class Runner {
     this.stop();
     this.#going = [];
     this.fail(null);
-    this.#show({ state: "done" });
+    this.#show({ state: "idle" });
   }
 
   fail(message) {
     say(find(".error", this.root), message);
+    markTabs();
+    if (message) this.#reveal();
+  }
+
+  // The button that started a run may be a screen away from this line.
+  #reveal() {
+    for (let fold = this.root.closest("details"); fold; fold = fold.parentElement.closest("details")) fold.open = true;
+    requestAnimationFrame(() => this.root.scrollIntoView({ behavior: "smooth", block: "nearest" }));
   }
 
   #receive(run, frame, draw) {
@@ -71,6 +83,7 @@ export class Runner {
     const failed = frame.state === "error" || frame.state === "refused";
     if (failed) this.fail(frame.message);
     if (frame.state === "working" || !this.busy) this.#show(failed ? { state: "error" } : frame);
+    learnMarkdown(frame.markdown);
     try {
       draw(frame);
     } catch (error) {
@@ -87,6 +100,7 @@ export class Runner {
     bar.hidden = find("button", this.root).hidden = state !== "working";
     if (fraction == null) bar.removeAttribute("value");
     else bar.value = fraction;
+    markTabs();
     this.onchange(state);
   }
 }

@@ -18,6 +18,14 @@ export function whenFirstShown(element, start) {
   observer.observe(element);
 }
 
+// A dot on a tab says that it is busy, or has an error.
+export function markTabs() {
+  for (const tab of findAll("#lab [role=tab]")) {
+    const has = (selector) => find(selector, panelOf(tab));
+    tab.dataset.state = has(".error:not([hidden])") ? "error" : has(".runner[data-state=working]") ? "working" : "";
+  }
+}
+
 export function startTabs(list) {
   const tabs = findAll("[role=tab]", list);
   let current = overReloads(list.id, () => current) ?? 0;
