@@ -30,7 +30,8 @@ _REQUESTS = (
 _FIRST_WORD = """(tab) => new Promise((resolve) => {
   const root = document.querySelector(`#${tab}-ladder .ladder`), start = performance.now();
   const textOf = (part) => root.querySelector(part).textContent.trim();
-  const arrived = () => !textOf(".ladder-verdict") && textOf(".ladder-steered .shared") + textOf(".ladder-steered .own");
+  const steered = () => textOf(".ladder-steered .shared") + textOf(".ladder-steered .own");
+  const arrived = () => !textOf(".ladder-verdict") && steered();
   new MutationObserver(() => arrived() && resolve((performance.now() - start) / 1000))
     .observe(root, { subtree: true, childList: true });
   document.querySelector(`#${tab}-start`).click();

@@ -14,6 +14,8 @@ from steering.service.runs import Job, Run
 
 # About two default ladders, in the tokens that `costs.py` counts.
 _SHORT = 5000
+WARMING = "nobody"
+"""The visitor whose job loads a model before it is asked for."""
 
 
 class JobQueue:
@@ -99,5 +101,7 @@ class JobQueue:
     def _show_places(self) -> None:
         for place, run in enumerate(self._waiting, 1 if self._started else 0):
             message = f"Waiting for the model: you are number {place} in the queue"
+            if self._started and self._started[0].visitor == WARMING:
+                message = "Loading the model"
             if place and run.latest.message != message:
                 run.change(message=message)

@@ -16,7 +16,7 @@ from steering.progress import Progress, last, silent
 from steering.service.admission import admit
 from steering.service.file_jobs import FILE_JOBS
 from steering.service.model_pool import ModelPool, NeedsModel
-from steering.service.queue import JobQueue
+from steering.service.queue import WARMING, JobQueue
 from steering.service.runs import Result, Update
 
 Parsed = TypeVar("Parsed")
@@ -28,7 +28,6 @@ _WAITING_POLL_SECONDS = 0.1
 _HEARTBEAT_SECONDS = 2
 # Each frame takes processor time from the model.
 _FRAME_SECONDS = 0.15
-_WARMING = "nobody"
 
 
 @dataclass(frozen=True)
@@ -91,8 +90,8 @@ class Backend:
             yield
 
         is_wanted = not self.pool.loaded(target) and is_downloaded(self.pool.name_of(target))
-        if is_wanted and not self.elsewhere and not self.queue.runs_of(_WARMING):
-            self.queue.submit(_WARMING, load)
+        if is_wanted and not self.elsewhere and not self.queue.runs_of(WARMING):
+            self.queue.submit(WARMING, load)
 
     def stop(self, visitor: gr.Request, slot: str = "") -> None:
         """Stop the visitor's run in the slot, or by default all of them."""

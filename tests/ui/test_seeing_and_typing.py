@@ -34,6 +34,7 @@ def test_errors_and_progress_come_on_to_the_screen(visit, tiny_address, viewport
     open_tab(page, "Steer")
     set_option(page, "New tokens", 900)
     page.locator("#steer-repetition_penalty input").press("Enter")
+    expect(page.locator("#steer-ladder .ladder-caption")).to_contain_text("900 tokens")
     expect(page.locator("#steer-status progress")).to_be_in_viewport(ratio=1, timeout=10_000)
     open_tab(page, "Chat")
     expect(page.get_by_role("tab", name="Steer")).to_have_attribute("data-state", "working", timeout=10_000)

@@ -63,14 +63,15 @@ export class Runner {
 
   fail(message) {
     say(find(".error", this.root), message);
+    if (!this.busy) find(".status", this.root).hidden = true;
     markTabs();
     if (message) this.#reveal();
   }
 
-  // The button that started a run may be a screen away from this line.
+  // The button that started a run may be a screen away from this line. A smooth scroll would miss it, as the page moves.
   #reveal() {
     for (let fold = this.root.closest("details"); fold; fold = fold.parentElement.closest("details")) fold.open = true;
-    requestAnimationFrame(() => this.root.scrollIntoView({ behavior: "smooth", block: "nearest" }));
+    requestAnimationFrame(() => this.root.scrollIntoView({ block: "nearest" }));
   }
 
   #receive(run, frame, draw) {
