@@ -20,13 +20,17 @@ def serve(
     ] = None,
     host: Annotated[str, typer.Option(help="Any address but loopback needs a key in STEERING_API_KEY.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free one.")] = 8000,
+    allow_origin: Annotated[
+        list[str] | None, typer.Option(help="A web page that may call the server, as in http://localhost:3000.")
+    ] = None,
     device: options.Device = None,
     precision: options.Precision = "auto",
 ) -> None:
     """Serve steered replies to any OpenAI client. A request's `model` names the vector, as in pirate@0.4."""
-    from steering.server.listening import KEY_VARIABLE, listen, run
+    from steering.server.listening import KEY_VARIABLE, checked_origin, listen, run
 
     key = os.environ.get(KEY_VARIABLE, "").strip()
+    origins = list(map(checked_origin, allow_origin or []))
     with listen(host, port, key) as socket:
         announce(model)
 
@@ -35,4 +39,4 @@ def serve(
 
         with progress_bar() as progress:
             served = in_passing_thread(lambda: open_served(vectors or [], model, device, precision, progress))
-        run(create_app(served, key), socket)
+        run(create_app(served, key, origins), socket)

@@ -3,7 +3,7 @@
 import math
 import operator
 import time
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
@@ -43,6 +43,8 @@ class Row:
     conversation: Conversation = field(default_factory=Conversation, compare=False)
     is_preview: bool = False
     """Whether only the opening of a chat reply is wanted, unless the settings give a number of tokens."""
+    penalties: tuple[float, float] = (0, 0)
+    """OpenAI's two: what a token that has been written loses once, and what it loses for each time."""
 
 
 def prompt_for(model: Model, asked: Asked, settings: Settings) -> Prompt:
@@ -181,10 +183,14 @@ class Batch:
         draws = [_draw_for(writing, is_chat) for writing in self.live]
         chosen = self._decoding.step([draw.seen[-1] for draw in draws], draws)
         profile = profile_of(model.identity)
-        if profile and not profile.needs_guard:
-            return chosen
+        needs_guard = profile is None or profile.needs_guard
         for place, (writing, draw) in enumerate(zip(self.live, draws, strict=True)):
-            if writing.row.vector and writing.row.alpha and writing.settings.guards_loops(is_chat):
+            if any(writing.row.penalties):
+                presence, frequency = writing.row.penalties
+                losses = {token: presence + frequency * count for token, count in Counter(writing.tokens).items()}
+                draw = draw._replace(penalties=losses)
+                (chosen[place],) = choose_tokens(self.logits[place, None], [draw])
+            if needs_guard and writing.row.vector and writing.row.alpha and writing.settings.guards_loops(is_chat):
                 chosen[place] = self._guarded(place, chosen[place], draw)
         return chosen
 
@@ -197,7 +203,8 @@ class Batch:
         reply = self.model.tokenizer.decode(written)
         if is_verbatim(reply, piece(token), self.live[place].row.conversation):
             return token
-        (other,) = choose_tokens(self.logits[place, None], [draw._replace(penalties=penalties)])
+        losses = {**draw.penalties, **{key: loss + draw.penalties.get(key, 0) for key, loss in penalties.items()}}
+        (other,) = choose_tokens(self.logits[place, None], [draw._replace(penalties=losses)])
         return token if continues_word(reply, piece(other)) else other
 
 

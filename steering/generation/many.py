@@ -27,11 +27,14 @@ class CutWarning(UserWarning):
 
 def steered_row(model: Model, asked: Asked, vector: Vector, alpha: float | None, settings: Settings) -> Row:
     """The row that `generate` writes."""
+    return steered(model, row_for(model, prompt_for(model, asked, settings), settings.seed), vector, alpha, settings)
+
+
+def steered(model: Model, row: Row, vector: Vector, alpha: float | None, settings: Settings) -> Row:
     vector.check_model(model.identity)
     reply_only = settings.steers_reply_only(model.tokenizer.is_chat)
     alpha = alpha_or_own(vector, alpha, settings.operation, settings.scale, reply_only=reply_only)
     limits.check_alpha(alpha)
-    row = row_for(model, prompt_for(model, asked, settings), settings.seed)
     check_room(model, row, settings)
     return replace(row, vector=aimed(vector, settings.layer), alpha=alpha)
 

@@ -1,1 +1,1 @@
-"""Steered replies through OpenAI's chat API."""
+"""Steered replies through OpenAI's API."""

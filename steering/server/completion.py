@@ -8,37 +8,21 @@ import uuid
 from collections.abc import AsyncIterator
 from typing import Any
 
-from steering.errors import SteeringError
-from steering.generation.decoding import Writing
-from steering.generation.many import steered_row
 from steering.server.engine import Engine, Job, Piece
 from steering.server.errors import Refusal
 from steering.server.replying import Replying
-from steering.server.schema import ChatRequest
-from steering.server.vectors import Served
-
-
-def choices_for(served: Served, request: ChatRequest) -> list[Replying]:
-    vector, alpha = served.named(request.model)
-    conversation, stops, choices = request.conversation, request.stops, []
-    for settings in map(request.settings, range(request.n)):
-        try:
-            row = steered_row(served.model, conversation, vector, alpha, settings)
-        except SteeringError as error:
-            raise Refusal(
-                400, str(error), code="context_length_exceeded" if "too long" in str(error) else None
-            ) from None
-        choices.append(Replying(Writing(row, settings), stops))
-    return choices
+from steering.server.schema import ChatRequest, Request
 
 
 class Completion:
     """It is queued as it is made, and frees its rows when it is closed."""
 
-    def __init__(self, engine: Engine, request: ChatRequest, choices: list[Replying]) -> None:
+    def __init__(self, engine: Engine, request: Request, choices: list[Replying]) -> None:
         self._engine, self._request, self._choices = engine, request, choices
         self._pieces: asyncio.Queue[Piece | Refusal] = asyncio.Queue()
-        self._head = {"id": f"chatcmpl-{uuid.uuid4().hex}", "created": int(time.time()), "model": request.model}
+        self._is_chat = isinstance(request, ChatRequest)
+        name = f"{'chatcmpl' if self._is_chat else 'cmpl'}-{uuid.uuid4().hex}"
+        self._head = {"id": name, "created": int(time.time()), "model": request.model, "seed": request.seed}
         loop = asyncio.get_running_loop()
 
         def deliver(piece: Piece | Refusal) -> None:
@@ -54,30 +38,29 @@ class Completion:
     async def whole(self) -> dict[str, Any]:
         async for _ in self._arriving():
             pass
-        choices = [
-            {
-                "index": index,
-                "message": {"role": "assistant", "content": choice.sent, "refusal": None},
-                "logprobs": None,
-                "finish_reason": choice.writing.ending,
-            }
-            for index, choice in enumerate(self._choices)
-        ]
-        return {**self._head, "object": "chat.completion", "choices": choices, "usage": self._usage}
+        choices = []
+        for index, choice in enumerate(self._choices):
+            message = {"role": "assistant", "content": choice.sent, "refusal": None}
+            content = {"message": message} if self._is_chat else {"text": choice.echo + choice.sent}
+            choices.append({"index": index, **content, "logprobs": None, "finish_reason": choice.writing.ending})
+        kind = "chat.completion" if self._is_chat else "text_completion"
+        return {**self._head, "object": kind, "choices": choices, "usage": self._usage}
 
     async def events(self) -> AsyncIterator[str]:
         """Server-sent events."""
         options = self._request.stream_options
         gives_usage = bool(options and options.include_usage)
-        head = {**self._head, "object": "chat.completion.chunk", **({"usage": None} if gives_usage else {})}
+        kind = "chat.completion.chunk" if self._is_chat else "text_completion"
+        head = {**self._head, "object": kind, **({"usage": None} if gives_usage else {})}
 
         def chunk(index: int, delta: dict[str, str], ending: str | None = None) -> str:
-            choice = {"index": index, "delta": delta, "logprobs": None, "finish_reason": ending}
+            content = {"delta": delta} if self._is_chat else {"text": delta.get("content", "")}
+            choice = {"index": index, **content, "logprobs": None, "finish_reason": ending}
             return _event({**head, "choices": [choice]})
 
         try:
-            for index in range(len(self._choices)):
-                yield chunk(index, {"role": "assistant", "content": ""})
+            for index, replying in enumerate(self._choices):
+                yield chunk(index, {"role": "assistant", "content": replying.echo})
             async for index, text, ending in self._arriving():
                 if text:
                     yield chunk(index, {"content": text})
@@ -91,7 +74,7 @@ class Completion:
 
     @property
     def _usage(self) -> dict[str, int]:
-        read = len(self._choices[0].writing.row.prompt)
+        read = sum(len(choice.writing.row.prompt) for choice in self._choices[:: self._request.n])
         written = sum(len(choice.writing.tokens) for choice in self._choices)
         return {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written}
 

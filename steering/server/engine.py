@@ -34,7 +34,7 @@ class Piece(NamedTuple):
 class Job:
     choices: Sequence[Replying]
     deliver: Callable[[Piece | Refusal], None]
-    """Called on the engine's thread."""
+    """Called on any thread."""
     has_left: bool = False
 
     @property
@@ -74,6 +74,13 @@ class Engine:
             job.has_left = True
             if job in self._waiting:
                 self._waiting.remove(job)
+
+    def abort(self) -> None:
+        """Tell every client that is still waiting. This does not wait for a step, which may be long."""
+        with self._changed:
+            for job in {*self._waiting, *(job for job, _ in self._live)}:
+                self.cancel(job)
+                job.deliver(Refusal(503, "The server is shutting down: send the request again.", code="shutting_down"))
 
     def _work(self) -> None:
         while True:

@@ -4,7 +4,7 @@ from typing import Any
 
 from steering.errors import SteeringError
 
-_TYPES = {401: "authentication_error", 429: "rate_limit_error", 500: "server_error"}
+_TYPES = {401: "authentication_error", 429: "rate_limit_error", 500: "server_error", 503: "server_error"}
 
 
 class Refusal(SteeringError):

@@ -1,12 +1,16 @@
 """Where the server listens, and who may call it there."""
 
+import asyncio
 import ipaddress
+import re
 import socket
 from typing import Any
 
 from steering.errors import SteeringError
 
 KEY_VARIABLE = "STEERING_API_KEY"
+# Docker kills a process ten seconds after it has asked it to stop.
+_GRACE_SECONDS = 7
 
 
 def is_loopback(host: str) -> bool:
@@ -33,6 +37,20 @@ def listen(host: str, port: int, key: str) -> socket.socket:
 def run(app: Any, listening: socket.socket) -> None:
     import uvicorn
 
+    class Server(uvicorn.Server):
+        async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+            """Left to uvicorn, a stream would just stop, and its client would take the reply for a whole one."""
+            asyncio.get_running_loop().call_later(_GRACE_SECONDS, app.state.engine.abort)
+            await super().shutdown(sockets)
+
     host, port, *_ = listening.getsockname()
     print(f"The server is running at http://{f'[{host}]' if ':' in host else host}:{port}/v1", flush=True)
-    uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=5)).run([listening])
+    Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=_GRACE_SECONDS + 2)).run([listening])
+
+
+def checked_origin(typed: str) -> str:
+    """As a browser sends it."""
+    origin = typed.strip().lower().rstrip("/")
+    if origin != "*" and not re.fullmatch(r"[a-z][\w+.-]*://[^/\s]+", origin):
+        raise SteeringError(f"An origin is like http://localhost:3000, with no path, or is *. {typed!r} is not.")
+    return origin

@@ -11,6 +11,8 @@ from steering.model.loading import Model
 class Replying:
     writing: Writing
     stops: Sequence[str] = ()
+    echo: str = ""
+    """The prompt, if the text is to open with it."""
     sent: str = ""
 
     def new_text(self, model: Model) -> str:

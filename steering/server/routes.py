@@ -4,24 +4,27 @@ import asyncio
 import json
 import secrets
 import time
+from collections.abc import Sequence
 from typing import Any
 
 from fastapi import Depends, FastAPI, Request, Response
+from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import StreamingResponse
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope, Send
 
 from steering import limits
-from steering.server.completion import Completion, choices_for
+from steering.server.choices import choices_for
+from steering.server.completion import Completion
 from steering.server.engine import Engine
 from steering.server.errors import Refusal
 from steering.server.listening import is_loopback
-from steering.server.schema import ChatRequest
+from steering.server.schema import ChatRequest, TextRequest
 from steering.server.vectors import Served
 
 
-def create_app(served: Served, key: str = "") -> FastAPI:
+def create_app(served: Served, key: str = "", origins: Sequence[str] = ()) -> FastAPI:
     engine, started = Engine(served.model), int(time.time())
 
     async def check_caller(request: Request) -> None:
@@ -29,10 +32,15 @@ def create_app(served: Served, key: str = "") -> FastAPI:
         if key and not secrets.compare_digest(given.encode(), key.encode()):
             raise Refusal(401, "The API key is missing or wrong.", code="invalid_api_key")
         # A web page can point its own name at the loopback address, or post to that from anywhere.
-        if not key and (not is_loopback(request.url.hostname or "") or "origin" in request.headers):
+        if not key and not is_loopback(request.url.hostname or ""):
             raise Refusal(403, "With no key set, only programs on this machine may call the server, as localhost.")
+        if not key and "*" not in origins and request.headers.get("origin") not in (None, *origins):
+            raise Refusal(403, "A web page may call the server only if --allow-origin names it.")
 
     app = FastAPI(openapi_url=None, dependencies=[Depends(check_caller)])
+    app.state.engine = engine
+    if origins:
+        app.add_middleware(CORSMiddleware, allow_origins=origins, allow_methods=["GET", "POST"], allow_headers=["*"])
 
     def described(name: str) -> dict[str, Any]:
         return {"id": name, "object": "model", "created": started, "owned_by": "steering-lab"}
@@ -51,8 +59,14 @@ def create_app(served: Served, key: str = "") -> FastAPI:
         return _json(engine.load)
 
     @app.post("/v1/chat/completions")
-    async def complete(request: Request) -> Response:
-        asked = ChatRequest.of(await _body_of(request))
+    async def reply(request: Request) -> Response:
+        return await complete(request, ChatRequest.of(await _body_of(request)))
+
+    @app.post("/v1/completions")
+    async def go_on(request: Request) -> Response:
+        return await complete(request, TextRequest.of(await _body_of(request)))
+
+    async def complete(request: Request, asked: ChatRequest | TextRequest) -> Response:
         completion = Completion(engine, asked, await asyncio.to_thread(choices_for, served, asked))
         return _Stream(completion) if asked.stream else await _whole(request, completion)
 
@@ -62,7 +76,7 @@ def create_app(served: Served, key: str = "") -> FastAPI:
 
     @app.exception_handler(HTTPException)
     async def refuse_route(request: Request, error: HTTPException) -> Response:
-        message = "This server answers GET /v1/models and POST /v1/chat/completions."
+        message = "This server answers GET /v1/models, and POST /v1/chat/completions and /v1/completions."
         return await refuse(request, Refusal(error.status_code, message, code="unknown_url"))
 
     return app

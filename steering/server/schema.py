@@ -1,7 +1,7 @@
-"""A chat request, as OpenAI's schema has it."""
+"""Requests for a chat reply or a completion, as OpenAI's schema has them."""
 
-import itertools
-from typing import Any
+import secrets
+from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -9,28 +9,28 @@ from steering import limits
 from steering.server.errors import Refusal
 from steering.settings import Settings
 
-# What we cannot do, each with the values that ask for nothing.
+# What would change the answer and cannot be done, each with the values that ask for nothing.
 _UNSUPPORTED: dict[str, tuple[Any, ...]] = {
-    "tools": ([],),
     "tool_choice": ("none", "auto"),
-    "functions": ([],),
     "function_call": ("none", "auto"),
     "response_format": ({"type": "text"},),
     "logprobs": (False,),
     "top_logprobs": (0,),
     "logit_bias": ({},),
-    "frequency_penalty": (0,),
-    "presence_penalty": (0,),
     "modalities": (["text"],),
     "audio": (),
-    "prediction": (),
     "reasoning_effort": ("none",),
     "verbosity": ("medium",),
     "web_search_options": (),
-    "store": (False,),
+    "suffix": ("",),
+    "best_of": (1,),
 }
-# These change nothing in a reply.
-_IGNORED = ("user", "metadata", "service_tier", "parallel_tool_calls", "safety_identifier", "prompt_cache_key")
+# These change nothing in a reply. A model may always decline the tools that it is offered.
+_IGNORED = (
+    *("tools", "functions", "parallel_tool_calls"),
+    *("user", "metadata", "service_tier", "safety_identifier", "store", "prediction"),
+    *("prompt_cache_key", "prompt_cache_retention", "prompt_cache_options", "cache_control", "cache_prompt"),
+)
 _INSTRUCTING = ("system", "developer")
 
 
@@ -62,29 +62,31 @@ class _StreamOptions(BaseModel):
     include_usage: bool | None = None
 
 
-class ChatRequest(BaseModel):
+class Request(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
 
     model: str
-    messages: list[_Message] = Field(min_length=1, max_length=limits.MESSAGES)
-    max_tokens: int | None = Field(None, ge=1, le=limits.NEW_TOKENS)
-    max_completion_tokens: int | None = Field(None, ge=1, le=limits.NEW_TOKENS)
+    max_tokens: int = Field(limits.NEW_TOKENS, ge=1)
     temperature: float | None = Field(None, ge=0, le=2)
     top_p: float | None = Field(None, ge=0, le=1)
-    seed: int | None = None
+    presence_penalty: float = Field(0, ge=-2, le=2)
+    frequency_penalty: float = Field(0, ge=-2, le=2)
+    seed: int = Field(default_factory=lambda: secrets.randbelow(2**31))
     stop: str | list[str] | None = None
     n: int = Field(1, ge=1, le=limits.CHOICES)
     stream: bool = False
     stream_options: _StreamOptions | None = None
 
     @classmethod
-    def of(cls, body: Any) -> "ChatRequest":
+    def of(cls, body: Any) -> Self:
         if not isinstance(body, dict):
             raise Refusal(400, "The body must be a JSON object.")
         given = {name: value for name, value in body.items() if value is not None and name not in _IGNORED}
         for name, harmless in _UNSUPPORTED.items():
             if name in given and given.pop(name) not in harmless:
-                raise Refusal(400, f"The parameter {name!r} is not supported.", name, "unsupported_parameter")
+                raise Refusal(400, f"That value of {name!r} is not supported.", name, "unsupported_parameter")
+        if "max_completion_tokens" in given:
+            given["max_tokens"] = given.pop("max_completion_tokens")
         try:
             return cls.model_validate(given)
         except ValidationError as error:
@@ -101,18 +103,43 @@ class ChatRequest(BaseModel):
             raise Refusal(400, f"There are at most {limits.STOP_SEQUENCES} stop sequences.", "stop")
         return [stop for stop in listed if stop]
 
-    @property
-    def conversation(self) -> list[dict[str, str]]:
-        """Several instructions at its head make one system prompt."""
-        head = list(itertools.takewhile(lambda message: message.role in _INSTRUCTING, self.messages))
-        system = [{"role": "system", "content": "\n\n".join(message.text for message in head)}] if head else []
-        return system + [{"role": message.role, "content": message.text} for message in self.messages[len(head) :]]
-
-    def settings(self, choice: int) -> Settings:
+    def settings(self, choice: int, room: int) -> Settings:
         """What is left out has Python's default. Each further choice takes the next seed."""
         given: dict[str, Any] = {"temperature": self.temperature, "top_p": self.top_p}
         if self.top_p == 0:
             given["top_p"] = 1e-9  # Only the likeliest token.
         chosen = {name: value for name, value in given.items() if value is not None}
-        seed = ((self.seed or 0) + choice) % 2**64
-        return Settings(tokens=self.max_completion_tokens or self.max_tokens, seed=seed, **chosen)
+        tokens = max(1, min(self.max_tokens, limits.NEW_TOKENS, room))
+        return Settings(tokens=tokens, seed=(self.seed + choice) % 2**64, **chosen)
+
+
+class ChatRequest(Request):
+    messages: list[_Message] = Field(min_length=1, max_length=limits.MESSAGES)
+
+    @property
+    def conversation(self) -> tuple[list[dict[str, str]], str]:
+        """The turns, and the opening of the reply if the assistant's was the last.
+
+        Many templates drop an instruction that is not at the head, so all of them make one system prompt.
+        """
+        instructions = [message.text for message in self.messages if message.role in _INSTRUCTING]
+        turns = [{"role": m.role, "content": m.text} for m in self.messages if m.role not in _INSTRUCTING]
+        reply_start = turns.pop()["content"] if turns and turns[-1]["role"] == "assistant" else ""
+        system = [{"role": "system", "content": "\n\n".join(instructions)}] if instructions else []
+        return system + turns, reply_start
+
+
+class TextRequest(Request):
+    prompt: str | list[str] | list[int] | list[list[int]]
+    max_tokens: int = Field(16, ge=1)
+    echo: bool = False
+
+    @property
+    def prompts(self) -> list[str | list[int]]:
+        """Each is a text, or its tokens."""
+        if isinstance(self.prompt, str):
+            return [self.prompt]
+        several: list[str | list[int]] = [prompt for prompt in self.prompt if not isinstance(prompt, int)]
+        if len(several) * self.n > limits.SERVED_ROWS:
+            raise Refusal(400, f"A request has at most {limits.SERVED_ROWS} prompts × choices.", "prompt")
+        return several or [[token for token in self.prompt if isinstance(token, int)]]

@@ -51,8 +51,6 @@ def open_served(
     if files and not model_name:
         model_name = name_to_load(next(iter(load_vectors(files[0]).values())).model)
     model = load_model(model_name or defaults.CHAT_MODEL, device, precision, progress)
-    if not model.tokenizer.is_chat:
-        raise SteeringError(f"{model.identity.short_name} is not a chat model, so it cannot answer chat requests.")
     given: dict[str, Vector] = {}
     for source in sources:
         for name, vector in _opened(model, source, progress).items():

@@ -92,7 +92,7 @@ def test_the_openai_client_lists_completes_and_streams_pythons_text(client, tiny
 
 
 def test_a_reply_that_the_model_never_ends_is_said_to_be_cut(client, tiny, vectors):
-    chunks = list(client.chat.completions.create(model="owl", messages=HELLO, stream=True))
+    chunks = list(client.chat.completions.create(model="owl", messages=HELLO, seed=0, stream=True))
     with pytest.warns(UserWarning, match="cut at the limit"):
         expected = steering.generate(tiny, "Hello", vectors["owl"])
     assert "".join(chunk.choices[0].delta.content or "" for chunk in chunks) == expected
@@ -104,7 +104,7 @@ def test_a_list_is_copied_and_a_recipe_is_written_to_its_end(chat):
     app = TestClient(create_app(served), base_url="http://127.0.0.1")
 
     def ask(text):
-        body = {"model": "pirate@0", "messages": [{"role": "user", "content": text}]}
+        body = {"model": "pirate@0", "seed": 0, "messages": [{"role": "user", "content": text}]}
         answer = app.post("/v1/chat/completions", json=body).json()
         assert answer["choices"][0]["finish_reason"] == "stop"
         return answer["choices"][0]["message"]["content"], answer["usage"]["completion_tokens"]
@@ -118,7 +118,9 @@ def test_a_list_is_copied_and_a_recipe_is_written_to_its_end(chat):
 def test_a_stop_sequence_across_tokens_is_never_sent(client, tiny, vectors):
     whole = steering.generate(tiny, "Hello", vectors["owl"], tokens=20)
     stop = whole[25:45]
-    chunks = list(client.chat.completions.create(model="owl", messages=HELLO, max_tokens=20, stop=[stop], stream=True))
+    chunks = list(
+        client.chat.completions.create(model="owl", messages=HELLO, seed=0, max_tokens=20, stop=[stop], stream=True)
+    )
     assert "".join(chunk.choices[0].delta.content or "" for chunk in chunks) == whole[:25]
     assert chunks[-1].choices[0].finish_reason == "stop"
 
@@ -128,8 +130,8 @@ def test_hugging_faces_client_completes_and_streams(server, tiny, vectors):
         InferenceClient(base_url=server, api_key=KEY),
         steering.generate(tiny, "Hello", vectors["owl"], tokens=5),
     )
-    assert other.chat_completion(HELLO, model="owl", max_tokens=5).choices[0].message.content == expected
-    chunks = other.chat_completion(HELLO, model="owl", max_tokens=5, stream=True)
+    assert other.chat_completion(HELLO, model="owl", seed=0, max_tokens=5).choices[0].message.content == expected
+    chunks = other.chat_completion(HELLO, model="owl", seed=0, max_tokens=5, stream=True)
     assert "".join(chunk.choices[0].delta.content or "" for chunk in chunks) == expected
 
 
@@ -139,7 +141,7 @@ def test_sixteen_clients_at_once_each_get_their_own_text(client, tiny, vectors):
     def ask(case):
         name, alpha, prompt, tokens = case
         messages = [{"role": "user", "content": prompt}]
-        return client.chat.completions.create(model=f"{name}@{alpha}", messages=messages, max_tokens=tokens)
+        return client.chat.completions.create(model=f"{name}@{alpha}", messages=messages, seed=0, max_tokens=tokens)
 
     with ThreadPoolExecutor(16) as pool:
         texts = [answer.choices[0].message.content for answer in pool.map(ask, cases)]
@@ -153,12 +155,12 @@ def test_sixteen_clients_at_once_each_get_their_own_text(client, tiny, vectors):
         ({"model": "heron@much"}, openai.BadRequestError, "must be a number"),
         ({"model": "heron@nan"}, openai.BadRequestError, "finite"),
         (
-            {"tools": [{"type": "function", "function": {"name": "f"}}]},
+            {"tools": [{"type": "function", "function": {"name": "f"}}], "tool_choice": "required"},
             openai.BadRequestError,
-            "'tools' is not supported",
+            "'tool_choice' is not supported",
         ),
         ({"messages": [{"role": "user", "content": [{"type": "image_url"}]}]}, openai.BadRequestError, "image_url"),
-        ({"messages": [*HELLO, {"role": "assistant", "content": "Hi"}]}, openai.BadRequestError, "last message"),
+        ({"messages": [*HELLO, {"role": "tool", "content": "Hi"}]}, openai.BadRequestError, "Tool calls"),
         ({"messages": [{"role": "user", "content": "word " * 600}]}, openai.BadRequestError, "too long"),
         ({"max_tokens": 0}, openai.BadRequestError, "max_tokens"),
         ({"extra_body": {"temprature": 1}}, openai.BadRequestError, "no parameter 'temprature'"),
