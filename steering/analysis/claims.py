@@ -27,7 +27,7 @@ def author_claims(ours: pd.DataFrame, papers: pd.DataFrame) -> list[Claim]:
     gains = {author: headline["scorers"]["stylometric"].gain for author, headline in best.items()}
     layers = {author: headline["layer"] for author, headline in best.items()}
     tests = [best[author]["scorers"]["stylometric"] for author in ("Shakespeare", "Austen", "Hemingway")]
-    sample = f"{tests[0].count} prompts each"
+    sample, in_order = f"{tests[0].count} prompts each", _falls_in_order(tests)
     peaks = {author: headline["from_output"] for author, headline in best.items()}
     agreement = {author: headline["correlations"]["embedding", "llm"] or 0.0 for author, headline in best.items()}
     closeness = [headline["closeness"] for headline in best.values()]
@@ -40,8 +40,9 @@ def author_claims(ours: pd.DataFrame, papers: pd.DataFrame) -> list[Claim]:
         ),
         Claim(
             "Shakespeare rises most, and Hemingway least",
-            f"By {_listed(gains, '+.2f')}, on a scale of 1 to 5 ({sample})",
-            _falls_in_order(tests),
+            f"By {_listed(gains, '+.2f')}, on a scale of 1 to 5 ({sample})"
+            + (". The closest two differ by less than chance would give." if in_order is None else ""),
+            in_order,
         ),
         Claim(
             "Its own, far smaller strengths are enough",
@@ -84,9 +85,9 @@ def text_to_vector_claims(gallery: Mapping[str, Any], compilers: Mapping[str, An
         ),
         Claim(
             "The compiled vector steers",
-            f"{whole['register']:.0%} of {steering['replies']} replies show it and answer. From plain instructions "
-            f"{whole['plain']:.0%}, at one layer {whole['activation']:.0%}, by the direct compiler "
-            f"{whole['direct']:.0%}, and from the wrong pair {whole['wrong']:.0%}.",
+            f"{whole['register']:.0%} of {steering['replies']} replies show the behaviour and still answer. "
+            f"Rivals: plain instructions {whole['plain']:.0%}, one layer alone {whole['activation']:.0%}, "
+            f"the direct compiler {whole['direct']:.0%}, the wrong pair {whole['wrong']:.0%}.",
             whole["register"] > max(whole["direct"], whole["wrong"]),
         ),
         Claim(

@@ -73,6 +73,8 @@ class Walk:
 
     def undo(self):
         old = self.undoable.pop()
+        if old.place in self.kept and self.kept[old.place].name != old.name:
+            old = replace(old, place=self.step)
         self.kept[old.place] = old
         unfold(self.page, "My vectors")
         self.page.locator("#library").get_by_role("button", name="Undo").click()

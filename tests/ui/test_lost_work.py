@@ -38,7 +38,7 @@ def test_a_conversation_comes_back_after_more_turns_and_a_reload(tiny_page):
     talk = Chat(tiny_page, 2)
     compile_pair(tiny_page, "A loud reply", name="loud")
     open_tab(tiny_page, "Chat")
-    choose(tiny_page, "chat-vector", "loud")
+    expect(tiny_page.locator("#chat-vector input")).to_have_value("loud")
     messages = talk.turns.locator(".chat-message")
     for message in ("One", "Two", "Three"):
         talk.send(message)
@@ -64,3 +64,13 @@ def test_edited_audit_texts_come_back(page):
     expect(eliciting).not_to_have_value("My own system prompt")
     undo(page, "subject")
     expect(eliciting).to_have_value("My own system prompt")
+
+
+def test_undoing_a_replacement_spares_a_vector_that_has_been_renamed_since(tiny_page):
+    compile_pair(tiny_page, "A loud reply", name="loud")
+    compile_pair(tiny_page, "A louder reply", name="loud", replace=True)
+    expect(tiny_page.locator("#library-change")).to_be_in_viewport()
+    library_button(tiny_page, "loud", "Rename").click()
+    tiny_page.keyboard.type("mine\n")
+    tiny_page.locator("#library").get_by_role("button", name="Undo").click()
+    expect(saved_names(tiny_page)).to_have_text(["loud", "mine"])

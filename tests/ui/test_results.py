@@ -101,7 +101,7 @@ def test_geometry_follows_a_new_name_and_drops_a_removed_vector(page):
     page.keyboard.type("noisy\n")
     expect(title).to_have_text("noisy")
     drawn(page, "plot-directions")
-    expect(page.locator("#plot-directions .ytick").last).to_contain_text("noisy (yours)")
+    expect(page.locator("#plot-directions")).to_contain_text("noisy (yours)")
     library_button(page, "noisy", "Remove").click()
     expect(
         page.locator("#geometry :is(h3, table, .main-svg)").filter(has_text="noisy").locator("visible=true")

@@ -4,6 +4,7 @@ import { modelLabel, onModelChange, warm } from "./chat-model.js";
 import { button, cloned, find, onAction, onSubmit, same, saveFile, showNumber } from "./dom.js";
 import { LadderForm } from "./ladder-form.js";
 import { LadderView } from "./ladder.js";
+import * as library from "./library.js";
 import { drawMarkdown, fetchMarkdown } from "./markdown.js";
 import { Picker } from "./picker.js";
 import { Runner } from "./runner.js";
@@ -35,6 +36,9 @@ const undo = new Undo("chat", () => chat, switchTo);
 let waiting = null;
 // The rung whose whole reply was last asked for, and the timer until that is sent.
 let finishing = { key: null, timer: null };
+
+const newestOwn = () => library.all().find(({ role }) => role !== "author")?.id;
+let followed = newestOwn();
 
 const isBusy = () => view.runner.busy || rest.busy || finishing.timer !== null;
 
@@ -211,6 +215,16 @@ async function suggest() {
   find(".chat-example").replaceChildren(...(example ? [drawTurn(cloned(find("#chat-turn")), example)] : []));
 }
 
+// Before a conversation has begun, the vector to talk to is the one that was last made or opened.
+function followNewest() {
+  const newest = newestOwn();
+  if (newest === followed) return;
+  followed = newest;
+  if (!newest || chat.turns.length || waiting !== null) return;
+  picker.set({ id: newest });
+  attempt(suggest);
+}
+
 const stored = () => ({ ...EMPTY, ...withStorage((items) => JSON.parse(items.getItem(KEY))) });
 
 export function startChat() {
@@ -226,5 +240,6 @@ onAction(form.root, "back", takeBack);
 onAction(form.root, "new", startAfresh);
 onAction(form.root, "save", save);
 form.prompt.addEventListener("input", () => picker.choice?.name && warm(picker.recipe));
+library.onChange(followNewest);
 onModelChange(() => picker.choice?.name && attempt(suggest));
 window.addEventListener("storage", ({ key }) => key === KEY && !isBusy() && switchTo(stored()));

@@ -208,7 +208,8 @@ export function startCompile() {
   current = before?.current ?? null;
   view.show(before?.view ?? {});
   formChanged();
-  if (!current && !view.ladder && !valuesOf(form.root).positive) attempt(() => open(catalogue.openings[chosenModel()]));
+  if (!current && !view.ladder && !valuesOf(form.root).positive) return attempt(() => open(catalogue.openings[chosenModel()]));
+  look("vector", catalogue.openings[chosenModel()]).then(({ prompts }) => form.suggest(prompts), () => {});
 }
 
 onSubmit(form.root, () => attempt(compile));

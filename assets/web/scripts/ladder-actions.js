@@ -5,6 +5,8 @@ import { addressOf } from "./link.js";
 import { Runner } from "./runner.js";
 import { Problem, look } from "./server.js";
 
+const LONG_LINK = 4000;
+
 export class LadderActions {
   constructor(view, slot) {
     const { root } = view;
@@ -101,6 +103,7 @@ export class LadderActions {
     link.value = addressOf({ ladder, alpha, digests, written });
     link.parentElement.hidden = false;
     link.nextElementSibling.textContent = `It holds ${holds}${withoutConversation ? "" : ","} the settings and the vector, with any typed request and its examples.`;
+    if (link.value.length > LONG_LINK) link.nextElementSibling.append(" It is long, and some messengers cut such a link: send it as a file, or by email.");
     link.parentElement.scrollIntoView({ behavior: "smooth", block: "nearest" });
     link.select();
     const sayCopied = () => link.nextElementSibling.prepend("Copied. ");

@@ -7,12 +7,15 @@ import { offerRemaking } from "./picker.js";
 import { Runner } from "./runner.js";
 import { withUploads } from "./server.js";
 import { openVector } from "./steer.js";
+import { keepInSight } from "./undo.js";
 
 const root = find("#library");
 const runner = new Runner("library", () => {
   for (const download of findAll("[data-action=download]", root)) download.disabled = runner.busy;
 });
 const uploader = new Runner("upload");
+const outside = find("#library-change");
+const announced = new WeakSet([library.lastUndoable() ?? {}]);
 
 // An earlier release's entry has no `kind`, and names a fit as its compiler.
 function described({ kind, pairs, compiler, is_fitted, exemplars, examples, parts, exported }) {
@@ -68,7 +71,10 @@ function draw() {
   find(".library-empty", root).hidden = wanted.length > 0;
   const last = library.lastUndoable();
   find(".library-undo", root).hidden = !last;
-  find(".library-undo span", root).textContent = last ? `${last.how} “${last.entry.name}”.` : "";
+  for (const line of [find(".library-undo", root), outside]) find("span", line).textContent = last ? `${last.how} “${last.entry.name}”.` : "";
+  // What was removed or replaced from a tab is said there, since the menu is closed.
+  if (last && !announced.has(last) && !root.open) keepInSight(outside, () => (outside.hidden = true));
+  if (last) announced.add(last);
 }
 
 // Safari drops what a frame has stored when it closes.
@@ -97,7 +103,11 @@ async function addUpload() {
 }
 
 onSubmit(find("#upload"), () => uploader.attempt(addUpload));
-onAction(root, "undo", library.undo);
+onAction(root, "undo", () => runner.attempt(library.undo));
+onAction(outside, "undo", () => {
+  outside.hidden = true;
+  runner.attempt(library.undo);
+});
 library.onChange(draw);
 draw();
 if (window.top !== window) offerWaysOut();

@@ -85,8 +85,14 @@ export function remove(id) {
   announce();
 }
 
+// A vector that has been given a name of its own since is not put back out of its place.
 export function undo() {
-  put(undoable.pop().entry);
+  const { entry } = undoable.at(-1);
+  const isTaken = get(entry.id) && get(entry.id).name !== entry.name;
+  if (isTaken) checkRoom(JSON.stringify(entry).length);
+  undoable.pop();
+  if (isTaken) add(entry);
+  else put(entry);
 }
 
 function put({ id, ...given }) {

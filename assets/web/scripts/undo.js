@@ -8,13 +8,34 @@ const MOST_STEPS = 20;
 const STEPS_OVER_A_RELOAD = 3;
 const FRESH_MILLISECONDS = 10000;
 
+/** @type {WeakMap<HTMLElement, AbortController>} */
+const waits = new WeakMap();
+
+/**
+ * A line stays on the screen until the visitor has had time to read it, and has then gone on to something else.
+ * @param {HTMLElement} line
+ */
+export function keepInSight(line, onleft = () => {}) {
+  const [wait, since] = [new AbortController(), Date.now()];
+  waits.get(line)?.abort();
+  waits.set(line, wait);
+  line.hidden = false;
+  line.classList.add("fresh");
+  const leave = () => {
+    if (Date.now() - since < FRESH_MILLISECONDS) return;
+    wait.abort();
+    line.classList.remove("fresh");
+    onleft();
+  };
+  document.addEventListener("click", leave, { signal: wait.signal });
+}
+
 /** @template State */
 export class Undo {
   /** @typedef {{ what: string, state: State }} Step */
 
   /** @type {{ undo: Step[], redo: Step[] }} */
   #steps;
-  #timer = 0;
 
   /**
    * @param {string} name Of its line in the page.
@@ -41,10 +62,7 @@ export class Undo {
   keep(what) {
     this.#steps.undo = [...this.#steps.undo, { what, state: structuredClone(this.stateNow()) }].slice(-MOST_STEPS);
     this.#draw();
-    // While it is fresh, the line stays on the screen.
-    this.line.classList.add("fresh");
-    clearTimeout(this.#timer);
-    this.#timer = setTimeout(() => this.line.classList.remove("fresh"), FRESH_MILLISECONDS);
+    keepInSight(this.line);
   }
 
   /** @param {Step[]} from @param {Step[]} to */
