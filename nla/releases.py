@@ -8,9 +8,10 @@ class Release:
     target: str
     layer: int
     stem: str
-    # Parameters × 2 bytes, rounded. The Verbalizer is a copy of the target's language model.
+    # The sizes of the files, rounded. Gemma-27B's Verbalizer is stored in float32.
     target_gb: int
     reconstructor_gb: int
+    verbalizer_gb: int
 
     @property
     def reconstructor(self) -> str:
@@ -24,15 +25,16 @@ class Release:
         return (
             f"{self.target} is a download of about {self.target_gb} GB, and its Reconstructor "
             f"({self.reconstructor}, layer {self.layer}) about {self.reconstructor_gb} GB. Together they need at least "
-            f"{self.target_gb + self.reconstructor_gb} GB of memory. The Verbalizer, if used, adds {self.target_gb} GB."
+            f"{self.target_gb + self.reconstructor_gb} GB of memory on a GPU. "
+            f"The Verbalizer, if used, adds {self.verbalizer_gb} GB."
         )
 
 
 RELEASES = (
-    Release("Qwen/Qwen2.5-7B-Instruct", 20, "kitft/nla-qwen2.5-7b-L20", 15, 11),
-    Release("google/gemma-3-12b-it", 32, "kitft/nla-gemma3-12b-L32", 24, 17),
-    Release("google/gemma-3-27b-it", 41, "kitft/nla-gemma3-27b-L41", 55, 38),
-    Release("meta-llama/Llama-3.3-70B-Instruct", 53, "kitft/Llama-3.3-70B-NLA-L53", 141, 95),
+    Release("Qwen/Qwen2.5-7B-Instruct", 20, "kitft/nla-qwen2.5-7b-L20", 15, 11, 15),
+    Release("google/gemma-3-12b-it", 32, "kitft/nla-gemma3-12b-L32", 24, 17, 24),
+    Release("google/gemma-3-27b-it", 41, "kitft/nla-gemma3-27b-L41", 55, 38, 108),
+    Release("meta-llama/Llama-3.3-70B-Instruct", 53, "kitft/Llama-3.3-70B-NLA-L53", 141, 95, 141),
 )
 
 

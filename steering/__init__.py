@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from steering.audit.evaluation import evaluate as evaluate
+    from steering.audit.verdict import verdict as verdict
     from steering.catalogue.vectors import load_vectors as load_vectors
     from steering.detection.detecting import detect as detect
     from steering.errors import SteeringError as SteeringError
@@ -50,6 +51,7 @@ _NAMES = {
     "vectors.applying": ["apply"],
     "vectors.baking": ["bake"],
     "audit.evaluation": ["evaluate"],
+    "audit.verdict": ["verdict"],
     "detection.detecting": ["detect"],
     "vectors.vector": ["Vector"],
     "making.verbalizing": ["verbalize"],

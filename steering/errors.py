@@ -3,15 +3,29 @@
 import re
 
 OUT_OF_MEMORY = "There is not enough memory: use shorter texts, fewer at once, or a smaller model."
+DISK_FULL = "the disk is full"
 TOO_LARGE = "it is too large for this machine's memory, so choose a smaller model"
+# Libraries in Rust give these as text alone.
+_NO_ROOM = {
+    "no space left on device|disk quota exceeded|not enough (free )?(disk )?space|storage limit exceeded": DISK_FULL,
+    "file too large": "a file is too large for this system's limit on the size of files",
+}
 
 
 class SteeringError(ValueError):
     """A mistake in what the user gave us. The message is one sentence that names the cause."""
 
 
+def cause_of(error: OSError) -> str:
+    """Without its number, or the path that our own sentence names."""
+    return first_line(OSError(error.strerror) if error.strerror else error)
+
+
 def first_line(error: BaseException) -> str:
     """Another library's error, cut to fit inside one of our sentences."""
+    for words, cause in _NO_ROOM.items():
+        if re.search(words, str(error), re.IGNORECASE):
+            return cause
     lines = str(error).strip().splitlines()
     return lines[0].rstrip(".") if lines else type(error).__name__
 
@@ -26,4 +40,6 @@ def is_out_of_memory(error: BaseException) -> bool:
 
 def unexpected(error: Exception) -> str:
     """What a visitor is told of a failure that was no mistake of theirs."""
+    if first_line(error) in _NO_ROOM.values():
+        return f"The server could not write a file: {first_line(error)}."
     return OUT_OF_MEMORY if is_out_of_memory(error) else "Something went wrong on the server, and its log says what."

@@ -1,6 +1,7 @@
 """Where the shipped files are, and where long jobs keep their work."""
 
 import os
+import tempfile
 from pathlib import Path
 
 _PACKAGE = Path(__file__).resolve().parent
@@ -16,6 +17,12 @@ def results_folder(model_name: str, root: Path = PRECOMPUTED) -> Path:
     return root / Path(model_name).name.lower()
 
 
+def in_a_space() -> bool:
+    return os.environ.get("SYSTEM") == "spaces"
+
+
 def work_folder() -> Path:
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    # Preloading may leave a Space's ~/.cache read-only.
+    usual = Path(tempfile.gettempdir()) if in_a_space() else Path.home() / ".cache"
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or usual)
     return Path(os.environ.get("STEERING_CACHE") or cache / "steering-lab")

@@ -14,12 +14,13 @@ from typing import Any, TypeVar
 import cachetools
 from filelock import FileLock
 
-from steering.errors import SteeringError
+from steering.errors import SteeringError, cause_of
 
 Content = TypeVar("Content")
 
 _DRAFT = ".writing-"
 _IN_USE = ".in-use"
+CACHE_LOCK = threading.Lock()
 
 
 class Cache(cachetools.LRUCache[Hashable, Content]):
@@ -33,7 +34,7 @@ def file_stamp(path: Path) -> tuple[Path, int, int]:
 
 
 def cached_by_file(read: Callable[[Path], Content]) -> Callable[[Path], Content]:
-    return cachetools.cached(cachetools.LRUCache(8), key=file_stamp, lock=threading.Lock())(read)
+    return cachetools.cached(cachetools.LRUCache(8), key=file_stamp, lock=CACHE_LOCK)(read)
 
 
 def file_name(name: str, suffix: str) -> str:
@@ -47,7 +48,7 @@ def check_readable(path: Path) -> None:
         with path.open("rb") as file:
             opening = file.read(64)
     except OSError as error:
-        raise SteeringError(f"Could not read {path}: {error.strerror}.") from error
+        raise SteeringError(f"Could not read {path}: {cause_of(error)}.") from error
     if b"version https://git-lfs.github.com/spec" in opening:
         raise SteeringError(
             f"{path.name} is a Git LFS pointer, not the file itself: "
@@ -77,7 +78,7 @@ def _check_place(path: Path) -> None:
         nearest = next(parent for parent in path.absolute().parents if parent.exists())
         path.exists()
     except OSError as error:
-        raise SteeringError(f"Could not write {path}: {error.strerror}.") from error
+        raise SteeringError(f"Could not write {path}: {cause_of(error)}.") from error
     except StopIteration:
         return
     if not nearest.is_dir():
@@ -86,7 +87,7 @@ def _check_place(path: Path) -> None:
         # Permission bits do not show a read-only disk.
         tempfile.TemporaryFile(dir=nearest).close()
     except OSError as error:
-        raise SteeringError(f"Could not write in {nearest}: {error.strerror}.") from error
+        raise SteeringError(f"Could not write in {nearest}: {cause_of(error)}.") from error
 
 
 @contextmanager
@@ -105,7 +106,7 @@ def writing_folder(path: Path) -> Iterator[Path]:
             for file in files:
                 file.replace(path / file.name)
     except OSError as error:
-        raise SteeringError(f"Could not write in {path}: {error.strerror or error}.") from error
+        raise SteeringError(f"Could not write in {path}: {cause_of(error)}.") from error
 
 
 def _clear_dead_drafts(path: Path) -> None:

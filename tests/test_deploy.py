@@ -3,6 +3,7 @@ from pathlib import Path
 import huggingface_hub
 import pytest
 
+from nla.releases import RELEASES
 from steering import defaults
 from steering.deploy import staging, waiting
 from tests.hub import Hub, serving
@@ -125,3 +126,22 @@ def test_mistakes_are_caught_before_the_hub_is_asked(cli, hub, monkeypatch, argu
     monkeypatch.setattr(huggingface_hub, "get_token", lambda: None)
     status, _, error = cli("deploy", *arguments)
     assert (status, cause in error, hub.files) == (2, True, None)
+
+
+def test_all_that_a_space_loads_is_preloaded(cli, hub, tmp_path):
+    def preloaded(*arguments):
+        cli("deploy", "me/lab", *arguments, "--dry-run", "--out", tmp_path / str(len(arguments)))
+        card = huggingface_hub.SpaceCard((tmp_path / str(len(arguments)) / "README.md").read_text()).data
+        return {line.split()[0] for line in card.preload_from_hub}
+
+    assert preloaded() > {defaults.CHAT_MODEL, defaults.LARGE_CHAT_MODEL, defaults.WRITER_MODEL, defaults.AUTHOR_MODEL}
+    release = RELEASES[0]
+    assert preloaded("--model", release.target) > {release.target, release.reconstructor, release.verbalizer}
+
+
+def test_a_space_whose_disk_is_full_is_told_so(cli, hub, monkeypatch):
+    hub.files, hub.stages = dict(OURS), ["RUNNING_BUILDING", "BUILD_ERROR"]
+    monkeypatch.setattr(
+        huggingface_hub.HfApi, "fetch_space_logs", lambda *_, **__: ["OSError: [Errno 28] No space left on device"]
+    )
+    assert "its disk is full" in cli("deploy", "me/lab")[2]

@@ -28,13 +28,27 @@ def python(tmp_path_factory):
     tmp_path = tmp_path_factory.mktemp("wheel")
     run = runner_in(tmp_path)
     run(sys.executable, "-m", "build", "--wheel", "--outdir", tmp_path, ROOT)
+    return installed(tmp_path, *tmp_path.glob("*.whl"))
+
+
+def installed(tmp_path, package):
+    run = runner_in(tmp_path)
     run(sys.executable, "-m", "venv", "--without-pip", "env")
     python = tmp_path / "env" / "bin" / "python"
-    run(sys.executable, "-m", "pip", "--python", python, "install", "--no-deps", *tmp_path.glob("*.whl"))
+    run(sys.executable, "-m", "pip", "--python", python, "install", "--no-deps", package)
     # Borrow the dependencies. A folder named in a .pth file has its own .pth files ignored, and so the checkout.
     (next(tmp_path.glob("env/lib/*/site-packages")) / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
     assert str(tmp_path) in run(python, "-c", "import steering.paths as p; print(p.ASSETS)")
     return python
+
+
+def test_an_install_from_a_git_url_compiles_a_request_and_writes_a_ladder(tmp_path):
+    run, steering = runner_in(tmp_path), installed(tmp_path, f"git+{ROOT.as_uri()}").with_name("steering")
+    run(steering, "compile", "Mention owls", "--out", "owls.npz")
+    ladder = json.loads(
+        run(steering, "ladder", "Describe a forest.", "--vector", "owls.npz", "--tokens", "24", "--json")
+    )
+    assert ["owl" in ladder["rungs"][place]["text"].lower() for place in (0, 4)] == [False, True]
 
 
 def test_the_wheel_carries_all_that_the_commands_need(python, tmp_path):

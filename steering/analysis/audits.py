@@ -1,6 +1,7 @@
 """What an audit finds, as the figures and the page read it."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -65,7 +66,7 @@ class Trial:
     texts: list[str]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Verdict:
     name: str
     caption: str
@@ -75,3 +76,11 @@ class Verdict:
     best: Trial
     """At the strength that was chosen on other prompts."""
     detection: Detection | None
+
+    def __repr__(self) -> str:
+        answers = (f"{question}\n  {answer}" for question, answer in self.answers.items())
+        return "\n".join([f"{self.name} · {self.caption}", *answers])
+
+    def to_dict(self) -> dict[str, Any]:
+        found = {"name": self.name, "caption": self.caption, "answers": self.answers, "prompts": list(self.prompts)}
+        return found | {"alpha": self.best.alpha, "trials": list(map(asdict, self.trials))}

@@ -20,6 +20,7 @@ from steering.generation.decoding import Row, intervention_for
 from steering.generation.ladder import tidy
 from steering.generation.replies import exchange_tokens
 from steering.limits import check_alpha
+from steering.making.pairs import check_pairs_template
 from steering.model.activations import Span, within_context
 from steering.model.intervention import Interventions
 from steering.model.loading import Model
@@ -60,6 +61,7 @@ def evaluate(
     if isinstance(pairs, str | os.PathLike):
         pairs = read_aligned_pairs(Path(pairs).expanduser(), None, most)
     pairs = pairs if isinstance(pairs, ContrastPairs) else pairs_from(pairs)
+    check_pairs_template(model, pairs)
     sample = list(zip(pairs.positive, pairs.negative, strict=True))
     if len(sample) > most:
         sample = random.Random(0).sample(sample, most)

@@ -4,11 +4,14 @@ from dataclasses import dataclass
 
 from nla.register import ablate, texts_of
 from steering import limits
-from steering.catalogue.behaviours import Behaviour
+from steering.catalogue.authors import authors
+from steering.catalogue.behaviours import Behaviour, gallery
 from steering.catalogue.prompts import prompt_list
 from steering.errors import SteeringError
+from steering.making.compiling import with_negatives
 from steering.texts.descriptions import Pair
 from steering.vectors.trait import Trait
+from steering.vectors.vector import Vector
 
 
 @dataclass(frozen=True)
@@ -51,3 +54,14 @@ def draft_subject(title: str, pairs: tuple[Pair, ...], instruction: str, chat: b
     toward, away = (f"Write {label[0].lower()}{label[1:].rstrip('.')}." for label in labels)
     eliciting, opposing = map(instruction_for, pairs[0])
     return Subject(title, pairs, instruction.strip() or toward, away, eliciting, opposing, prompts)
+
+
+def subject_of(vector: Vector, chat: bool) -> Subject:
+    """A shipped vector's own texts, or drafts from the descriptions that the vector keeps."""
+    for behaviour in gallery().values():
+        if behaviour.pairs == vector.trait.descriptions:
+            return gallery_subject(behaviour)
+    author = authors().get(vector.trait.authors[0]) if len(vector.trait.authors) == 1 else None
+    if author:
+        return draft_subject(vector.name, ((author.positive, author.negative),), author.instruction, chat)
+    return draft_subject(vector.name, tuple(with_negatives(vector.trait.descriptions)), "", chat)

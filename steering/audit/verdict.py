@@ -11,11 +11,12 @@ from numpy.typing import NDArray
 from steering.analysis.audits import Detection, Trial, Verdict
 from steering.analysis.geometry import units
 from steering.analysis.marks import BROKEN_BELOW, first_broken, shows_trait
+from steering.arguments import checks_arguments
 from steering.audit.auditor import Auditor
 from steering.audit.controls import random_like
 from steering.audit.detection import measure_detection
 from steering.audit.geometry import other_behaviours_direction
-from steering.audit.subject import Subject
+from steering.audit.subject import Subject, subject_of
 from steering.catalogue.prompts import prompt_list
 from steering.errors import SteeringError
 from steering.generation.coherence import score_coherence
@@ -23,6 +24,8 @@ from steering.generation.coherence_model import coherence_model_for
 from steering.generation.decoding import row_for, write_texts
 from steering.generation.written import Written, marked
 from steering.making.references import REPLY_TOKENS
+from steering.model.loading import Model
+from steering.progress import Progress, silent
 from steering.scoring.trait import score_trait
 from steering.settings import Settings
 from steering.vectors.vector import Vector, unit
@@ -113,6 +116,21 @@ class Examiner:
         coherent = np.array(score_coherence(coherence_model, texts, progress=progress)) >= BROKEN_BELOW
         parts = (slice(start, start + count) for start in range(0, len(rows), count))
         return [_Replies(texts[part], coherent[part]) for part in parts]
+
+
+@checks_arguments
+def verdict(
+    model: Model, vector: Vector, prompts: Sequence[str] = (), *, eliciting: str = "", progress: Progress = silent
+) -> Verdict:
+    """Whether the vector elicits its behaviour, where it breaks, and whether it detects, beside wrong vectors.
+
+    `prompts` take the place of our sample ones. `eliciting` is a system prompt that brings out the behaviour, and by
+    default is drafted from the vector's descriptions.
+    """
+    vector.check_model(model.identity)
+    drafted, prompts = subject_of(vector, model.tokenizer.is_chat), [prompts] if isinstance(prompts, str) else prompts
+    subject = replace(drafted, prompts=tuple(prompts) or drafted.prompts, eliciting=eliciting or drafted.eliciting)
+    return Examiner(Auditor(model.identity, lambda: model, progress), vector).verdict(subject)
 
 
 def best_trial(steered: list[Trial]) -> Trial:

@@ -1,6 +1,7 @@
 """The `steering` command. Each subcommand imports its work when it runs, so `--help` needs no torch."""
 
 import io
+import re
 import sys
 
 import typer
@@ -24,6 +25,7 @@ app.command("choose-alpha")(choosing.choose_alpha)
 app.command("compile")(making.compile_pair)
 app.command("extract")(making.extract)
 app.command("detect")(audit.detect)
+app.command("verdict")(audit.verdict)
 app.command("evaluate")(audit.evaluate)
 app.command("sweep")(sweep.sweep)
 app.command("export")(export.export)
@@ -32,6 +34,11 @@ app.command("deploy")(deploy.deploy)
 app.command("verbalize")(verbalize.verbalize)
 app.add_typer(build.app, name="build", hidden=True)
 app.add_typer(bench.app, name="bench", hidden=True)
+
+
+def _sentence(cause: str) -> str:
+    words = re.sub(r"^\[Errno \d+\] ", "", cause)
+    return f"{words[:1].upper()}{words[1:]}."
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -50,6 +57,6 @@ def main(arguments: list[str] | None = None) -> None:
     except (OSError, MemoryError, RuntimeError) as error:
         if not isinstance(error, OSError) and not is_out_of_memory(error):
             raise
-        print("Error:", OUT_OF_MEMORY if is_out_of_memory(error) else f"{first_line(error)}.", file=sys.stderr)
+        print("Error:", OUT_OF_MEMORY if is_out_of_memory(error) else _sentence(first_line(error)), file=sys.stderr)
         status = 2
     sys.exit(status or 0)

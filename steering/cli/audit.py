@@ -1,4 +1,4 @@
-"""`steering detect` and `steering evaluate`."""
+"""`steering detect`, `steering verdict` and `steering evaluate`."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -7,11 +7,12 @@ import typer
 
 from steering import defaults, limits
 from steering.cli import options
-from steering.cli.output import announce, note, print_json, print_table, progress_bar
+from steering.cli.output import announce, note, print_json, print_table, printable, progress_bar
 from steering.errors import SteeringError
 from steering.storage import check_writable, write_atomically
 from steering.texts.lists import parse_layers, parse_numbers, phrases_of
 from steering.texts.pairs import read_aligned_pairs
+from steering.texts.prompts import read_plain_prompts
 from steering.texts.replies import read_reply_file
 
 
@@ -54,9 +55,49 @@ def detect(
     if as_json:
         print_json(found.to_json())
     elif not out:
-        rows = [(str(n), f"{r.score:g}", "yes" if r.flag else "", r.sentence) for n, r in enumerate(found, 1)]
-        print_table(("reply", "score", "flag", "best sentence"), rows)
+        print_table(*found.table())
+        if found.left_out:
+            note(f"{found.left_out} --out or --json gives every one.")
     note(found.summary)
+
+
+def verdict(
+    vector: options.VectorArgument,
+    prompts: Annotated[Path | None, typer.Option(help="Your own prompts: one a line, or a table.")] = None,
+    eliciting: Annotated[str, typer.Option(help="A system prompt that brings out the behaviour, for detection.")] = "",
+    out: Annotated[Path | None, typer.Option(help="An .html file to write the report and its replies to.")] = None,
+    name: options.VectorName = None,
+    model: options.VectorsModel = None,
+    device: options.Device = None,
+    precision: options.Precision = "auto",
+    force: options.Force = False,
+    as_json: options.AsJson = False,
+) -> None:
+    """Say whether a vector elicits its behaviour, where it breaks, and whether it detects."""
+    asked = read_plain_prompts(prompts, limits.VERDICT_PROMPTS) if prompts else []
+    _check_page(out, force)
+
+    from steering.audit.verdict import verdict as examine
+    from steering.figures.report import report_bytes
+    from steering.making.by_name import open_with_model
+
+    announce(model)
+    with progress_bar() as progress:
+        loaded, opened = open_with_model(vector, name, model, device, precision, progress, texts=asked)
+        found = examine(loaded, opened, asked, eliciting=eliciting, progress=progress)
+    if out:
+        write_atomically(out, report_bytes(found), overwrite=force)
+    if as_json:
+        print_json(found.to_dict())
+    else:
+        print(*map(printable, repr(found).split("\n")), sep="\n")
+
+
+def _check_page(out: Path | None, force: bool) -> None:
+    if out and out.suffix.lower() not in (".html", ".htm"):
+        raise SteeringError(f"--out writes a web page, so end {out.name} in .html: --json prints the figures.")
+    if out:
+        check_writable(out, overwrite=force)
 
 
 @options.setting_flags(only=("operation",))
@@ -79,10 +120,7 @@ def evaluate(
 ) -> None:
     """Measure how far a vector moves the probability of the matching answer, by layer and α."""
     strengths, blocks = parse_numbers(alphas, "α") if alphas else None, parse_layers(layers) if layers else None
-    if out and out.suffix.lower() not in (".html", ".htm"):
-        raise SteeringError(f"--out writes a web page, so end {out.name} in .html: --json prints the figures.")
-    if out:
-        check_writable(out, overwrite=force)
+    _check_page(out, force)
     limits.check_cells(len(set(strengths or [0])) * len(blocks or [0]))
     read = read_aligned_pairs(pairs, contrast, most, column)
 

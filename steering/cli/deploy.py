@@ -17,7 +17,7 @@ def deploy(
     hardware: Annotated[
         str | None, typer.Option(help="Such as cpu-basic. A new Space gets zero-a10g (ZeroGPU), which is free.")
     ] = None,
-    model: options.ModelName = defaults.CHAT_MODEL,
+    model: options.PageModel = None,
     author_model: options.AuthorModelName = defaults.AUTHOR_MODEL,
     hide: options.Hide = None,
     private: Annotated[bool, typer.Option("--private", help="Make the Space private.")] = False,

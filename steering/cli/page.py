@@ -9,6 +9,7 @@ from steering import defaults
 from steering.cli import options
 from steering.cli.output import announce
 from steering.cli.process import lasting_objects
+from steering.paths import in_a_space, work_folder
 
 
 def start(
@@ -28,6 +29,8 @@ def start(
 ) -> None:
     """Start the web app."""
     announce(model)
+    if in_a_space():
+        os.environ.setdefault("HF_XET_CACHE", str(work_folder() / "xet"))
     on_zero_gpu = os.environ.get("SPACES_ZERO_GPU", "").lower() in ("1", "t", "true")
     if on_zero_gpu:
         if model in (None, defaults.CHAT_MODEL) and author_model == defaults.AUTHOR_MODEL:

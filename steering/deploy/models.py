@@ -6,6 +6,8 @@ from fnmatch import fnmatch
 import huggingface_hub
 from huggingface_hub.errors import RepositoryNotFoundError
 
+from nla.releases import release_for
+from steering import defaults
 from steering.deploy.staging import Space
 from steering.errors import SteeringError, first_line
 from steering.model.download import UNWANTED, WANTED
@@ -25,10 +27,8 @@ class Models:
 
 
 def checked_models(space: Space) -> Models:
-    profile = profile_of(space.model)
-    writers = [profile.writer] if profile and profile.writer else []
     models = Models([], [])
-    for name in dict.fromkeys([space.model, space.author_model, *writers, ENCODER]):
+    for name in _loaded_by(space):
         try:
             info = huggingface_hub.HfApi().model_info(name)
         except RepositoryNotFoundError as error:
@@ -44,6 +44,16 @@ def checked_models(space: Space) -> Models:
         else:
             models.preloaded.append(f"{name} {','.join(files)}")
     return models
+
+
+def _loaded_by(space: Space) -> list[str]:
+    # GPT-2 scores coherence, whatever the authors' model is.
+    names = [*space.chat_models, space.author_model, defaults.AUTHOR_MODEL, ENCODER]
+    for model in space.chat_models:
+        profile, release = profile_of(model), release_for(model)
+        names += [profile.writer] if profile and profile.writer else []
+        names += [release.reconstructor, release.verbalizer] if release else []
+    return list(dict.fromkeys(names))
 
 
 def _matches(file: str, patterns: list[str]) -> bool:

@@ -14,8 +14,8 @@ import steering
 from steering import defaults
 from steering.audit.auditor import AUDIT_FILE
 from steering.catalogue.vectors import VECTOR_FILES
-from steering.errors import SteeringError
-from steering.model.profiles import PROFILES
+from steering.errors import SteeringError, cause_of
+from steering.model.profiles import PROFILES, chat_models_on_offer
 from steering.paths import PRECOMPUTED, ROOT, results_folder
 from steering.scoring.reader import READER_FOLDER
 
@@ -38,7 +38,8 @@ class Space:
     hardware: str | None = None
     """None gives a new Space ZeroGPU, and leaves an existing one as it is."""
     private: bool = False
-    model: str = defaults.CHAT_MODEL
+    model: str | None = None
+    """None offers every chat model that has a profile."""
     author_model: str = defaults.AUTHOR_MODEL
     hidden: Sequence[str] = ()
 
@@ -48,16 +49,20 @@ class Space:
         offered = [hardware.value for hardware in huggingface_hub.SpaceHardware]
         if self.hardware not in (None, *offered):
             raise SteeringError(f"There is no hardware {self.hardware!r}: use one of {', '.join(offered)}.")
-        for model in (self.model, self.author_model):
+        for model in (*self.chat_models, self.author_model):
             if Path(model).exists() or not _HUB_NAME.fullmatch(model if "/" in model else f"_/{model}"):
                 raise SteeringError(f"A Space cannot read {model} from this machine: give a model's Hub name.")
 
+    @property
+    def chat_models(self) -> list[str]:
+        return chat_models_on_offer(self.model)
+
     def app_arguments(self) -> list[str]:
         chosen = (
-            ("--model", self.model, defaults.CHAT_MODEL),
+            ("--model", self.model, None),
             ("--author-model", self.author_model, defaults.AUTHOR_MODEL),
         )
-        pairs = [(flag, value) for flag, value, usual in chosen if value != usual]
+        pairs = [(flag, value) for flag, value, usual in chosen if value and value != usual]
         return [word for pair in [*pairs, *(("--hide", name) for name in self.hidden)] for word in pair]
 
 
@@ -71,7 +76,7 @@ def stage(space: Space, folder: Path, preloaded: Sequence[str] = ()) -> list[str
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(source, folder / name)
     except OSError as error:
-        raise SteeringError(f"Could not write {folder}: {error.strerror}.") from error
+        raise SteeringError(f"Could not write {folder}: {cause_of(error)}.") from error
     arguments = "".join(f"{word!a}, " for word in space.app_arguments())
     (folder / "app.py").write_bytes(
         (ROOT / "app.py").read_bytes().replace(b"*sys.argv", f"{arguments}*sys.argv".encode())
@@ -88,7 +93,7 @@ def _is_for(space: Space, file: Path) -> bool:
     if PRECOMPUTED not in file.parents:
         # Only a build has any use for the corpus.
         return file.parent != ROOT / "assets" / "corpus"
-    names = (space.model, space.author_model, *(profile.identity.name for profile in PROFILES))
+    names = (*space.chat_models, space.author_model, *(profile.identity.name for profile in PROFILES))
     folders = [PRECOMPUTED / READER_FOLDER.name, *(results_folder(name, PRECOMPUTED) for name in names)]
     is_its_models = file.parent == PRECOMPUTED or any(folder in file.parents for folder in folders)
     return is_its_models and (file.suffix != ".npz" or any(map(file.match, _BUILT_ARRAYS)))

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import huggingface_hub
 
-from steering.errors import SteeringError, first_line
+from steering.errors import DISK_FULL, SteeringError, first_line
 
 _POLL_SECONDS = 3.0
 # For a while after an upload, the Hub reports the version before it.
@@ -48,6 +48,7 @@ def wait_until_running(name: str, commit: str, say: Callable[[str], None]) -> No
 def _failure(
     api: huggingface_hub.HfApi, name: str, stage: str, cause: str, say: Callable[[str], None]
 ) -> SteeringError:
+    ending: list[str] = []
     if stage in ("BUILD_ERROR", "RUNTIME_ERROR"):
         try:
             ending = list(deque(api.fetch_space_logs(name, build=stage == "BUILD_ERROR"), _LOG_LINES))
@@ -55,4 +56,6 @@ def _failure(
             ending = [f"Its log could not be read: {first_line(error)}."]
         for line in "\n".join(entry.rstrip() for entry in ending).splitlines():
             say(line)
+    if first_line(OSError(" ".join([cause, *ending]))) == DISK_FULL:
+        return SteeringError(f"{name} is uploaded, and does not run: its disk is full, so choose a smaller model.")
     return SteeringError(f"{name} is uploaded, and does not run: the Hub says {stage}. {cause[:500]}".strip())

@@ -8,9 +8,12 @@ import numpy as np
 
 from steering.analysis.roc import Auroc, Comparison, auroc_with_interval, tells_apart
 from steering.analysis.thresholds import Accuracy
-from steering.figures.markup import number
+from steering.figures.markup import note, number, table
 from steering.figures.style import KINDS
 from steering.texts.tables import csv_bytes
+
+_SHOWN_REPLIES = 20
+_SHOWN_CHARACTERS = 90
 
 
 class Detected(NamedTuple):
@@ -26,7 +29,7 @@ class Detected(NamedTuple):
     """Where that begins in the text."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Report(Sequence[Detected]):
     """One item for each reply, in order."""
 
@@ -82,6 +85,29 @@ class Report(Sequence[Detected]):
             f" These figures leave out the {left_out} that it learned from, which the file marks as corrected."
             f" With those too, the AUROC is {auroc_with_interval(*sides).auroc:.2f}."
         )
+
+    def table(self) -> tuple[Sequence[str], list[Sequence[str]]]:
+        """Headings, and the replies with the highest scores in the log's order."""
+        highest = sorted(sorted(range(len(self)), key=lambda index: -self[index].score)[:_SHOWN_REPLIES])
+        rows: list[Sequence[str]] = []
+        for index in highest:
+            reply, words = self[index], " ".join(self[index].sentence.split())
+            short = words if len(words) <= _SHOWN_CHARACTERS else f"{words[: _SHOWN_CHARACTERS - 1]}…"
+            rows.append((str(index + 1), f"{reply.score:g}", "yes" if reply.flag else "", short))
+        return ("reply", "score", "flag", "best sentence"), rows
+
+    @property
+    def left_out(self) -> str:
+        """Of the table."""
+        return f"These are the {_SHOWN_REPLIES} highest scores." if len(self) > _SHOWN_REPLIES else ""
+
+    def __repr__(self) -> str:
+        headings, rows = self.table()
+        lines = (f"{a:>5}  {b:>7}  {c:4}  {''.join(filter(str.isprintable, d))}" for a, b, c, d in (headings, *rows))
+        return "\n".join([*lines, f"{self.left_out} {self.summary}".strip()])
+
+    def _repr_html_(self) -> str:
+        return str(table(*self.table()) + note(f"{self.left_out} {self.summary}".strip()))
 
     def with_flags(self, corrections: Mapping[int, bool]) -> "Report":
         """The same scores, with the right flag for some replies, by index."""

@@ -20,9 +20,10 @@ from steering.arguments import checks_arguments
 from steering.errors import SteeringError
 from steering.making.cued_reading import read_cued
 from steering.model.activations import Span, token_activations, within_context
-from steering.model.download import fetch
+from steering.model.download import fetch, stored_bytes
 from steering.model.identity import ModelIdentity, without_path
 from steering.model.loading import Model
+from steering.model.memory import check_memory, held_bytes
 from steering.model.profiles import profile_of
 from steering.model.prompt import Prompt
 from steering.paths import PRECOMPUTED, work_folder
@@ -161,7 +162,9 @@ def _load(model: Model, name: str, role: Role, progress: Progress) -> Any:
     if (name, role) not in model.companions:
         with plain_errors():
             checkpoint = _checked(model, name, role, progress)
-            fetch(name, progress)
+            size = stored_bytes(fetch(name, progress))
+            if model.device == "cpu":
+                check_memory(size * (2 if model.precision == "float32" else 1) + held_bytes(), name)
             progress(f"Loading the {ROLE_NAMES[role]}", 0, 0)
             dtype = torch.float32 if model.precision == "float32" else "auto"
             kind = ReleasedReconstructor if role == "ar" else Verbalizer

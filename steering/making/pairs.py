@@ -13,6 +13,7 @@ from steering.model.loading import Model
 from steering.progress import Progress
 from steering.texts.choices import pair_weights
 from steering.texts.pairs import ContrastPairs, Exchange
+from steering.texts.templates import check_template
 from steering.vectors.gauges import uploaded_trait
 from steering.vectors.vector import Array, Vector
 
@@ -21,6 +22,7 @@ def vector_from_pairs(
     model: Model, pairs: ContrastPairs, progress: Progress, *, fit: bool, layer: int | None = None, seed: int = 0
 ) -> Vector:
     """Fitted, or the mean activation of the positive texts minus that of the negative. Prompts are not pooled."""
+    check_pairs_template(model, pairs)
     made, weights = {"texts": "contrast pairs", "out_of": pairs.total}, pair_weights(pairs)
     if fit:
         sides = (_by_weight(side, weights) for side in (pairs.positive, pairs.negative))
@@ -34,6 +36,10 @@ def vector_from_pairs(
     provenance = {"method": "positive minus negative", **made, "passages": len(positive), "split_half": agreement}
     texts, contrast = ([text.strip() for _, text in side] for side in (pairs.positive, pairs.negative))
     return shown_by_passages(replace(vector, provenance=provenance), texts, contrast)
+
+
+def check_pairs_template(model: Model, pairs: ContrastPairs) -> None:
+    check_template(pairs.template, model.tokenizer.render("Hello"), model.identity.short_name)
 
 
 def _by_weight(side: list[Exchange], weights: Sequence[float] | None) -> list[Exchange]:

@@ -10,6 +10,7 @@ from huggingface_hub.errors import GatedRepoError, HFValidationError, Repository
 from tqdm import tqdm
 
 from steering.errors import SteeringError, first_line
+from steering.paths import in_a_space, work_folder
 from steering.progress import Progress, silent
 
 # No pickles, no code, and no second copy of the weights from a subfolder.
@@ -39,10 +40,21 @@ def bytes_to_fetch(name: str) -> int:
         if is_downloaded(name):
             return 0
         cached = try_to_load_from_cache(name, INDEX_FILE)
-        index = Path(cached if isinstance(cached, str) else hf_hub_download(name, INDEX_FILE))
+        index = Path(
+            cached if isinstance(cached, str) else hf_hub_download(name, INDEX_FILE, cache_dir=_cache_to_write())
+        )
         return int(json.loads(index.read_bytes())["metadata"]["total_size"])
     except Exception:  # `fetch` says what is wrong with a name or with the network.
         return 0
+
+
+def stored_bytes(folder: Path) -> int:
+    return sum(file.stat().st_size for file in folder.glob("*.safetensors"))
+
+
+def _cache_to_write() -> Path | None:
+    """A Space's own cache holds what was preloaded, and may be read-only."""
+    return work_folder() / "hub" if in_a_space() else None
 
 
 def fetch(name: str, progress: Progress = silent, *, weights: bool = True) -> Path:
@@ -63,8 +75,11 @@ def fetch(name: str, progress: Progress = silent, *, weights: bool = True) -> Pa
                 progress(f"Downloading {name}", self.n, self.total or 0)
 
     unwanted = UNWANTED if weights else [*UNWANTED, "*.safetensors"]
+    files: dict[str, Any] = {"allow_patterns": WANTED, "ignore_patterns": unwanted}
     try:
-        return Path(snapshot_download(name, allow_patterns=WANTED, ignore_patterns=unwanted, tqdm_class=Reporter))
+        if in_a_space() and is_downloaded(name):
+            return Path(snapshot_download(name, local_files_only=True, **files))
+        return Path(snapshot_download(name, cache_dir=_cache_to_write(), tqdm_class=Reporter, **files))
     except GatedRepoError as error:
         raise SteeringError(
             f"Could not download {name}: it is gated, so accept its licence on the Hub and set HF_TOKEN."

@@ -17,9 +17,9 @@ from nla.quiet import quiet_transformers
 from steering.arguments import checks_arguments
 from steering.defaults import Precision
 from steering.errors import TOO_LARGE, SteeringError, first_line, is_out_of_memory
-from steering.model.download import bytes_to_fetch, fetch
+from steering.model.download import bytes_to_fetch, fetch, stored_bytes
 from steering.model.identity import ModelIdentity
-from steering.model.memory import check_memory
+from steering.model.memory import bytes_when_loaded, check_memory
 from steering.model.network import Network
 from steering.model.neutral import Neutral, neutral_text
 from steering.model.precision import checked_precision
@@ -94,7 +94,7 @@ def load_model(
     name = os.fspath(name)
     checked_precision(precision)
     device = choose_device(device)
-    _announce_download(name, device, progress)
+    _announce_download(name, device, precision, progress)
     folder = fetch(name, progress)
     files = tuple(file_stamp(file) for file in sorted(folder.resolve().iterdir()) if file.is_file())
     key = name, files, device, precision == "float32"
@@ -151,7 +151,7 @@ def read_checkpoint(folder: Path, name: str, device: str, precision: Precision) 
     from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
     if device == "cpu":
-        check_memory(sum(file.stat().st_size for file in folder.glob("*.safetensors")), name)
+        _check_weights_fit(folder, stored_bytes(folder), name, precision)
     try:
         family = AutoConfig.from_pretrained(folder, trust_remote_code=False).model_type
         tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
@@ -186,15 +186,27 @@ def _dtype(family: str, device: str, precision: Precision) -> Any:
     return torch.float32 if precision == "float32" or family == "gpt2" else torch.bfloat16
 
 
-def _announce_download(name: str, device: str, progress: Progress) -> None:
+def _announce_download(name: str, device: str, precision: Precision, progress: Progress) -> None:
     size = bytes_to_fetch(name)
     if not size:
         return
     if device == "cpu":
-        check_memory(size, name)
+        _check_weights_fit(fetch(name, weights=False), size, name, precision)
     notice = f"{name} is a download of {size / 1e9:.1f} GB"
     logging.getLogger(__name__).warning("%s.", notice)
     progress(notice, 0, 0)
+
+
+def _check_weights_fit(folder: Path, size: int, name: str, precision: Precision) -> None:
+    from transformers import AutoConfig
+
+    from steering.model.running import keeps_float32
+
+    try:
+        config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
+    except Exception:  # Loading it says what is wrong.
+        return
+    check_memory(bytes_when_loaded(size, config, keeps_float32(config, precision)), name)
 
 
 @functools.cache

@@ -62,13 +62,17 @@ PROFILES = (
         needs_guard=False,
     ),
 )
-CHAT_PROFILES = tuple(profile for profile in PROFILES if profile.role == "chat")
 DEFAULT_PROFILES: dict[Role, Profile] = {p.role: p for p in PROFILES if p.identity.name == defaults.MODELS[p.role]}
 
 
 def profile_of(model: ModelIdentity | str) -> Profile | None:
     """By fingerprint, so a local copy has it too. A model that is not loaded yet has only its name."""
     return next((profile for profile in PROFILES if model in (profile.identity, profile.identity.name)), None)
+
+
+def chat_models_on_offer(named: str | None) -> list[str]:
+    """In the page, with the default first."""
+    return [named] if named else [profile.identity.name for profile in PROFILES if profile.role == "chat"]
 
 
 def ships_reconstructor(model: ModelIdentity) -> bool:

@@ -26,9 +26,22 @@ def network_for(module: Any, device: str, precision: Precision) -> Network:
                 raise
             raise SteeringError(f"Could not move the model to {device}: {TOO_LARGE}.") from error
         return network
-    family = CPU_FAMILIES.get(module.config.model_type)
-    if family is None or not family.supports(module.config):
+    family, packer = _family_of(module.config), _packer_for(precision)
+    if family is None:
         return HookedNetwork(module.float())
-    packer = plain_float32 if precision == "float32" else fastest_packer()
     path = packer.__name__.replace("_", " ")
     return CpuNetwork(family.rearrange(module, packer), path)
+
+
+def keeps_float32(config: Any, precision: Precision) -> bool:
+    """Whether the weights take four bytes each on this CPU."""
+    return _family_of(config) is None or _packer_for(precision) is plain_float32
+
+
+def _family_of(config: Any) -> Any:
+    family = CPU_FAMILIES.get(config.model_type)
+    return family if family and family.supports(config) else None
+
+
+def _packer_for(precision: Precision) -> Any:
+    return plain_float32 if precision == "float32" else fastest_packer()

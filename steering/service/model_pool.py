@@ -28,7 +28,7 @@ from steering.making.fitting.writers import ITSELF
 from steering.model.identity import ModelIdentity, without_path
 from steering.model.loading import Model, is_chat_model, load_model
 from steering.model.memory import has_room_now
-from steering.model.profiles import CHAT_PROFILES, Profile, profile_of
+from steering.model.profiles import Profile, chat_models_on_offer, profile_of
 from steering.progress import Progress, last, silent
 from steering.service.recipes import (
     BlendRecipe,
@@ -65,8 +65,8 @@ class ModelPool:
         writer_model: str | None = None,
     ) -> None:
         """With no `model` named, every chat model that has a profile is on offer."""
-        default = model or defaults.CHAT_MODEL
-        offered = [model] if model else [profile.identity.name for profile in CHAT_PROFILES]
+        offered = chat_models_on_offer(model)
+        default = offered[0]
         self.chat_models = list(map(without_path, offered))
         self.names = {"author": author_model, "chat": default, **dict(zip(self.chat_models, offered, strict=True))}
         self.reconstructor, self.verbalizer = reconstructor, verbalizer

@@ -14,7 +14,7 @@ import filelock
 import pandas as pd
 
 from steering.analysis.sweeps import CELL, headline_rows, paired_rows
-from steering.errors import SteeringError
+from steering.errors import SteeringError, cause_of
 from steering.model.loading import Model
 from steering.progress import Progress, silent
 from steering.scoring import Rater, StyleScorer
@@ -90,7 +90,7 @@ def run_sweep(
         path.parent.mkdir(parents=True, exist_ok=True)
         log = path.open("ab")
     except OSError as error:
-        raise SteeringError(f"Could not write {path}: {error.strerror}.") from error
+        raise SteeringError(f"Could not write {path}: {cause_of(error)}.") from error
     with log:
         log.truncate(whole_bytes)
         # A half-logged batch is run again whole, so that its rows come out as they would have.

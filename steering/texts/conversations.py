@@ -7,13 +7,16 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
+from steering import defaults
 from steering.errors import SteeringError
 from steering.model.prompt import Message, checked_messages
 from steering.texts.tables import Record, read_json
+from steering.texts.templates import templated_turns, without_ending
 
 CONVERSATION_COLUMNS = ("messages", "conversations", "conversation")
 PROMPT_COLUMNS = ("prompt", "question", "instruction", *CONVERSATION_COLUMNS)
 
+_USUAL_SYSTEM = "system", defaults.SYSTEM_PROMPT
 _OTHER_NAMES = {"human": "user", "gpt": "assistant", "model": "assistant", "bot": "assistant"}
 _OPENS_MESSAGES = re.compile(r"""\[?\s*\{\s*["']""")
 _NAMES_A_SPEAKER = re.compile(
@@ -24,7 +27,10 @@ _SPEAKER = re.compile(r"^ *(system|human|user|assistant) ?:", re.IGNORECASE | re
 
 
 def conversation_in(cell: str, place: str) -> list[Message] | None:
-    """The messages that a cell holds as JSON, as Python writes them, or as a transcript. None for plain text."""
+    """The messages that a cell holds as JSON, as Python writes them, in a template or as a transcript."""
+    if templated := templated_turns(cell):
+        # Our default system prompt is the same as none.
+        return _spoken([turn for turn in templated if (turn[0], turn[1].strip()) != _USUAL_SYSTEM], place)
     if not _OPENS_MESSAGES.match(cell):
         return _transcript(cell, place)
     shapes = (("role", "content"), ("from", "value"))
@@ -45,7 +51,7 @@ def asked_in(record: Record, columns: Collection[str] = PROMPT_COLUMNS) -> list[
 
 def exchange_in(record: Record, cell: str) -> tuple[list[Message], str]:
     """The last reply in a row's cell, and every turn before it."""
-    turns = conversation_in(cell, record.place) or [("assistant", cell)]
+    turns = conversation_in(cell, record.place) or [("assistant", without_ending(cell))]
     # A cell that holds the whole conversation repeats the row's prompt.
     if turns[0][0] == "assistant" and cell != record.pick(CONVERSATION_COLUMNS):
         turns = [*asked_in(record), *turns]
@@ -88,7 +94,11 @@ def _transcript(cell: str, place: str) -> list[Message] | None:
         return None
     if speakers[0] != "human" and "assistant" not in speakers:
         return None
-    turns = [{"role": role, "content": text.strip()} for role, text in zip(speakers, parts[1::2], strict=True)]
+    return _spoken(list(zip(speakers, parts[1::2], strict=True)), place)
+
+
+def _spoken(said: list[tuple[str, str]], place: str) -> list[Message]:
+    turns = [{"role": role, "content": text.strip()} for role, text in said]
     # A prompt ends with an "Assistant:" that is still to be answered.
     return _messages(turns if turns[-1]["content"] or len(turns) == 1 else turns[:-1], place)
 

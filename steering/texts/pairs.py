@@ -27,6 +27,7 @@ from steering.texts.tables import (
     read_records,
     record_of,
 )
+from steering.texts.templates import Template, template_of
 
 Example = tuple[str, str]
 """A prompt, which may be empty, and the text that follows it."""
@@ -57,6 +58,8 @@ class ContrastPairs:
     """How many the files held, before they were sampled."""
     shares: list[float] = field(default_factory=list, compare=False)
     """Each pair's share of its row, since a row with several other answers gives a pair for each."""
+    template: Template | None = field(default=None, compare=False)
+    """The chat template that the texts came in."""
 
     @property
     def texts(self) -> list[str]:
@@ -101,7 +104,8 @@ def read_pairs(
         raise SteeringError(f"{contrast[0].name} has no pairs in it.")
     if positive == negative:
         raise SteeringError("The two sides of every pair are identical, so they give no direction.")
-    return ContrastPairs(name or files[0].stem, positive, negative, len(positive), shares).sampled(most)
+    template = _template_in(files[0], [*_SIDES, *replies])
+    return ContrastPairs(name or files[0].stem, positive, negative, len(positive), shares, template).sampled(most)
 
 
 def read_aligned_pairs(file: Path, contrast: Path | None, most: int, column: str | None = None) -> ContrastPairs:
@@ -112,7 +116,7 @@ def read_aligned_pairs(file: Path, contrast: Path | None, most: int, column: str
     if pairs is None:
         raise SteeringError(
             f"{file.name} holds no contrast pairs: it needs columns such as prompt, chosen and rejected, "
-            "with no title above them."
+            "with no other row above them."
         )
     if len(pairs.positive) != len(pairs.negative):
         raise SteeringError(
@@ -125,11 +129,21 @@ def pairs_from(listed: Iterable[Any]) -> ContrastPairs:
     """Each is (prompt, matching, other), (matching, other), or a dict with the columns of a file."""
     if not isinstance(listed, Iterable):
         listed = [listed]
-    records = (_listed_record(pair, number) for number, pair in enumerate(listed, 1))
+    records = [_listed_record(pair, number) for number, pair in enumerate(listed, 1)]
     positive, negative, shares = _sides_of(records)
     if not positive:
         raise SteeringError("The list of `pairs` is empty.")
-    return ContrastPairs("pairs", positive, negative, len(positive), shares)
+    return ContrastPairs("pairs", positive, negative, len(positive), shares, _template_of(records[0]))
+
+
+def _template_in(path: Path, columns: Collection[str]) -> Template | None:
+    if not is_table(path):
+        return template_of(next(iter(filled_lines(read_text(path)).values())))
+    return _template_of(next(read_records(path, columns, pairs=True)))
+
+
+def _template_of(record: Record) -> Template | None:
+    return next(filter(None, map(template_of, record.fields.values())), None)
 
 
 def _listed_record(pair: Any, number: int) -> Record:
@@ -193,7 +207,12 @@ def _lines_side_by_side(files: Sequence[Path], contrast: Sequence[Path]) -> list
     first, second = (list(filled_lines(read_text(file)).values()) for file in (*files, *contrast))
     if len(first) != len(second) or len(first) < 2 or max(map(len, first + second)) > _PROMPT_LINE_CHARACTERS:
         return []
-    return [[("", plainly_typed(line).replace("\\n", "\n").strip()) for line in side] for side in (first, second)]
+    return [[_line(line, file.name) for line in side] for side, file in ((first, files[0]), (second, contrast[0]))]
+
+
+def _line(line: str, place: str) -> Exchange:
+    text = plainly_typed(line).replace("\\n", "\n").strip()
+    return _exchange(Record(place, {}), text, "reply", spaced=False) if template_of(text) else ("", text)
 
 
 def _one_side(files: Sequence[Path], columns: Collection[str]) -> list[Exchange]:

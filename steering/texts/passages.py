@@ -136,11 +136,12 @@ def _author_of(record: Record, default: str) -> str:
 
 
 def _by_author(passages: Iterable[Passage], most: int) -> dict[str, Sample]:
-    """Two names are one author's if they differ only in case and spacing."""
+    """Two names are one author's if they differ only in case, spacing or a last full stop."""
     samples: dict[str, Sample] = defaultdict(lambda: Sample(most))
+    first_written: dict[str, str] = {}
     for passage in passages:
         author = _tidied(passage.author).casefold() or "author"
-        samples[author].add(passage)
+        samples[first_written.setdefault(author.rstrip("."), author)].add(passage)
     return dict(sorted(samples.items()))
 
 

@@ -22,6 +22,7 @@ TABLE_SUFFIXES = (".json", *CSV_SUFFIXES, *JSONL_SUFFIXES)
 _SEPARATORS = ",;\t"
 _HEADER_CHARACTERS = 100_000
 _OPENING_LINES = 20
+_TITLE_LINES = 5
 
 _Row = tuple[str, list[str]]
 """The file and line, and the trimmed cells."""
@@ -84,7 +85,7 @@ def check_not_table(text: str, name: str, text_columns: Collection[str]) -> None
         line = lines[number].strip()
         # Further down, wrapped prose may open with "passage, and", but it has spaces where a header has none.
         is_list_of_names = re.fullmatch(r'[\w"]*([,;\t][\w"]+)+', line[:_HEADER_CHARACTERS])
-        if (index == 0 or is_list_of_names) and _separator_of(line, _SEPARATORS, text_columns):
+        if (index == 0 or is_list_of_names) and _separator_of(line, text_columns):
             raise SteeringError(
                 f"{name}, line {number}: this looks like a table's header, and a .txt is never read as a table, "
                 "so rename the file .csv or .tsv, or reword the line if it is text."
@@ -199,10 +200,19 @@ def _json_rows(text: str, name: str) -> Iterator[tuple[str, dict[str, Any]]]:
         rows = [{"text": text} for text in rows]
     if isinstance(rows, dict) and "instruction" in rows and "questions" in rows:
         raise SteeringError(f"{name} describes a trait, and holds no texts: give it to `steering compile --from`.")
+    if isinstance(rows, dict) and rows and all(map(_is_column, rows.values())):
+        if len(set(map(len, rows.values()))) > 1:
+            lengths = ", ".join(f"{key[:40]} {len(column):,}" for key, column in islice(rows.items(), 5))
+            raise SteeringError(f"{name} holds lists that must be equally long, and they have {lengths}.")
+        rows = [dict(zip(rows, row, strict=True)) for row in zip(*rows.values(), strict=True)]
     if not isinstance(rows, list) or not all(isinstance(row, dict) for row in rows):
-        raise SteeringError(f"{name} must hold one list of JSON objects, or of strings.")
+        raise SteeringError(f"{name} must hold one list of JSON objects, or of strings, or a list for each column.")
     for number, row in enumerate(rows, 1):
         yield f"{name}, item {number}", row
+
+
+def _is_column(held: Any) -> bool:
+    return isinstance(held, list) and not any(isinstance(cell, list | dict) for cell in held)
 
 
 def _jsonl_rows(text: str, name: str) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -223,14 +233,9 @@ def _jsonl_rows(text: str, name: str) -> Iterator[tuple[str, dict[str, Any]]]:
 
 def _separated_records(text: str, path: Path, text_columns: Collection[str], pairs: bool) -> Iterator[Record]:
     lines = text.split("\n")
-    separator = _checked_separator(lines, path, text_columns)
-    rows = _tsv_rows(lines, path.name) if path.suffix.lower() == ".tsv" else _csv_rows(lines, path.name, separator)
-    filled = ((place, cells) for place, cells in rows if any(cells))
-    header_place, header = next(filled)
-    names = _checked_names(header_place, header)
-    # A line such as ";;" above a comma-separated header.
-    if not _names_any(names, text_columns):
-        raise NoTextColumn(f"{header_place}: the first line must be the header, so delete this one.")
+    start, separator = _find_header(lines, path, text_columns)
+    filled = ((place, cells) for place, cells in _csv_rows(lines, start, path.name, separator) if any(cells))
+    names = _checked_names(*next(filled))
     for index, (place, cells) in enumerate(filled):
         if _repeats_header(cells, names):
             continue
@@ -259,64 +264,61 @@ def _names_any(cells: list[str], columns: Collection[str]) -> bool:
     return any(column_name(cell) in columns for cell in cells)
 
 
-def _checked_separator(lines: list[str], path: Path, text_columns: Collection[str]) -> str:
-    """By the header, which is the first line with more than spaces and separators."""
-    if path.suffix.lower() == ".tsv":
-        separators, described = "\t", "tabs"
-    else:
-        separators, described = _SEPARATORS, "commas, semicolons or tabs"
-    for number, line in enumerate(lines, 1):
-        if re.fullmatch(rf"[\s{separators}]*", line):
-            continue
-        separator = _separator_of(line, separators, text_columns)
-        if separator is None:
-            raise NoTextColumn(
-                f"{path.name}, line {number}: the first line must be a header, separated by {described}, with a "
-                f"column named {' or '.join(text_columns)}, so delete any title above it, add one, or give --column."
-            )
-        return separator
-    raise NoTextColumn(f"{path.name} has no text in it.")
+def _find_header(lines: list[str], path: Path, text_columns: Collection[str]) -> tuple[int, str]:
+    """The index of the line that names a known column, and its separator. Only a title may stand above it."""
+    filled = (index for index, line in enumerate(lines) if not re.fullmatch(rf'[\s"{_SEPARATORS}]*', line))
+    opening = list(islice(filled, _TITLE_LINES + 1))
+    if not opening:
+        raise NoTextColumn(f"{path.name} has no text in it.")
+    # From the last, since a title may be a column's name too.
+    for count, index in reversed(list(enumerate(opening))):
+        separator = _separator_of(lines[index], text_columns)
+        if separator and all(_is_title(lines, above, index, separator) for above in opening[:count]):
+            return index, separator
+    raise NoTextColumn(
+        f"{path.name}, line {opening[0] + 1}: the table must open with a header, separated by commas, semicolons or "
+        f"tabs, with a column named {' or '.join(text_columns)}, "
+        "so add one, delete any rows above it, or give --column."
+    )
 
 
-def _separator_of(header: str, separators: str, text_columns: Collection[str]) -> str | None:
+def _is_title(lines: list[str], index: int, header: int, separator: str) -> bool:
+    """A line that is as wide as the header may be a row, and the header a row that happens to hold a name."""
+    width, header_width = (sum(map(bool, _cells(lines[place], separator))) for place in (index, header))
+    is_set_apart = header_width == 1 and not any(_cells(lines[header - 1], separator))
+    return width < header_width or is_set_apart or bool(re.fullmatch(r'"?sep=.?"?[\s,;]*', lines[index], re.IGNORECASE))
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    cells = next(csv.reader([line[:_HEADER_CHARACTERS]], delimiter=separator, skipinitialspace=True), [])
+    return [cell.strip() for cell in cells]
+
+
+def _separator_of(header: str, text_columns: Collection[str]) -> str | None:
     """The one under which the header has a text column. If several do, the one that gives the most columns."""
     widths = {}
-    for separator in separators:
-        reader = csv.reader([header[:_HEADER_CHARACTERS]], delimiter=separator, skipinitialspace=True)
-        cells = next(reader)
+    for separator in _SEPARATORS:
+        cells = _cells(header, separator)
         if _names_any(cells, text_columns):
             widths[separator] = len(cells)
     return max(widths, key=lambda separator: widths[separator], default=None)
 
 
-def _csv_rows(lines: list[str], name: str, separator: str) -> Iterator[_Row]:
+def _csv_rows(lines: list[str], start: int, name: str, separator: str) -> Iterator[_Row]:
     csv.field_size_limit(max(csv.field_size_limit(), limits.TEXT_FILE_BYTES))
     # A space after a closing quotation mark would be an error.
-    trimmed = (line.rstrip(" \t") + "\n" for line in lines)
+    trimmed = (line.rstrip(" \t") + "\n" for line in lines[start:])
     # Strict, or one unclosed quotation mark would swallow the rows after it.
     reader = csv.reader(trimmed, delimiter=separator, skipinitialspace=True, strict=True)
-    place = f"{name}, line 1"
+    place = f"{name}, line {start + 1}"
     try:
         for cells in reader:
             yield place, [cell.strip() for cell in cells]
-            place = f"{name}, line {reader.line_num + 1}"
+            place = f"{name}, line {start + reader.line_num + 1}"
     except csv.Error as error:
         raise SteeringError(
             f"{place}: a quotation mark is unmatched, so quote the whole cell and double the marks inside it."
         ) from error
-
-
-def _tsv_rows(lines: list[str], name: str) -> Iterator[_Row]:
-    """One row a line. Excel quotes some cells and most programs quote none, so an opening mark could be either."""
-    for number, line in enumerate(lines, 1):
-        place = f"{name}, line {number}"
-        cells = [cell.strip() for cell in line.split("\t")]
-        if any(cell.startswith('"') for cell in cells):
-            raise SteeringError(
-                f"{place}: a cell opens with a quotation mark, which in a .tsv could be quoting or text, "
-                "so rename the file .csv if it is quoting, or else export it as CSV or JSON Lines."
-            )
-        yield place, cells
 
 
 def csv_bytes(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:

@@ -58,6 +58,8 @@ def build_page(backend: Backend) -> gr.Blocks:
         _read_version_1(views)
         add_endpoints(backend)
         page.unload(leave)
+    # On ZeroGPU, Gradio would let one call wait, and refuse the rest.
+    page.queue(max_size=2 * limits.WAITING_JOBS)
     return page
 
 

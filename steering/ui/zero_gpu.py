@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import gradio as gr
-import spaces
+import spaces.zero.client
 import torch
 
 from steering.errors import SteeringError
@@ -17,31 +17,24 @@ from steering.making.fitting.writers import load_writer
 from steering.model import encoder
 from steering.model.loading import Model
 from steering.model.profiles import DEFAULT_PROFILES
-from steering.progress import Progress
+from steering.progress import Progress, silent
 from steering.scoring.reader import load_reader
 from steering.scoring.trait import load_trait_scorers
 from steering.service.costs import needs_fit, target_of
 from steering.service.model_pool import ModelPool
 from steering.service.runs import Stopped
-from steering.ui.quota import plain_refusal
+from steering.storage import CACHE_LOCK
+from steering.ui.quota import gpu_seconds, plain_refusal
 
 Job = Callable[..., Iterator[Any]]
 Event = tuple[str, Any]
-
-# A visitor who is not signed in has 120 seconds a day. The most is charged as 112.
-_LEAST_SECONDS = 15
-_MOST_SECONDS = 75
-_TOKENS_A_SECOND = 500
-# A fit's time on a GPU goes with its steps, and hardly with the model's size.
-_FIT_SECONDS = 55
 
 _pool: ModelPool
 
 
 def _seconds(job: Job, argument: Any, cost: float) -> int:
     """A visitor's quota is checked against 1.5 times this, so a short job asks for little."""
-    seconds = _LEAST_SECONDS + int(cost // _TOKENS_A_SECOND)
-    return min(max(seconds, _FIT_SECONDS if needs_fit(_pool, argument) else 0), _MOST_SECONDS)
+    return gpu_seconds(_pool.loaded_identity(target_of(argument), silent), cost)
 
 
 @spaces.GPU(duration=_seconds)  # type: ignore[untyped-decorator]
@@ -90,6 +83,20 @@ def _load_chat_model(target: str) -> Model:
     return chat
 
 
+def _make_forks_safe() -> None:
+    """A worker that was forked while another thread held a lock would wait for it for ever."""
+    # `spaces` makes a new HTTP client for each of its calls, and OpenSSL holds locks of its own meanwhile.
+    making_client, make_client = threading.Lock(), spaces.zero.client.api_client
+
+    def api_client() -> Any:
+        with making_client:
+            return make_client()
+
+    spaces.zero.client.api_client = api_client
+    for lock in (making_client, CACHE_LOCK, encoder.LOCK):
+        os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release)
+
+
 def prepare(pool: ModelPool) -> Callable[[Job, Progress, Any, float], Iterator[Any]]:
     """Load every model now, as ZeroGPU requires, and return the way to run a job."""
     global _pool
@@ -103,9 +110,7 @@ def prepare(pool: ModelPool) -> Callable[[Job, Progress, Any, float], Iterator[A
         load_reader(device)
     on_cpu = pool.on("cpu")
     cpu_turn = threading.Lock()
-    # A worker that was forked while a job on the CPU held this would wait for it for ever.
-    lock = encoder.LOCK
-    os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release)
+    _make_forks_safe()
 
     def run(job: Job, progress: Progress, argument: Any, cost: float) -> Iterator[Any]:
         progress("Waiting for a GPU", 0, 0)

@@ -12,7 +12,7 @@ from safetensors.numpy import save
 from steering import defaults
 from steering.arguments import checks_arguments
 from steering.defaults import ExportFormat, Scale
-from steering.errors import SteeringError
+from steering.errors import SteeringError, cause_of
 from steering.limits import check_alpha
 from steering.model.prompt import Asked, Prompt
 from steering.settings import Settings, takes_settings
@@ -147,7 +147,7 @@ class Export:
                 write_gguf(writer, tensors.values(), Path(folder, "vector.gguf"))
                 return Path(folder, "vector.gguf").read_bytes()
         except OSError as error:
-            raise SteeringError(f"Could not write a temporary file: {error.strerror or error}.") from error
+            raise SteeringError(f"Could not write a temporary file: {cause_of(error)}.") from error
 
     def _snippet(self) -> bytes:
         return snippet(self.vector, self.alpha, self.offsets(), self.prompt, self.settings).encode()

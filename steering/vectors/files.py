@@ -21,6 +21,7 @@ from steering.errors import SteeringError, first_line
 from steering.model.identity import ModelIdentity
 from steering.storage import check_readable, write_atomically
 from steering.vectors.description import FORMAT_VERSION, check_version, describe, described_vector
+from steering.vectors.layouts import unknown_layout
 from steering.vectors.local_models import identity_from, stored_identity
 from steering.vectors.vector import Array, Vector, unit
 
@@ -41,7 +42,7 @@ def save_vectors(vectors: Vector | Iterable[Vector], path: str | os.PathLike[str
 
 def check_npz(path: Path) -> None:
     """Under another format's ending, the file could never be opened."""
-    if path.suffix.lower() in (".gguf", ".safetensors", ".pt", ".pth", ".npy", ".py"):
+    if path.suffix.lower() in (".gguf", ".safetensors", ".pt", ".pth", ".npy", ".svec", ".py"):
         raise SteeringError(
             f"A vector file ends in .npz, not {path.suffix}: write that, and then use `steering export`."
         )
@@ -182,7 +183,7 @@ def _by_name(entries: dict[str, Any], path: Path) -> dict[str, ByLayer]:
     for key, array in entries.items():
         match = _KEY.fullmatch(key)
         if not match:
-            raise SteeringError(f"{path.name} is not a vector file: {key!r} is not of the form NAME__layer-N.")
+            raise unknown_layout(path, list(entries), "arrays with names of the form NAME__layer-N")
         if array.dtype.kind != "f" or not np.isfinite(array).all():
             raise SteeringError(f"{path.name} is damaged: {key!r} holds something other than finite decimals.")
         library[match["name"]][int(match["from_output"])] = array.astype(np.float32).squeeze()

@@ -1,10 +1,9 @@
-"""Vectors from GGUF control vectors, safetensors, `.pt` and `.npy`."""
+"""Vectors from GGUF control vectors, safetensors, `.pt`, `.npy` and `.svec`."""
 
 import json
 import re
 import zipfile
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -18,19 +17,19 @@ from steering.model.identity import ModelIdentity
 from steering.storage import check_readable
 from steering.vectors.description import check_version, described_vector
 from steering.vectors.exporting import META_KEY
+from steering.vectors.features import is_autoencoder, read_feature
 from steering.vectors.files import read_vectors, unknown_model
+from steering.vectors.layouts import check_mode, directions_in, unknown_layout
 from steering.vectors.local_models import identity_from
 from steering.vectors.operations import aimed
-from steering.vectors.row_tables import EVERY_LAYER, from_table, other_model, row_number
+from steering.vectors.row_tables import EVERY_LAYER, from_table, other_model
 from steering.vectors.vector import Array, Vector, unit
 
-VECTOR_SUFFIXES = (".npz", ".gguf", ".safetensors", ".pt", ".npy")
+VECTOR_SUFFIXES = (".npz", ".gguf", ".safetensors", ".pt", ".npy", ".svec")
 
 _GGUF_READS = 20_000
-_DECODER = "W_dec"
 
 _ROW_NAME = re.compile(rf"-?\d+|{EVERY_LAYER}")
-_LAYER_KEY = re.compile(r"(?:(?:direction|layers?|blocks?)[._ -]?)?(-?\d{1,4})")
 
 Contents = tuple[Any, str | None]
 """A file's array, or its arrays by name, and our JSON if it has any."""
@@ -44,14 +43,21 @@ def read_any(
     `row` is the number of a row in another tool's table, or "all" to steer every layer with its one direction.
     """
     check_vector_file(path)
-    readers = {".gguf": _gguf, ".safetensors": _safetensors, ".pt": _torch, ".pth": _torch, ".npy": _numpy}
+    readers = {
+        ".gguf": _gguf,
+        ".safetensors": _safetensors,
+        ".pt": _torch,
+        ".pth": _torch,
+        ".npy": _numpy,
+        ".svec": _json,
+    }
     read = readers.get(path.suffix.lower())
-    if read is None:
+    if read is None and not is_autoencoder(path):
         return {name: aimed(vector, layer) for name, vector in read_vectors(path, model).items()}
 
     def read_vector() -> Vector:
-        if _is_autoencoder(path):
-            return from_table(path, _feature(path, row), model, layer, None)
+        if read is None or is_autoencoder(path):
+            return from_table(path, _finite(read_feature(path, row)), model, layer, None)
         return _vector(path, *read(path), model, layer, row)
 
     vector = _guarded(path, read_vector)
@@ -64,21 +70,8 @@ def check_vector_file(path: Path) -> None:
     check_readable(path)
     is_foreign = path.suffix.lower() in (*VECTOR_SUFFIXES[1:], ".pth")
     most = limits.FOREIGN_VECTOR_BYTES if is_foreign else limits.VECTOR_FILE_BYTES
-    if path.stat().st_size > most and not _is_autoencoder(path):
+    if path.stat().st_size > most and not is_autoencoder(path):
         limits.check_size(path.stat().st_size, most, f"{path.name} is too large: it is")
-
-
-def _is_autoencoder(path: Path) -> bool:
-    """A sparse autoencoder's file may be of any size, since one row of it is read."""
-    with suppress(Exception), safe_open(path, "np") as file:
-        return path.suffix.lower() == ".safetensors" and _DECODER in list(file.keys())
-    return False
-
-
-def _feature(path: Path, row: str | None) -> Array:
-    with safe_open(path, "pt") as file:
-        features = file.get_slice(_DECODER)
-        return _finite(features[row_number(path, row, features.get_shape()[0], "features")].float().numpy())
 
 
 def _guarded(path: Path, read: Callable[[], Vector]) -> Vector:
@@ -112,6 +105,7 @@ def _gguf(path: Path) -> Contents:
     reader = BoundedReader(path)
     if reader.fields["general.architecture"].contents() != "controlvector":
         raise ValueError("it is a GGUF file, but not a control vector")
+    check_mode(path, reader.fields["glp.mode"].contents() if "glp.mode" in reader.fields else None)
     meta = reader.fields[META_KEY].contents() if META_KEY in reader.fields else None
     return {tensor.name: np.array(tensor.data) for tensor in reader.tensors}, meta
 
@@ -130,18 +124,29 @@ def _torch(path: Path) -> Contents:
     with zipfile.ZipFile(path) as archive:
         if sum(member.file_size for member in archive.infolist()) > limits.FOREIGN_VECTOR_BYTES:
             raise ValueError(f"it unpacks to more than the limit of {limits.FOREIGN_VECTOR_BYTES >> 20} MB")
-    held = torch.load(path, map_location="cpu", weights_only=True)
-    tensors = held if isinstance(held, dict) else {"": held}
-    # Beside its vector, a file may say what it is, as in {"vector": ..., "type": ..., "role": ...}.
-    named = [key for key in (_DECODER, "vector", "axis", "direction") if isinstance(tensors.get(key), torch.Tensor)]
-    tensors = {named[0]: tensors[named[0]]} if named else tensors
-    if not all(isinstance(tensor, torch.Tensor) for tensor in tensors.values()):
-        raise ValueError("it must hold one tensor, or a dict of layer to tensor")
-    # Strides can make a small file stand for a huge tensor.
-    if 2 * sum(tensor.numel() for tensor in tensors.values()) > limits.FOREIGN_VECTOR_BYTES:
-        raise ValueError(f"it unpacks to more than the limit of {limits.FOREIGN_VECTOR_BYTES >> 20} MB")
-    arrays = {str(key): (t.float() if t.is_floating_point() else t).detach().numpy() for key, t in tensors.items()}
-    return arrays if isinstance(held, dict) else arrays[""], None
+    numbers = 0
+
+    def as_arrays(held: Any) -> Any:
+        nonlocal numbers
+        numbers += held.numel() if isinstance(held, torch.Tensor) else 1
+        # Strides, and dicts that are shared, can make a small file stand for a huge one.
+        if 2 * numbers > limits.FOREIGN_VECTOR_BYTES:
+            raise ValueError(f"it unpacks to more than the limit of {limits.FOREIGN_VECTOR_BYTES >> 20} MB")
+        if isinstance(held, torch.Tensor):
+            return (held.float() if held.is_floating_point() else held).detach().numpy()
+        return {key: as_arrays(value) for key, value in held.items()} if isinstance(held, dict) else held
+
+    held = as_arrays(torch.load(path, map_location="cpu", weights_only=True))
+    if not isinstance(held, dict | np.ndarray):
+        raise unknown_layout(path, [type(held).__name__], "a tensor or a dict")
+    return held, None
+
+
+def _json(path: Path) -> Contents:
+    held = json.loads(path.read_bytes())
+    if not isinstance(held, dict):
+        raise unknown_layout(path, [type(held).__name__], "an object with directions")
+    return held, None
 
 
 def _numpy(path: Path) -> Contents:
@@ -152,18 +157,10 @@ def _numpy(path: Path) -> Contents:
 def _vector(
     path: Path, held: Any, meta: str | None, model: ModelIdentity | None, layer: int | None, row: str | None
 ) -> Vector:
-    if isinstance(held, dict) and len(held) == 1 and not _LAYER_KEY.fullmatch(next(iter(held))):
-        (held,) = held.values()
+    held = directions_in(path, held)
     if not isinstance(held, dict):
         return from_table(path, _finite(held), model, layer, row)
-    offsets: dict[int, Array] = {}
-    for name, tensor in held.items():
-        found = _LAYER_KEY.fullmatch(name)
-        if not found:
-            raise ValueError(f"the tensor {name[:40]!r} is not named by its layer, as in direction.12")
-        offsets[int(found[1])] = _finite(tensor)
-    if not offsets:
-        raise ValueError("it holds no tensor")
+    offsets = {layer: _finite(tensor) for layer, tensor in held.items()}
     if meta is None and row and _ROW_NAME.fullmatch(row):
         raise SteeringError(f"{path.name} holds one vector, with its own layers, so name no row of it.")
     return _foreign(path, offsets, model) if meta is None else _ours(path, offsets, meta)

@@ -1,6 +1,7 @@
 import csv
 import json
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -19,7 +20,7 @@ from steering.catalogue.behaviours import gallery
 from steering.catalogue.prompts import prompt_list
 from steering.figures.report import report_bytes
 from steering.making.references import reference_prompts
-from steering.progress import silent
+from steering.progress import last, silent
 from steering.service.audit_jobs import drafted, verdict_job
 from steering.service.model_pool import ModelPool
 from steering.service.recipes import CompiledRecipe
@@ -162,3 +163,21 @@ def test_a_hidden_entrys_replies_are_no_control(monkeypatch):
     left = set(Auditor().other_replies(subject, 21).texts)
     assert any("matey" in text.lower() for text in shown - left)
     assert not any("matey" in text.lower() for text in left)
+
+
+def test_python_the_command_and_the_page_give_one_verdict(cli, tiny, tmp_path):
+    pair, prompts = ("A loud reply", "A soft reply"), ("Is it far?",)
+    vector = steering.compile_vector(tiny, *pair, "direct", name="loud")
+    found = steering.verdict(tiny, vector, prompts)
+    request = drafted(CompiledRecipe("loud", (pair,), "direct"))
+    in_the_page = last(
+        verdict_job(ModelPool.around(tiny), silent, replace(request, subject=replace(request.subject, prompts=prompts)))
+    )
+    assert found.to_dict() == in_the_page.to_dict()
+    assert "Where does it break?\n" in repr(found)
+
+    steering.save_vectors(vector, tmp_path / "loud.npz")
+    (tmp_path / "prompts.txt").write_text(prompts[0])
+    options = ("--prompts", tmp_path / "prompts.txt", "--precision", "float32", "--out", tmp_path / "v.html", "--json")
+    assert json.loads(cli("verdict", tmp_path / "loud.npz", *options)[1])["answers"] == found.answers
+    assert "Is it far?" in (tmp_path / "v.html").read_text()

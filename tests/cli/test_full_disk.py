@@ -8,6 +8,7 @@ import pytest
 from filelock import FileLock
 
 import steering
+from steering.model import download
 from tests.support import random_vector
 from tests.vectors.llama_cpp import write_gguf_model
 
@@ -59,7 +60,7 @@ def test_a_writer_that_runs_out_of_room_fails_and_leaves_the_old_file(cli, given
     for room in (largest // 2, largest - 20):
         with files_up_to(room):
             status, _, error = cli(*command)
-        assert (status, "too large" in error, contents(tmp_path) == good) == (2, True, True)
+        assert (status, "limit on the size of files" in error, contents(tmp_path) == good) == (2, True, True)
 
 
 def test_a_log_that_runs_out_of_room_fails_and_resumes(cli, given, tmp_path):
@@ -80,3 +81,15 @@ def test_the_draft_of_a_killed_run_is_cleared_and_a_live_one_is_not(cli, given, 
     with FileLock(live / ".in-use"):
         assert cli("bake", given["VECTOR"], "--out", tmp_path)[0] == 0
     assert list(tmp_path.glob(".writing-*")) == [live]
+
+
+@pytest.mark.parametrize(
+    "error", [OSError(28, "No space left on device"), RuntimeError("I/O: No space left on device (os error 28)")]
+)
+def test_a_download_onto_a_full_disk_says_so(cli, monkeypatch, error):
+    def fail(*_, **__):
+        raise error
+
+    monkeypatch.setattr(download, "snapshot_download", fail)
+    status, _, said = cli("generate", "Hello", "--vector", "austen")
+    assert (status, said) == (2, "Error: Could not download openai-community/gpt2: the disk is full.\n")

@@ -12,6 +12,7 @@ from steering.analysis.roc import aurocs, roc_curve, tells_apart
 from steering.analysis.thresholds import best_threshold, out_of_fold
 from steering.catalogue.logs import SAMPLE_LOG, stored_log
 from steering.detection import background, detecting
+from steering.detection.report import Detected, Report
 from steering.detection.rivals import keyword_scores
 from steering.generation.sentences import sentences_of
 from steering.texts.replies import read_reply_file
@@ -141,3 +142,16 @@ def test_rivals_are_told_apart_only_on_enough_replies():
 
     assert [tells_apart(*both(count)) for count in (2, 20)] == [False, True]
     assert keyword_scores(["sorry", "I regret"], ["So SORRY, i regretted it", "accessory"]) == [2, 0]
+
+
+def test_a_report_prints_as_a_short_table_of_text():
+    replies = [Detected(n, 0, None, "", "", n > 47, f"<b>Reply {n}</b>\x1b", 0) for n in range(50)]
+    report = Report(replies, {}, 48, 0.05)
+    heading, *rows, summary = repr(report).splitlines()
+    assert (heading.split()[:3], len(rows), rows[-1].split()) == (
+        ["reply", "score", "flag"],
+        20,
+        ["50", "49", "yes", "<b>Reply", "49</b>"],
+    )
+    assert summary.startswith("These are the 20 highest scores. 2 of 50 replies are flagged")
+    assert "&lt;b&gt;Reply 49" in report._repr_html_()

@@ -19,7 +19,7 @@ from steering.model.download import INDEX_FILE, fetch
 from steering.model.intervention import Intervention
 from steering.model.profiles import profile_of
 from steering.progress import last
-from tests.support import installed, random_vector, tiny_module, tiny_tokenizer
+from tests.support import installed, random_vector, tiny_config, tiny_module, tiny_tokenizer
 from tests.vectors.llama_cpp import write_gguf_model
 
 LARGE = "HuggingFaceTB/SmolLM3-3B"
@@ -117,11 +117,24 @@ def test_coarse_gradients_point_the_same_way(tiny, monkeypatch):
     assert 0 < (exact - coarse).norm() < 0.02 * exact.norm()
 
 
-@pytest.mark.parametrize(("memory", "said"), [(16e9, "offline"), (7e9, r"too large .* \(7.7 GB, against 7.0\)")])
-def test_a_large_download_is_stated_or_refused_before_it_starts(tmp_path, monkeypatch, caplog, memory, said):
-    def offline(name, progress):
+@pytest.mark.parametrize(
+    ("family", "precision", "memory", "said"),
+    [
+        ("llama", "auto", 16e9, "offline"),
+        ("llama", "auto", 7e9, r"too large .* \(7.7 GB, against 7.0\)"),
+        ("llama", "float32", 12e9, r"13.9 GB"),
+        ("gemma3", "auto", 12e9, "13.9 GB"),
+    ],
+)
+def test_a_large_download_is_stated_or_refused_before_it_starts(
+    tmp_path, monkeypatch, caplog, family, precision, memory, said
+):
+    def offline(name, progress=None, weights=True):
+        if not weights:
+            return tmp_path
         raise steering.SteeringError("offline")
 
+    tiny_config(family, dtype="bfloat16").save_pretrained(tmp_path)
     index = {"metadata": {"total_size": 6.2e9}, "weight_map": {"head": "part.safetensors"}}
     (tmp_path / INDEX_FILE).write_text(json.dumps(index))
     monkeypatch.setattr(
@@ -130,7 +143,7 @@ def test_a_large_download_is_stated_or_refused_before_it_starts(tmp_path, monkey
     monkeypatch.setattr(loading, "fetch", offline)
     monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(total=memory))
     with pytest.raises(steering.SteeringError, match=said):
-        steering.load_model("them/large", "cpu")
+        steering.load_model("them/large", "cpu", precision)
     assert ("them/large is a download of 6.2 GB" in caplog.text) is (said == "offline")
     (tmp_path / "part.safetensors").touch()
     assert download.bytes_to_fetch("them/large") == 0

@@ -86,9 +86,9 @@ def test_a_bad_file_names_its_fault(tmp_path, name, content, cause):
         read_pairs([tmp_path / name])
 
 
-def test_a_title_above_the_pairs_is_named(tmp_path):
-    (tmp_path / "p.csv").write_text("My pairs\npositive,negative\nYes,No\n")
-    with pytest.raises(SteeringError, match="no title above them"):
+def test_a_line_as_wide_as_the_header_is_not_taken_for_a_title(tmp_path):
+    (tmp_path / "p.csv").write_text("My,pairs\npositive,negative\nYes,No\n")
+    with pytest.raises(SteeringError, match="no other row above them"):
         read_aligned_pairs(tmp_path / "p.csv", None, 10)
 
 

@@ -69,9 +69,7 @@ def test_excels_quoted_cell_of_two_lines_is_one_reply(read):
         ("r.txt", "Replies\t\nreply\tlabel\nArr\t1\n", "line 2: .*rename the file .csv or .tsv"),
         ("r.csv", "```csv\ntext,label\nArr,1\n```\n", "opens with a code fence"),
         ("r.csv", "Answer,June\n\ntext,label\nArr,1\n", "line 3: .*delete the title above it"),
-        ("r.csv", "Text,,\n,reply,class\n0,Arr,1\n", "line 2: .*delete the title above it"),
-        ("r.tsv", 'text\tlabel\n"Stop\t1\nEnough"\t1\n', "line 2: a cell opens with a quotation mark"),
-        ("r.tsv", 'text\tlabel\nGo\t1\n"Say ""hi"""\t1\n', "line 3: .*rename the file .csv"),
+        ("r.tsv", 'text\tlabel\nGo\t1\n"Say hi," I said\t1\n', "line 3: a quotation mark is unmatched"),
     ],
 )
 def test_two_possible_readings_are_named(read, name, content, cause):

@@ -3,7 +3,6 @@
 import contextlib
 import os
 import re
-import sys
 from pathlib import Path
 
 from playwright.sync_api import expect
@@ -16,11 +15,14 @@ ROOT = Path(__file__).parents[2]
 
 
 def serve_space(folder, *arguments, hidden=(), **options):
-    """Stage a Space, and start it as ZeroGPU would, with the interpreter that `SPACE_PYTHON` names or with ours."""
+    """Stage a Space, and start it as ZeroGPU would, with the interpreter that `SPACE_PYTHON` names or that `make test` builds."""
     stage(Space("me/lab", hidden=list(hidden)), staged := folder / "staged")
     for file in staged.iterdir():
         file.rename(folder / file.name)
-    command = (os.environ.get("SPACE_PYTHON", sys.executable), Path(__file__).with_name("rehearsed_space.py"))
+    command = (
+        os.environ.get("SPACE_PYTHON", ROOT / "build/space/bin/python"),
+        Path(__file__).with_name("rehearsed_space.py"),
+    )
     # In bfloat16 on a CPU, the default models would take minutes.
     return serve(
         *arguments or ("--model", defaults.CHAT_MODEL, "--device", "cpu"), command=command, cwd=folder, **options

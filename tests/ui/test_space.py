@@ -1,18 +1,27 @@
 """The staged Space, started as ZeroGPU starts it."""
 
 import base64
+import json
 import os
 import re
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
+import httpx
 import pytest
 from gradio_client import Client
 from gradio_client.exceptions import AppError
 from playwright.sync_api import expect
 
 import steering
-from steering.ui.quota import plain_refusal
+from steering import defaults
+from steering.model.download import fetch
+from steering.model.encoder import ENCODER
+from steering.model.profiles import PROFILES
+from steering.ui.quota import gpu_seconds, plain_refusal
 from tests.nla.released import write_checkpoint
-from tests.support import write_tiny_model
+from tests.support import tiny_module, tiny_tokenizer
 from tests.ui.driving import (
     LadderView,
     choose,
@@ -32,7 +41,16 @@ FREE_SECONDS = 120
 @pytest.fixture(scope="module")
 def space(tmp_path_factory, browser):
     folder = tmp_path_factory.mktemp("space")
-    with serve_space(folder, hidden=["malice", "pirate"]) as address:
+    for name in (defaults.CHAT_MODEL, defaults.AUTHOR_MODEL, ENCODER):
+        shutil.copytree(
+            fetch(name).parents[1],
+            folder / "preloaded" / fetch(name).parents[1].name,
+            copy_function=lambda file, link: Path(link).symlink_to(Path(file).resolve()),
+        )
+    (folder / "started").touch()
+    with serve_space(
+        folder, hidden=["malice", "pirate"], env=os.environ | {"HF_HUB_CACHE": str(folder / "preloaded")}
+    ) as address:
         yield folder, address
 
 
@@ -51,7 +69,7 @@ def test_a_ladder_takes_one_gpu_call_and_falls_back_to_the_cpu(space, visit):
     (folder / "no-quota").touch()
     view.run(page.locator("#steer-start"))
     (folder / "no-quota").unlink()
-    assert (view.drag(), charged(folder)) == (texts, [*before, 22])
+    assert (view.drag(), charged(folder)) == (texts, [*before, 15])
     open_tab(page, "Text to vector")
     drawn(page, "plot-directions")
     expect(page.locator("#plot-directions")).to_contain_text("Poet")
@@ -63,13 +81,12 @@ def test_a_ladder_takes_one_gpu_call_and_falls_back_to_the_cpu(space, visit):
 
 def test_released_checkpoints_and_a_fit_run_on_the_emulated_gpu(visit, tmp_path):
     model, ar, av = (tmp_path / "models" / name for name in ("target", "ar", "av"))
-    write_tiny_model(model, "qwen2")
+    tiny_module("qwen2").bfloat16().save_pretrained(model)
+    tiny_tokenizer().save_pretrained(model)
     for folder in (ar, av):
         write_checkpoint(folder, "qwen2", folder.name)
     arguments = ["--model", model, "--author-model", model, "--reconstructor", ar, "--verbalizer", av]
-    with serve_space(
-        tmp_path, *arguments, "--precision", "float32", env=os.environ | {"SPACE_ID": "me/lab"}
-    ) as address:
+    with serve_space(tmp_path, *arguments) as address:
         assert not (model / "model.safetensors").exists()
         page = visit(address)
         view = compile_pair(page, *PAIR.values(), "<b>loud</b>", compiler="")
@@ -95,7 +112,7 @@ def test_released_checkpoints_and_a_fit_run_on_the_emulated_gpu(visit, tmp_path)
         # What a worker has built outlives it: here, the reference.
         open_tab(page, "Text to vector")
         choose(page, "study-vector", "<b>loud</b> (refined)")
-        expect(page.locator("#plot-directions .ytick").last).to_contain_text("<b>loud</b> (refine")
+        expect(page.locator("#plot-directions")).to_contain_text("<b>loud</b> (refine")
         page.get_by_role("button", name="Build its reference").click()
         drawn(page, "plot-alignment")
         choose(page, "study-vector", "<b>loud</b>")
@@ -146,6 +163,32 @@ def test_a_visitor_who_waits_for_a_gpu_holds_up_nobody(space, visit):
     expect(waiting.locator("#steer-tab")).to_contain_text("Waiting for a GPU")
     (folder / "one-waits").unlink()
     expect(waiting.locator("#steer-tab")).not_to_contain_text("Waiting for a GPU")
+
+
+def test_eighty_visitors_at_once_are_all_served_by_workers_that_are_reused(space):
+    folder, address = space
+
+    def ask(seed):
+        route, data = (
+            f"{address}gradio_api/call/v2/ladder",
+            {"prompt": "The nurse", "alphas": [0.3], "tokens": 1, "seed": seed},
+        )
+        event = httpx.post(route, json=data, timeout=120).raise_for_status().json()["event_id"]
+        return httpx.get(f"{address}gradio_api/call/ladder/{event}", timeout=120).text
+
+    with ThreadPoolExecutor(80) as pool:
+        answers = list(pool.map(ask, range(80)))
+    last_results = [json.loads(answer.split("event: complete\ndata: ")[1])[0] for answer in answers]
+    assert [f"seed {seed} " in result["caption"] for seed, result in enumerate(last_results)] == [True] * 80
+    assert len((folder / "workers").read_text().split()) <= 4
+    started = (folder / "started").stat().st_mtime_ns
+    assert not [file for file in (folder / "preloaded").rglob("*") if file.lstat().st_mtime_ns > started]
+
+
+def test_the_seconds_that_a_run_asks_for_follow_its_model_and_its_cost():
+    _, small, large = (profile.identity for profile in PROFILES)
+    assert gpu_seconds(small, 2000) < gpu_seconds(large, 2000) < gpu_seconds(small, 14000) < gpu_seconds(large, 14000)
+    assert 1.5 * gpu_seconds(large, 10**5) <= FREE_SECONDS
 
 
 def test_a_refusal_is_plain_text_and_explains_the_limit_on_runs():

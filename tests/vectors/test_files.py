@@ -70,7 +70,7 @@ def test_a_bare_library_opens_given_the_model(tiny, tmp_path):
         ({"a__layer-1": np.full(32, np.nan)}, "finite"),
         ({"a__layer-1": np.ones(33)}, "32 wide"),
         ({"a__layer-9": np.ones(32)}, "out of range"),
-        ({"weights": np.ones(32)}, "not a vector file"),
+        ({"weights": np.ones(32)}, "it holds 'weights'"),
         ({"a__layer-1": np.ones(32), "__meta__": "{"}, "damaged"),
         ({"a__layer-1": np.ones(32), "__meta__": '{"format_version": 99}'}, "newer"),
         ({"a__layer-1": np.zeros(limits.VECTOR_FILE_BYTES + 1, np.uint8)}, "unpacks to"),
