@@ -77,7 +77,7 @@ def test_a_ladder_knows_its_vectors_own_alpha_on_its_own_scale(tiny):
         (traited((1, True, 0.1), (1, True, 0.3)), "No rung shows the trait. Try stronger α"),
         (traited((1, True, 0.1), (0.1, True, 0.3)), "No rung shows the trait. Try another prompt"),
         (traited((1, True, 0.1), (1, False, 0.9)), "shows from α = 2, but only in text that breaks or leaves"),
-        (traited((1, True, 0.7), baseline=(1, True, 0.8)), "No rung shows the trait"),
+        (traited((1, True, 0.7), baseline=(1, True, 0.8)), "The unsteered text already shows the trait"),
     ],
 )
 def test_a_trait_that_does_not_show_is_said_and_nothing_is_recommended(ladder, advice):
