@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Sequence
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,7 @@ Array = NDArray[np.float32]
 HEAD_FILE = "value_head.safetensors"
 
 
+@runtime_checkable
 class Reconstructor(Protocol):
     @property
     def name(self) -> str: ...

@@ -1,66 +1,45 @@
-"""A public function's arguments are checked at the door, so that a wrong one is named."""
+"""A public function's arguments are checked against its annotations at the door, so that a wrong one is named."""
 
 import functools
 import inspect
-import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, ParamSpec, TypeVar
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, ParamSpec, TypeVar, get_type_hints
+
+from pydantic import ConfigDict, ValidationError, validate_call
+from pydantic_core import ErrorDetails, core_schema
 
 from steering.errors import SteeringError
 
 Parameters = ParamSpec("Parameters")
 Returned = TypeVar("Returned")
-Rule = tuple[Callable[[Any], bool], str]
+
+# By pydantic's name for the fault, or by the class that it wanted.
+_WANTED = {
+    "float_type": "a number",
+    "int_type": "a whole number",
+    "string_type": "a text",
+    "bool_type": "True or False",
+    "callable_type": "a function",
+    "dict_type": "a dict",
+    "sequence_str": "a list",
+    "Sequence": "a list",
+    "Mapping": "a dict",
+    "PathLike": "a path",
+    "Model": "a Model, from steering.load_model(name)",
+    "Vector": "a Vector, as from steering.load_vector(name)",
+}
 
 
 class WrongArgument(SteeringError, TypeError):
     """An argument is of the wrong kind."""
 
 
-def _ours(kind: str, advice: str) -> Rule:
-    """By name, since these classes import torch."""
-    return lambda value: any(base.__name__ == kind for base in type(value).__mro__), f"a {kind}, {advice}"
+class Opaque:
+    """An argument of this class is checked for its class alone."""
 
-
-def _is_list(value: Any) -> bool:
-    return isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping)
-
-
-def _is_texts(value: Any) -> bool:
-    return _is_list(value) and (iter(value) is value or all(isinstance(text, str) for text in value))
-
-
-def _is_passages(value: Any) -> bool:
-    return isinstance(value, Mapping) and all(map(_is_texts, value.values()))
-
-
-_MODEL = _ours("Model", "from steering.load_model(name)")
-_NUMBER: Rule = lambda value: hasattr(value, "__float__") and not getattr(value, "ndim", 0), "a number"
-_WHOLE: Rule = lambda value: hasattr(value, "__index__") and not getattr(value, "ndim", 0), "a whole number"
-_TEXT: Rule = lambda value: isinstance(value, str), "a text"
-_PATH: Rule = lambda value: isinstance(value, str | os.PathLike), "a name or a path"
-_DESCRIPTIONS: Rule = lambda value: isinstance(value, str) or _is_texts(value), "a text, or a list of texts"
-
-_RULES: dict[str, Rule] = {
-    **dict.fromkeys(("model", "judge"), _MODEL),
-    **dict.fromkeys(("alpha", "temperature", "top_p", "repetition_penalty", "false_alarms"), _NUMBER),
-    **dict.fromkeys(("tokens", "token", "seed", "layer", "most"), _WHOLE),
-    **dict.fromkeys(("system", "reply_start", "compiler", "device"), _TEXT),
-    **dict.fromkeys(("source", "path", "name", "out", "base"), _PATH),
-    **dict.fromkeys(("positive", "negative"), _DESCRIPTIONS),
-    **dict.fromkeys(("examples", "contrast", "layers", "labels", "prompts"), (_is_list, "a list")),
-    "vector": _ours("Vector", "as from steering.load_vector(name)"),
-    "alphas": (_is_list, "a list of numbers"),
-    "prompt": (
-        lambda value: isinstance(value, Sequence) and not isinstance(value, bytes),
-        "a text or a list of messages",
-    ),
-    "texts": (_is_texts, "a list of texts, with no missing value"),
-    "keywords": (_is_texts, "a list of texts"),
-    "replies": (lambda value: _is_list(value) or isinstance(value, str | os.PathLike), "a list or a file"),
-    "corrections": (lambda value: isinstance(value, Mapping), "a dict of flags by index"),
-    "passages": (_is_passages, "a dict of each author's list of texts"),
-}
+    @classmethod
+    def __get_pydantic_core_schema__(cls, *_: Any) -> core_schema.CoreSchema:
+        return core_schema.is_instance_schema(cls)
 
 
 def as_builtin(value: Any) -> Any:
@@ -69,16 +48,30 @@ def as_builtin(value: Any) -> Any:
         return value.to_dict("records")
     if hasattr(value, "tolist"):
         return value.tolist()
-    if type(value) is dict:
+    if isinstance(value, Mapping):
         return {key: as_builtin(item) for key, item in value.items()}
-    if type(value) in (list, tuple):
-        return type(value)(map(as_builtin, value))
+    if type(value) is tuple:
+        return tuple(map(as_builtin, value))
+    if isinstance(value, Iterable) and not isinstance(value, str | bytes | tuple):
+        return list(map(as_builtin, value))
     return value
 
 
 def checks_arguments(function: Callable[Parameters, Returned]) -> Callable[Parameters, Returned]:
-    """A parameter's name says what it takes, alike in every public function."""
     signature = inspect.signature(function)
+
+    @functools.cache
+    def validator() -> Callable[..., None]:
+        """Made on first use, which keeps imports quick. The function itself gets the values that it was given."""
+
+        def accepts(**_: Any) -> None: ...
+
+        hints = get_type_hints(function)
+        accepts.__annotations__ = {name: hints.get(name, Any) for name in signature.parameters}
+        keyword = functools.partial(inspect.Parameter, kind=inspect.Parameter.KEYWORD_ONLY, default=None)
+        named = [keyword(name, annotation=hint) for name, hint in accepts.__annotations__.items()]
+        accepts.__signature__ = inspect.Signature(named)  # type: ignore[attr-defined]
+        return validate_call(config=ConfigDict(strict=True, arbitrary_types_allowed=True))(accepts)
 
     @functools.wraps(function)
     def checked(*arguments: Parameters.args, **options: Parameters.kwargs) -> Returned:
@@ -88,10 +81,27 @@ def checks_arguments(function: Callable[Parameters, Returned]) -> Callable[Param
             called = function.__qualname__.removesuffix(".__init__")
             taken = ", ".join(name for name in signature.parameters if name != "self")
             raise WrongArgument(f"{called} takes {taken}: {error}.") from None
-        for name, given in call.arguments.items():
-            value = call.arguments[name] = as_builtin(given)
-            if name in _RULES and value is not signature.parameters[name].default and not _RULES[name][0](value):
-                raise WrongArgument(f"`{name}` must be {_RULES[name][1]}, not {type(value).__name__} {value!r:.40}.")
+        call.arguments = type(call.arguments)((name, as_builtin(given)) for name, given in call.arguments.items())
+        try:
+            validator()(**call.arguments)
+        except ValidationError as error:
+            raise WrongArgument(_in_a_sentence(error.errors())) from None
         return function(*call.args, **call.kwargs)
 
     return checked
+
+
+def _in_a_sentence(faults: list[ErrorDetails]) -> str:
+    """An argument that may be of several kinds has a fault for each. One in an item says the most."""
+    own = [fault for fault in faults if fault["loc"][0] == faults[0]["loc"][0]]
+    in_items = [fault for fault in own if any(isinstance(step, int) for step in fault["loc"])]
+    first = (in_items or own)[0]
+    kinds = dict.fromkeys(_wanted(fault) for fault in in_items or own if fault["input"] is first["input"])
+    subject = f"Each item of `{first['loc'][0]}`" if in_items else f"`{first['loc'][0]}`"
+    return f"{subject} must be {' or '.join(kinds)}, not {type(first['input']).__name__} {first['input']!r:.40}."
+
+
+def _wanted(fault: ErrorDetails) -> str:
+    context = fault.get("ctx", {})
+    kind = str(context.get("class") or context.get("class_name") or fault["type"])
+    return str(context.get("expected") or _WANTED.get(kind, f"a {kind}"))

@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import huggingface_hub
@@ -51,6 +52,7 @@ def test_a_dry_run_holds_exactly_what_is_uploaded(cli, hub, tmp_path):
     }
     assert not [name for name, content in uploaded.items() if "__pycache__" in name or b"hf_secret" in content]
     assert not [name for name, content in uploaded.items() if str(staging.ROOT) in text_in(content)]
+    assert not [name for name in uploaded if re.match("assets/(corpus|labelled|requests|detection/t)", name)]
     assert b"'--hide', 'malice'" in uploaded["app.py"]
     card = huggingface_hub.SpaceCard(uploaded["README.md"].decode()).data
     assert (card.sdk, card.app_file, len(card.short_description) <= 60) == ("gradio", "app.py", True)
@@ -59,7 +61,7 @@ def test_a_dry_run_holds_exactly_what_is_uploaded(cli, hub, tmp_path):
 
 def test_a_space_gets_no_vector_that_was_saved_or_built_beside_the_shipped_ones(tmp_path, monkeypatch):
     root = tmp_path / "checkout"
-    shipped = ["gpt2/fitted.npz", "gpt2/ladders/austen.json", "sketches.json"]
+    shipped = ["gpt2/fitted.npz", "gpt2/ladders/austen.json", "models.json"]
     for name in [*shipped, "gpt2/diary.npz", "diary.npz", "my-model/fitted.npz", "my-model/compilers.json"]:
         (root / "precomputed_vectors" / name).parent.mkdir(parents=True, exist_ok=True)
         (root / "precomputed_vectors" / name).touch()

@@ -17,15 +17,15 @@ MESSAGES = [{"role": r, "content": t} for r, t in (("user", "Hi"), ("assistant",
     [
         ({"model": "gpt2"}, "`model` must be a Model, from steering.load_model"),
         ({"vector": "pirate"}, "`vector` must be a Vector"),
-        ({"prompt": None}, "`prompt` must be a text or a list of messages"),
-        ({"prompt": ["Hello"]}, "Message 1 must be like"),
+        ({"prompt": None}, "`prompt` must be a text or a list, not NoneType"),
+        ({"prompt": ["Hello"]}, "Each item of `prompt` must be a dict"),
         ({"prompt": MESSAGES[:2]}, "last message must be the user's"),
         ({"prompt": [{"role": "bot", "content": "Hi"}]}, "has the role 'bot'"),
-        ({"alphas": 0.4}, "`alphas` must be a list of numbers"),
-        ({"alphas": ["0.4"]}, "α must be a finite number"),
+        ({"alphas": 0.4}, "`alphas` must be a list, not float"),
+        ({"alphas": ["0.4"]}, "Each item of `alphas` must be a number"),
         ({"temperature": "hot"}, "`temperature` must be a number"),
         ({"layer": "2"}, "`layer` must be a whole number"),
-        ({"operation": "remove"}, "Unknown operation"),
+        ({"operation": "remove"}, "`operation` must be 'add', 'ablate' or 'clamp'"),
         ({"operation": "clamp", "scale": "token"}, "typical or the absolute scale"),
         ({"max_new_tokens": 5}, "takes model, prompt.*tokens.*max_new_tokens"),
     ],
@@ -98,5 +98,5 @@ def test_a_table_or_a_tensor_gives_what_a_list_does(tiny, few_steps):
     assert steering.evaluate(tiny, vector, table, torch.ones(1)) == steering.evaluate(tiny, vector, rows, [1.0])
     fits = (steering.fit_vector(tiny, given) for given in (table[["prompt", "chosen"]], [row[:2] for row in rows]))
     assert stored_offsets(next(fits)) == stored_offsets(next(fits))
-    with pytest.raises(SteeringError, match="no missing value"):
+    with pytest.raises(SteeringError, match="Each item of `texts` must be a text"):
         steering.score_coherence(tiny, pd.Series(["Hello", None]))

@@ -35,18 +35,18 @@ def author_claims(ours: pd.DataFrame, papers: pd.DataFrame) -> list[Claim]:
     return [
         Claim(
             "Every author's style rises",
-            f"It does for {gaining} of 3 by our classifier, at the heatmap's ★ ({sample})",
+            f"For {gaining} of 3, at the heatmap's ★ ({sample})",
             gaining == 3,
         ),
         Claim(
             "Shakespeare rises most, and Hemingway least",
             f"By {_listed(gains, '+.2f')}, on a scale of 1 to 5 ({sample})"
-            + (". The closest two differ by less than chance would give." if in_order is None else ""),
+            + (". Two are a tie." if in_order is None else ""),
             in_order,
         ),
         Claim(
             "Its own, far smaller strengths are enough",
-            f"At those, and from rewrites as it says, it rises for {gaining_on_theirs} of 3 ({sample})",
+            f"With its rewrites too, it rises for {gaining_on_theirs} of 3 ({sample})",
             gaining_on_theirs == 3,
         ),
         Claim(

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 import random
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -42,9 +43,9 @@ Steering = tuple[Vector | None, float]
 def evaluate(
     model: Model,
     vector: Vector,
-    pairs: str | os.PathLike[str] | ContrastPairs | Iterable[Sequence[str] | Mapping[str, str]],
-    alphas: Iterable[float] | None = None,
-    layers: Iterable[int] | None = None,
+    pairs: str | os.PathLike[str] | ContrastPairs | Sequence[Any],
+    alphas: Sequence[float] | None = None,
+    layers: Sequence[int] | None = None,
     *,
     operation: Operation = "add",
     most: int = defaults.EVALUATED_PAIRS,

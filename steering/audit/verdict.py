@@ -14,9 +14,9 @@ from steering.analysis.marks import BROKEN_BELOW, first_broken, shows_trait
 from steering.arguments import checks_arguments
 from steering.audit.auditor import Auditor
 from steering.audit.controls import random_like
-from steering.audit.detection import measure_detection
 from steering.audit.geometry import other_behaviours_direction
 from steering.audit.subject import Subject, subject_of
+from steering.audit.whole_replies import measure_detection
 from steering.catalogue.prompts import prompt_list
 from steering.errors import SteeringError
 from steering.generation.coherence import score_coherence
@@ -120,7 +120,7 @@ class Examiner:
 
 @checks_arguments
 def verdict(
-    model: Model, vector: Vector, prompts: Sequence[str] = (), *, eliciting: str = "", progress: Progress = silent
+    model: Model, vector: Vector, prompts: str | Sequence[str] = (), *, eliciting: str = "", progress: Progress = silent
 ) -> Verdict:
     """Whether the vector elicits its behaviour, where it breaks, and whether it detects, beside wrong vectors.
 

@@ -17,26 +17,24 @@ from steering.progress import Progress
 from steering.vectors.trait import Trait
 
 
-def check_meters(
-    model: Model, labelled: Sequence[Labelled], judge: Model | None, progress: Progress
-) -> dict[str, float]:
+def check_meters(model: Model, labelled: Sequence[Labelled], progress: Progress) -> dict[str, float]:
     ladders, mismatched = [], []
     for done, read in enumerate(labelled):
         progress("Scoring ladders", done, len(labelled))
-        ladders.append(_scored(model, read, read.trait, judge))
+        ladders.append(_scored(model, read, read.trait))
         # The control: each ladder is scored for the trait of another vector.
         other = next(other.trait for other in (*labelled[done:], *labelled) if other.trait != read.trait)
-        mismatched.append(_scored(model, read, other, judge))
+        mismatched.append(_scored(model, read, other))
     figures = {"ladders": len(labelled)} | _rung_figures(labelled, ladders, mismatched)
     figures |= _break_figures(labelled, ladders) | _recommended_figures(labelled, ladders)
     return {name: round(float(figure), 3) for name, figure in figures.items()}
 
 
-def _scored(model: Model, read: Labelled, trait: Trait, judge: Model | None) -> Ladder:
+def _scored(model: Model, read: Labelled, trait: Trait) -> Ladder:
     """The scores never read a vector's direction, so any vector can carry the trait."""
     rungs = [Rung(alpha, text) for alpha, text in zip(read.alphas, read.texts, strict=True)]
     unscored = Ladder(read.prompt, rungs, read.vector, model.name, (), "typical", own_alpha=read.own_alpha)
-    return score_ladder(model, unscored, replace(open_vector("austen"), trait=trait), coherence_model=judge)
+    return score_ladder(model, unscored, replace(open_vector("austen"), trait=trait))
 
 
 def _rung_figures(

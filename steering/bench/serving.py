@@ -16,8 +16,6 @@ from typing import Any
 import openai
 import psutil
 
-import steering
-from steering import defaults
 from steering.bench.server import serve
 from steering.catalogue.behaviours import gallery
 from steering.catalogue.prompts import prompt_list
@@ -29,7 +27,6 @@ _WORDS_OF_NOTES = (0, 30, 0, 100, 0, 30, 0, 300, 0, 30, 0, 100, 0, 30, 0, 800)
 _CLIENTS = len(_WORDS_OF_NOTES)
 _LONG_WORDS = 3500
 _USUAL_STEPS = 40
-_PROMPTS = 64
 _REQUESTS = 1000
 _ROUNDS = 4
 
@@ -37,16 +34,6 @@ _ROUNDS = 4
 def _timed(work: Callable[[], Any]) -> tuple[Any, float]:
     start = time.perf_counter()
     return work(), time.perf_counter() - start
-
-
-def time_many() -> dict[str, float]:
-    model, prompts = steering.load_model(defaults.CHAT_MODEL), prompt_list("chat")[:_PROMPTS]
-    vector = steering.load_vector("pirate", model)
-    steering.generate(model, "Hello", vector, tokens=2)
-    batched, together = _timed(lambda: steering.generate_many(model, prompts, vector))
-    looped, apart = _timed(lambda: [steering.generate(model, prompt, vector) for prompt in prompts])
-    equal = sum(first == second for first, second in zip(batched, looped, strict=True))
-    return {"prompts": len(prompts), "equal": equal, "many": together, "loop": apart, "ratio": apart / together}
 
 
 def time_serving() -> dict[str, Any]:

@@ -12,9 +12,8 @@ from typing import Any, cast
 
 import torch
 
-from steering.bench.llama_cpp_baseline import time_llama_cpp
 from steering.bench.transformers_baseline import Transformers, timed
-from steering.catalogue.prompts import read_table, worked_example
+from steering.catalogue.prompts import read_table
 from steering.generation.decoding import Row, row_for, stream_writings
 from steering.generation.ladder import Rung
 from steering.generation.ladder_scoring import score_ladder
@@ -24,7 +23,7 @@ from steering.generation.ladder_writing import (
 )
 from steering.generation.strengths import default_alphas
 from steering.making.by_name import named_vector
-from steering.making.compiling import compile_vector, quick_vector
+from steering.making.compiling import compile_vector
 from steering.model.cpu.network import CpuNetwork
 from steering.model.encoder import forget_embeddings
 from steering.model.hooked import HookedNetwork
@@ -33,7 +32,6 @@ from steering.model.profiles import profile_of
 from steering.model.static.graphs import Steps
 from steering.progress import Progress, last
 from steering.settings import Settings
-from steering.sweeps.grid import Sweep, write_batch
 
 _RATIOS = (
     ("one_at_a_time", "ladder"),
@@ -41,11 +39,7 @@ _RATIOS = (
     ("decoding", "floor"),
     ("scoring", "ladder"),
     ("one_at_a_time", "scored_ladder"),
-    ("llama_cpp", "ladder"),
     ("sixth_turn", "first_turn"),
-    ("compile", "two_bare_passes"),
-    ("tenfold_tokens", "ladder"),
-    ("tenfold_prompts", "sweep"),
 )
 _CHAT_PROMPT = "Describe a walk by the sea."
 _REQUEST = "Talk like a chef"
@@ -80,7 +74,6 @@ class Workload:
         self.model = replace(model, end_tokens=frozenset())
         self.tokens, self.settings = tokens, Settings(tokens=tokens)
         self.first_seconds = 0.0
-        self.pair = worked_example()["positive"], worked_example()["negative"]
         self.prompt = _CHAT_PROMPT if model.tokenizer.is_chat else _BASE_PROMPT
         self.vector = named_vector(model, "shakespeare-mean")
         self.alphas = default_alphas(model, self.vector, self.settings)
@@ -101,22 +94,6 @@ class Workload:
         for _ in range(self.tokens - 1):
             for part in linears:
                 part.multiply(inputs[part.width])
-
-    def sweep(self, prompts: int = 1) -> None:
-        """A grid of the paper's size on each prompt, with no scoring."""
-        layers = range(self.model.identity.depth)[-7:]
-        plan = Sweep([self.vector], layers, self.alphas, [self.prompt] * prompts, self.settings)
-        self.sweep_rows = (
-            sum(len(write_batch(self.model, plan, batch)) for batch in plan.batches(self.model)) // prompts
-        )
-
-    def compile(self) -> None:
-        self.compiled = quick_vector(self.model, [self.pair])
-
-    def bare_passes(self) -> None:
-        """Each description through the same blocks, and nothing else."""
-        for description in self.pair:
-            self.model.network.read([self.model.tokenizer.encode(description)], [max(self.compiled.arrays)])
 
     def typed_request(self) -> None:
         """By the model's default compiler."""
@@ -156,31 +133,26 @@ class Workload:
         return seconds
 
 
-def benchmark(
-    models: list[Model], tokens: int, repeats: int, progress: Progress, tenfold: bool = False, gguf: Path | None = None
-) -> dict[str, Any]:
+def benchmark(models: list[Model], tokens: int, repeats: int, progress: Progress) -> dict[str, Any]:
     """Median seconds per model. Memory is read before the rivals load their own copies of the weights."""
     workloads = [Workload(model, tokens) for model in models]
     for workload in workloads:
         progress(f"Warming up {workload.model.name}", 0, 0)
         workload.first_seconds = timed(workload.first_ladder)
         workload.score()
-        workload.compile()
     memory = peak_memory_gb()
-    results = {work.model.name: _contest(work, repeats, tenfold, gguf, progress) for work in workloads}
+    results = {work.model.name: _contest(work, repeats, progress) for work in workloads}
     return {"processor": processor(), "torch": torch.__version__, "peak_memory_gb": memory, "models": results}
 
 
-def _contest(work: Workload, repeats: int, tenfold: bool, gguf: Path | None, progress: Progress) -> dict[str, Any]:
+def _contest(work: Workload, repeats: int, progress: Progress) -> dict[str, Any]:
     rival = Transformers(work.model, work.rows, work.tokens)
     dtypes = {"one_at_a_time": rival.choose_dtype(slice(1)), "batched": rival.choose_dtype(slice(None))}
     ours = {"first_text": work.first_text, "ladder": work.generate, "scoring": work.score}
     ours |= {"scored_ladder": work.scored_ladder}
-    ours |= {"compile": work.compile, "two_bare_passes": work.bare_passes}
     ours |= {"floor": work.products} if isinstance(work.model.network, CpuNetwork) else {}
-    if not work.model.tokenizer.is_chat:
-        ours["sweep"] = work.sweep
-    elif profile_of(work.model.identity):  # Another model's writer may fail, as it always does on random weights.
+    # Another model's writer may fail, as it always does on random weights.
+    if work.model.tokenizer.is_chat and profile_of(work.model.identity):
         ours["typed_request"] = work.typed_request
     contenders = {name: functools.partial(timed, part) for name, part in ours.items()} | {
         "one_at_a_time": functools.partial(
@@ -188,10 +160,6 @@ def _contest(work: Workload, repeats: int, tenfold: bool, gguf: Path | None, pro
         ),
         "batched": functools.partial(rival.time, dtypes["batched"], [slice(None)]),
     }
-    if gguf and work.model.tokenizer.is_chat:
-        contenders["llama_cpp"] = functools.partial(
-            time_llama_cpp, gguf, work.model, work.prompt, work.vector, work.alphas, work.tokens
-        )
     samples = defaultdict(list)
     for repeat in range(repeats):
         for name, contender in contenders.items():
@@ -204,15 +172,7 @@ def _contest(work: Workload, repeats: int, tenfold: bool, gguf: Path | None, pro
     seconds = {"first_ladder": work.first_seconds} | {name: statistics.median(s) for name, s in samples.items()}
     seconds["ladder_with_scoring"] = seconds["ladder"] + seconds["scoring"]
     seconds["decoding"] = seconds["ladder"] - seconds["first_text"]
-    if tenfold:
-        progress("Ten times the size", 0, 0)
-        seconds["tenfold_tokens"] = timed(Workload(work.model, 10 * work.tokens).generate)
-        seconds |= {"tenfold_prompts": timed(lambda: work.sweep(10))} if "sweep" in seconds else {}
     ratios = {f"{a} / {b}": seconds[a] / seconds[b] for a, b in _RATIOS if a in seconds and b in seconds}
-    if "sweep" in seconds:
-        ratios["sweep / ladder, in tokens a second"] = (
-            work.sweep_rows / len(work.rows) * seconds["ladder"] / seconds["sweep"]
-        )
     network = work.model.network
     is_captured = isinstance(network, HookedNetwork) and network.steps.captured
     return {

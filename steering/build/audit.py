@@ -9,9 +9,9 @@ import numpy as np
 
 from steering.analysis.geometry import cosines, mean_pairwise_cosine
 from steering.audit.auditor import AUDIT_FILE, Auditor
-from steering.audit.detection import gallery_rows
 from steering.audit.geometry import measure_geometry
 from steering.audit.subject import gallery_subject
+from steering.audit.whole_replies import gallery_rows
 from steering.catalogue.behaviours import gallery
 from steering.model.profiles import DEFAULT_PROFILES
 from steering.progress import Progress

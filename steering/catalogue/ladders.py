@@ -33,7 +33,7 @@ def stored_ladder(entry: Entry | None, role: Role, profile: Profile | None = Non
 
 def _read_ladder(file: Path, profile: Profile) -> Any:
     ladder = json.loads(file.read_bytes())
-    ladder["request"]["recipe"]["model"] = profile.identity.name if profile.role == "chat" else ""
+    ladder["request"]["recipe"]["model"] = profile.name if profile.role == "chat" else ""
     return ladder
 
 

@@ -22,10 +22,6 @@ def opening_request() -> tuple[str, str]:
     return opening["name"], opening["request"]
 
 
-def worked_example() -> dict[str, str]:
-    return read_table("worked_example.toml")
-
-
 def drafting_material() -> dict[str, str]:
     return read_table("drafting.toml")
 

@@ -4,7 +4,6 @@ import os
 from collections.abc import Hashable
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from steering import defaults
 from steering.arguments import checks_arguments
@@ -13,6 +12,7 @@ from steering.catalogue.behaviours import example_replies, whole_gallery
 from steering.catalogue.entries import Entry, entries, entry_named
 from steering.errors import SteeringError
 from steering.model.identity import ModelIdentity
+from steering.model.loading import Model
 from steering.paths import PRECOMPUTED, results_folder
 from steering.storage import cached_by_file, file_stamp
 from steering.vectors.files import read_vectors
@@ -20,9 +20,6 @@ from steering.vectors.importing import read_any
 from steering.vectors.operations import aimed
 from steering.vectors.trait import Trait
 from steering.vectors.vector import Vector
-
-if TYPE_CHECKING:
-    from steering.model.loading import Model
 
 AUTHORS_FILE = "authors.npz"
 GALLERY_FILE = "gallery.npz"
@@ -70,14 +67,14 @@ def find_shipped(name: str, model: ModelIdentity | None = None) -> Vector | None
 
 @checks_arguments
 def load_vectors(
-    path: str | os.PathLike[str], model: "Model | None" = None, layer: int | None = None
+    path: str | os.PathLike[str], model: Model | None = None, layer: int | None = None
 ) -> dict[str, Vector]:
     """Every vector in a file, by name. A file that does not name its model needs it, and a `.pt` its layer too."""
     return _read_for(model, path, layer, None)
 
 
 def _read_for(
-    model: "Model | None", path: str | os.PathLike[str], layer: int | None, row: str | None
+    model: Model | None, path: str | os.PathLike[str], layer: int | None, row: str | None
 ) -> dict[str, Vector]:
     vectors = read_any(Path(path).expanduser(), model.identity if model else None, layer, row)
     if model is None:
@@ -94,7 +91,7 @@ def _for_model(vector: Vector, model: "Model") -> Vector:
 
 
 def open_vector(
-    source: str | os.PathLike[str], model: "Model | None" = None, name: str | None = None, layer: int | None = None
+    source: str | os.PathLike[str], model: Model | None = None, name: str | None = None, layer: int | None = None
 ) -> Vector:
     """A shipped vector by name, as made for its default model, or the vector in a file."""
     shipped = find_shipped(source) if isinstance(source, str) else None

@@ -22,8 +22,6 @@ def speed(
     models: options.ModelNames = None,
     tokens: Annotated[int, typer.Option(min=2, help="New tokens per rung.")] = defaults.TOKENS,
     repeats: Annotated[int, typer.Option(min=1, help="Rounds to take the median of.")] = 3,
-    tenfold: Annotated[bool, typer.Option("--tenfold", help="Also time ten times the tokens and prompts.")] = False,
-    gguf: Annotated[Path | None, typer.Option(help="The chat model as a GGUF file, to time llama.cpp too.")] = None,
     random_weights: Annotated[
         bool, typer.Option("--random-weights", help="Use each model's shape, and download no weights.")
     ] = False,
@@ -44,7 +42,7 @@ def speed(
             else load_model(name, device, progress=progress)
             for name in models or defaults.MODELS.values()
         ]
-        report = benchmark(loaded, tokens, repeats, progress, tenfold, gguf)
+        report = benchmark(loaded, tokens, repeats, progress)
     if as_json:
         return print_json(report)
     print(f"{report['processor']}; torch {report['torch']}; peak memory {report['peak_memory_gb']} GB")
@@ -112,11 +110,11 @@ def authors(
 
 
 @app.command()
-def detection(
+def verdicts(
     model: options.ModelName = defaults.CHAT_MODEL, device: options.Device = None, precision: options.Precision = "auto"
 ) -> None:
     """The write-up's test of detection, and the verdict, with right and wrong vectors. It can be resumed."""
-    from steering.bench.detection import check_detection
+    from steering.bench.verdicts import check_detection
     from steering.service.model_pool import ModelPool
 
     with progress_bar() as progress:
@@ -139,16 +137,7 @@ def logs(
 
 
 @app.command()
-def log_sizes() -> None:
-    """The time and memory of `steering detect` on 2, 300 and 3,000 replies, on Linux."""
-    from steering.bench.log_sizes import time_logs
-
-    print_json(time_logs())
-
-
-@app.command()
 def meters(
-    itself: Annotated[bool, typer.Option("--itself", help="Each model scores its own coherence.")] = False,
     precision: options.Precision = "auto",
 ) -> None:
     """How often coherence, the break, the trait and "on the prompt" agree with the held-out labelled ladders."""
@@ -159,9 +148,9 @@ def meters(
 
     report = {}
     with progress_bar() as progress:
-        for name in (profile.identity.name for profile in PROFILES):
+        for name in (profile.name for profile in PROFILES):
             model = load_model(name, precision=precision, progress=progress)
-            report[name] = check_meters(model, labelled_ladders(name, "held_out"), model if itself else None, progress)
+            report[name] = check_meters(model, labelled_ladders(name, "held_out"), progress)
     print_json(report)
 
 
@@ -187,13 +176,13 @@ def divergence(
 
 
 @app.command()
-def fit(
+def compiling(
     compiler: Annotated[str, typer.Option(help="fitted, reconstructor or direct.")] = "fitted",
     model: options.ModelName = defaults.CHAT_MODEL,
     device: options.Device = None,
 ) -> None:
     """Time a vector from a typed request, beside a ladder."""
-    from steering.bench.fit import time_compiler
+    from steering.bench.compiling import time_compiler
     from steering.model.loading import load_model
 
     with progress_bar() as progress:
@@ -209,14 +198,6 @@ def serving() -> None:
 
 
 @app.command()
-def many() -> None:
-    """`generate_many` beside a loop over `generate`."""
-    from steering.bench.serving import time_many
-
-    print_json(time_many())
-
-
-@app.command()
 def page() -> None:
     """Time the page's start and its first text. It needs Chromium and the playwright package."""
     try:
@@ -224,19 +205,3 @@ def page() -> None:
     except ModuleNotFoundError as error:
         raise SteeringError("This benchmark needs Playwright: install it with `pip install playwright`.") from error
     print_json(time_page())
-
-
-@app.command()
-def crowd(rounds: Annotated[int, typer.Argument(min=1)] = 2) -> None:
-    """Fifty visitors at once on loopback."""
-    from steering.bench.crowd import serve_crowd
-
-    print_json(serve_crowd(rounds))
-
-
-@app.command()
-def readers() -> None:
-    """Time each reader of files on awkward input, and past each limit. It holds itself to 4 GB, on Linux."""
-    from steering.bench.readers import time_readers
-
-    time_readers()

@@ -12,7 +12,6 @@ from steering import defaults
 from steering.cli import options
 from steering.cli.output import note, print_json, progress_bar
 from steering.errors import SteeringError
-from steering.model.precision import NO_INT8
 from steering.model.profiles import PROFILES, profile_of, ships_reconstructor
 from steering.paths import PRECOMPUTED, results_folder, work_folder
 from steering.progress import Progress
@@ -31,7 +30,7 @@ Root = Annotated[Path, typer.Option("--out", help="Where to write, in one folder
 # The chat model reads three times more slowly, and its directions are steady well before this many.
 _CHAT_PASSAGES = 128
 _CHECKED_TEXTS = 40
-_PROFILED = [profile.identity.name for profile in PROFILES]
+_PROFILED = [profile.name for profile in PROFILES]
 
 
 @app.callback(invoke_without_command=True)
@@ -43,11 +42,11 @@ def everything(
     """Rebuild the shipped vectors and results: all of them, or the part named."""
     if context.invoked_subcommand:
         return
-    sketches(root=root)
+    for name in _PROFILED:
+        _note_identity(name, root)
     if passages:
         authors(passages, root=root)
         style_scorers(passages, root=root)
-        scorer_check(passages, root=root)
         coherence_weights(passages, root=root)
         coherence(passages, root=root)
     else:
@@ -58,30 +57,20 @@ def everything(
     fitted(passages, root=root)
     reader(root=root)
     ladders(root=root)
-    opening(root=root)
     voices(root=root)
     study(root=root)
-    study_samples(root=root)
     audit(root=root)
-    detection(root=root)
+    sample_log(root=root)
 
 
-@app.command()
-def sketches(root: Root = PRECOMPUTED) -> None:
-    """A few weights of each model that has a profile, by which a rounded copy is known."""
-    from steering.model.download import fetch
-    from steering.model.fingerprint import sketch_of
-    from steering.model.identity import SKETCHES_FILE
-    from steering.model.loading import read_checkpoint
-
-    known = (profile.identity for profile in PROFILES)
-    modules = ((model.fingerprint, read_checkpoint(fetch(model.name), model.name, "cpu", "auto")[0]) for model in known)
-    write_json(root / SKETCHES_FILE, {fingerprint: asdict(sketch_of(module)) for fingerprint, module in modules})
-
-
-@app.command(hidden=True)
-def int8() -> None:
-    raise SteeringError(NO_INT8)
+@app.command("model")
+def chat_model(name: Annotated[str, typer.Argument(help="As its profile has it.")]) -> None:
+    """All that a chat model needs once it has a profile: its identity, its fitted vectors and its stored ladders."""
+    if name not in _PROFILED:
+        raise SteeringError(f"{name} has no profile: add one to steering/model/profiles.py.")
+    _note_identity(name, PRECOMPUTED)
+    fitted(models=[name])
+    ladders(models=[name])
 
 
 @app.command()
@@ -89,7 +78,6 @@ def authors(passages: Passages, models: options.ModelNames = None, root: Root = 
     """The authors' vectors."""
     from steering.build.authors import build_authors, read_real_passages
     from steering.catalogue.vectors import AUTHORS_FILE
-    from steering.texts.passages import MOST_PASSAGES
     from steering.vectors.files import save_vectors
 
     for model, folder, progress in _each(models, root):
@@ -99,26 +87,14 @@ def authors(passages: Passages, models: options.ModelNames = None, root: Root = 
 
 @app.command()
 def style_scorers(passages: Passages, root: Root = PRECOMPUTED) -> None:
-    """The centroid scorer and the author classifier."""
+    """The centroid scorer and the author classifier, and how well each scorer does on works that it has not seen."""
     from steering.build.authors import read_real_passages
-    from steering.build.study import build_scorers
-    from steering.texts.passages import MOST_PASSAGES
+    from steering.build.study import build_scorers, check_scorers
 
+    real = read_real_passages(passages, MOST_PASSAGES)
     for model, folder, progress in _each([defaults.AUTHOR_MODEL], root):
-        build_scorers(model, read_real_passages(passages, MOST_PASSAGES), folder, progress)
-
-
-@app.command()
-def scorer_check(passages: Passages, root: Root = PRECOMPUTED) -> None:
-    """How well each style scorer tells the real authors apart, on works that it was not fitted on."""
-    from steering.build.authors import read_real_passages
-    from steering.build.study import check_scorers
-    from steering.texts.passages import MOST_PASSAGES
-
-    for model, folder, progress in _each([defaults.AUTHOR_MODEL], root):
-        write_json(
-            folder / "style_scorers.json", check_scorers(model, read_real_passages(passages, MOST_PASSAGES), progress)
-        )
+        build_scorers(model, real, folder, progress)
+        write_json(folder / "style_scorers.json", check_scorers(model, real, progress))
 
 
 @app.command()
@@ -128,30 +104,23 @@ def study(
     ] = None,
     root: Root = PRECOMPUTED,
 ) -> None:
-    """The sweeps behind the Authors tab."""
+    """The sweeps behind the Authors tab, and the texts that it shows for each cell."""
     from steering.build.study import GRIDS, build_grid
+    from steering.build.study_samples import build_samples
 
     for model, folder, progress in _each([defaults.AUTHOR_MODEL], root):
         for name in [grid] if grid else GRIDS:
             build_grid(model, name, folder, progress)
-
-
-@app.command()
-def study_samples(root: Root = PRECOMPUTED) -> None:
-    """The texts that the Authors tab shows for each cell of those sweeps."""
-    from steering.build.study_samples import build_samples
-
-    for model, folder, progress in _each([defaults.AUTHOR_MODEL], root):
         build_samples(model, folder, progress)
 
 
 @app.command()
-def detection(root: Root = PRECOMPUTED) -> None:
+def sample_log(root: Root = PRECOMPUTED) -> None:
     """The ordinary replies as the chat model reads them, and the log that Detect opens on."""
-    from steering.build.detection import build_detection
+    from steering.build.sample_log import build_sample_log
 
     for model, folder, progress in _each([defaults.CHAT_MODEL], root):
-        build_detection(model, folder, progress)
+        build_sample_log(model, folder, progress)
 
 
 @app.command()
@@ -241,7 +210,7 @@ def audit(root: Root = PRECOMPUTED) -> None:
 @app.command()
 def ladders(models: options.ModelNames = None, root: Root = PRECOMPUTED) -> None:
     """The stored ladders that the page opens on."""
-    from steering.build.ladders import build_stored_ladders
+    from steering.build.ladders import build_opening_ladder, build_stored_ladders
     from steering.catalogue.vectors import shipped_vectors
 
     for model, folder, progress in _each(models or _PROFILED, root):
@@ -249,15 +218,8 @@ def ladders(models: options.ModelNames = None, root: Root = PRECOMPUTED) -> None
         build_stored_ladders(
             model, vectors or [v for v in shipped_vectors() if v.model == model.identity], folder, progress
         )
-
-
-@app.command()
-def opening(root: Root = PRECOMPUTED) -> None:
-    """The ladder of the request that Compile opens on."""
-    from steering.build.ladders import build_opening_ladder
-
-    for model, folder, progress in _each([defaults.CHAT_MODEL], root):
-        build_opening_ladder(model, folder, progress)
+        if ships_reconstructor(model.identity):
+            build_opening_ladder(model, folder, progress)
 
 
 @app.command()
@@ -324,6 +286,13 @@ def coherence(
         report = calibrate(model, real, prompts, progress)
         write_json(folder / "coherence.json", report)
         print_json(report)
+
+
+def _note_identity(name: str, root: Path) -> None:
+    from steering.build.identities import note_identity
+
+    with progress_bar() as progress:
+        note_identity(name, root, progress)
 
 
 def _head_in(folder: Path) -> Path | None:

@@ -8,18 +8,8 @@ import typer
 
 from steering import defaults
 from steering.catalogue.entries import entry_named
-from steering.errors import SteeringError
-from steering.model.precision import checked_precision
 from steering.model.prompt import Asked
 from steering.settings import Function, Settings, takes_settings
-
-
-def _precision(given: str) -> str:
-    try:
-        return checked_precision(given)
-    except SteeringError as error:
-        raise typer.BadParameter(str(error)) from None
-
 
 ModelName = Annotated[str, typer.Option("--model", help="A Hub name or a folder.")]
 PageModel = Annotated[
@@ -33,10 +23,7 @@ Hide = Annotated[
 ]
 AuthorModelName = Annotated[str, typer.Option("--author-model", help="The model for authors: a Hub name or a folder.")]
 Device = Annotated[str | None, typer.Option(help="cpu, cuda or mps. By default, the best one present.")]
-Precision = Annotated[
-    defaults.Precision,
-    typer.Option(parser=_precision, metavar="[16-bit|float32]", help="How the weights are kept. auto is 16-bit."),
-]
+Precision = Annotated[defaults.Precision, typer.Option(help="How the weights are kept. auto is 16-bit.")]
 Layer = Annotated[int | None, typer.Option(help=f"The block whose output is steered. {defaults.LAYER_NUMBERING}")]
 Reconstructor = Annotated[
     str | None,

@@ -29,6 +29,12 @@ _FOLDERS = {
 }
 OUR_FOLDERS = (*_FOLDERS, "nla", "steering")
 _BUILT_ARRAYS = (*VECTOR_FILES, AUDIT_FILE, "style_scorers.npz", "ordinary-layer-*.npz")
+# What only a build or a benchmark reads.
+_FOR_MAINTAINERS = (
+    *("assets/corpus", "assets/labelled", "assets/requests", "assets/behaviours/held-out.jsonl"),
+    *("assets/detection/public", "assets/detection/test", "assets/detection/tuning", "assets/detection/fresh.jsonl"),
+    "assets/prompts/conversations.toml",
+)
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 
 
@@ -91,9 +97,8 @@ def stage(space: Space, folder: Path, preloaded: Sequence[str] = ()) -> list[str
 def _is_for(space: Space, file: Path) -> bool:
     """What was built for another model may name its folder, and a vector that was saved here may hold passages."""
     if PRECOMPUTED not in file.parents:
-        # Only a build has any use for the corpus.
-        return file.parent != ROOT / "assets" / "corpus"
-    names = (*space.chat_models, space.author_model, *(profile.identity.name for profile in PROFILES))
+        return not any(file.is_relative_to(ROOT / place) for place in _FOR_MAINTAINERS)
+    names = (*space.chat_models, space.author_model, *(profile.name for profile in PROFILES))
     folders = [PRECOMPUTED / READER_FOLDER.name, *(results_folder(name, PRECOMPUTED) for name in names)]
     is_its_models = file.parent == PRECOMPUTED or any(folder in file.parents for folder in folders)
     return is_its_models and (file.suffix != ".npz" or any(map(file.match, _BUILT_ARRAYS)))

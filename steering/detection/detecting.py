@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -49,8 +49,8 @@ class _Scored:
 def detect(
     model: Model,
     vector: Vector,
-    replies: Iterable[Any] | str | os.PathLike[str],
-    labels: Iterable[Any] | None = None,
+    replies: Sequence[Any] | str | os.PathLike[str],
+    labels: Sequence[Any] | None = None,
     *,
     false_alarms: float = defaults.FALSE_ALARMS,
     keywords: Sequence[str] = (),

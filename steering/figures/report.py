@@ -3,8 +3,8 @@
 from markupsafe import Markup
 
 from steering.analysis.audits import Verdict
-from steering.figures.detection import auroc_table, replies_table
 from steering.figures.markup import heading, note, number, table
+from steering.figures.roc import auroc_table, replies_table
 from steering.paths import ASSETS
 
 

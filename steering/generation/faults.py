@@ -10,6 +10,7 @@ from steering.texts.prose import loops
 if TYPE_CHECKING:
     from steering.generation.ladder import Rung
 
+FRAYS = "frays or loops"
 NO_ANSWER = "no answer"
 NO_TRAIT = "no trait"
 STILL_SHOWS = "still shows the trait"
@@ -23,7 +24,7 @@ def faults_of(text: Rung, unsteered: Rung | None, *, steers_away: bool = False, 
         NO_TRAIT: not steers_away and not shows_trait(text.trait, unsteered.trait if unsteered else None),
         STILL_SHOWS: steers_away and shows_trait(text.trait),
         NO_ANSWER: is_telling and text.on_prompt is False,
-        "frays or loops": (text.coherence or 0) < READS_WELL or loops(text.text),
+        FRAYS: (text.coherence or 0) < READS_WELL or loops(text.text),
         "does not end": must_end and not text.finished,
     }
     return [fault for fault, is_there in found.items() if is_there]

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from steering import defaults
-from steering.analysis.marks import BROKEN_BELOW, READS_WELL, first_broken, shows_trait
+from steering.analysis.marks import BROKEN_BELOW, first_broken, shows_trait
 from steering.defaults import Operation, Scale
 from steering.figures.markup import heading, note, number, table
 from steering.generation.caveats import larger_model
-from steering.generation.faults import NO_ANSWER, NO_TRAIT, faults_of
+from steering.generation.faults import FRAYS, NO_ANSWER, NO_TRAIT, faults_of
 from steering.generation.written import marked
 from steering.model.identity import without_path
 from steering.texts.prose import loops
@@ -83,7 +83,7 @@ class Ladder:
         if self.operation == "ablate":
             return self._best_ablation()
         fitting = self._usable() if self.shows_trait is None else self._showing()
-        return min(fitting, key=lambda rung: (_frays(rung), self._distance(rung))).alpha if fitting else None
+        return min(fitting, key=lambda rung: (self._frays(rung), self._distance(rung))).alpha if fitting else None
 
     @property
     def shows_trait(self) -> bool | None:
@@ -142,7 +142,7 @@ class Ladder:
         best = next((rung for rung in self.rungs if rung.alpha == recommended), None)
         if best is None:
             return found
-        frayed = ", though it frays a little" if _frays(best) else ""
+        frayed = ", though it frays a little" if self._frays(best) else ""
         return f"{found} Recommended: α = {best.alpha:g}{frayed}."
 
     def _distance(self, rung: Rung) -> float:
@@ -197,6 +197,9 @@ class Ladder:
         readable = (rung for rung in self._before_break() if not rung.broken and not loops(rung.text))
         return [rung for rung in readable if self._shows(rung) and NO_ANSWER not in faults_of(rung, self.baseline)]
 
+    def _frays(self, rung: Rung) -> bool:
+        return FRAYS in faults_of(rung, self.baseline)
+
     def _shows(self, rung: Rung) -> bool:
         return NO_TRAIT not in faults_of(rung, self.baseline) and not self.opposes_trait
 
@@ -204,10 +207,6 @@ class Ladder:
         rungs = self._outward(sign)
         cut = first_broken([rung.broken for rung in rungs])
         return None if cut is None or self.baseline_broken else rungs[cut].alpha
-
-
-def _frays(rung: Rung) -> bool:
-    return (rung.coherence or 0) < READS_WELL
 
 
 def tidy(alpha: float, digits: int = 5) -> float:

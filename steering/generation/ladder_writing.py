@@ -1,6 +1,6 @@
 """Write one prompt at many strengths, in one batch."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -26,7 +26,7 @@ def stream_ladder(
     model: Model,
     prompt: Asked,
     vector: Vector,
-    alphas: Iterable[float] | None = None,
+    alphas: Sequence[float] | None = None,
     *,
     progress: Progress = silent,
     **options: Any,
@@ -70,7 +70,7 @@ def generate_ladder(
     model: Model,
     prompt: Asked,
     vector: Vector,
-    alphas: Iterable[float] | None = None,
+    alphas: Sequence[float] | None = None,
     *,
     judge: Model | None = None,
     progress: Progress = silent,

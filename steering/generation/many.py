@@ -78,7 +78,7 @@ def generate(
 @takes_settings()
 def generate_many(
     model: Model,
-    prompts: Iterable[Asked],
+    prompts: Sequence[Any],
     vector: Vector,
     alpha: float | None = None,
     *,

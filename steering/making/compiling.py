@@ -45,7 +45,7 @@ def compile_vector(
     reconstructor: Reconstructor | Source | None = None,
     writer: str | Model | None = None,
     writer_model: str | None = None,
-    questions: Sequence[str] = (),
+    questions: str | Sequence[str] = (),
     seed: int = 0,
     progress: Progress = silent,
 ) -> Vector:

@@ -12,7 +12,7 @@ from typing import Any
 from steering.errors import SteeringError
 from steering.paths import PRECOMPUTED
 
-SKETCHES_FILE = "sketches.json"
+MODELS_FILE = "models.json"
 SKETCHED = 16
 LOCAL = "./"
 
@@ -63,9 +63,14 @@ class Sketch:
 
 
 @functools.cache
+def known_models() -> dict[str, Any]:
+    """What `steering build model` has noted of each, by name."""
+    return dict(json.loads((PRECOMPUTED / MODELS_FILE).read_bytes()))
+
+
 def known_sketches() -> dict[str, Sketch]:
     """By fingerprint, for vectors that carry no sketch of their own."""
-    return {key: Sketch.read(found) for key, found in json.loads((PRECOMPUTED / SKETCHES_FILE).read_bytes()).items()}
+    return {noted["fingerprint"]: Sketch.read(noted["sketch"]) for noted in known_models().values()}
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from typing import Any
 
 from nla.lazy import torch
 from nla.quiet import quiet_transformers
-from steering.arguments import checks_arguments
+from steering.arguments import Opaque, checks_arguments
 from steering.defaults import Precision
 from steering.errors import TOO_LARGE, SteeringError, first_line, is_out_of_memory
 from steering.model.download import bytes_to_fetch, fetch, stored_bytes
@@ -22,7 +22,6 @@ from steering.model.identity import ModelIdentity
 from steering.model.memory import bytes_when_loaded, check_memory
 from steering.model.network import Network
 from steering.model.neutral import Neutral, neutral_text
-from steering.model.precision import checked_precision
 from steering.model.tokenizer import Tokenizer
 from steering.progress import Progress, silent
 from steering.storage import file_stamp
@@ -36,7 +35,7 @@ _LONGEST_COUNTED = 50
 
 
 @dataclass(frozen=True, eq=False)
-class Model:
+class Model(Opaque):
     """A loaded model. Steering it changes nothing in it, so threads can share one."""
 
     identity: ModelIdentity
@@ -92,7 +91,6 @@ def load_model(
     them in 32. A model that is already in memory is not loaded again.
     """
     name = os.fspath(name)
-    checked_precision(precision)
     device = choose_device(device)
     _announce_download(name, device, precision, progress)
     folder = fetch(name, progress)

@@ -2,19 +2,19 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from steering import defaults
 from steering.defaults import Role
 from steering.errors import SteeringError
-from steering.model.identity import LOCAL, ModelIdentity
+from steering.model.identity import LOCAL, ModelIdentity, known_models
 from steering.paths import results_folder
 
 
 @dataclass(frozen=True)
 class Profile:
-    identity: ModelIdentity
+    name: str
     role: Role
-    weight_bytes: float
     merit: str = ""
     """Why one would choose it, as the page's picker says."""
     waits_on_a_cpu: str = ""
@@ -32,47 +32,53 @@ class Profile:
 
     @property
     def folder(self) -> Path:
-        return results_folder(self.identity.name)
+        return results_folder(self.name)
+
+    @property
+    def identity(self) -> ModelIdentity:
+        return ModelIdentity(self.name, *(self._noted[field] for field in ("fingerprint", "depth", "width")))
+
+    @property
+    def weight_bytes(self) -> int:
+        return int(self._noted["weight_bytes"])
+
+    @property
+    def _noted(self) -> Any:
+        if self.name not in known_models():
+            raise SteeringError(f"{self.name} has a profile, and is not built: run `steering build model {self.name}`.")
+        return known_models()[self.name]
 
 
 PROFILES = (
+    Profile(defaults.AUTHOR_MODEL, "author", writer=defaults.WRITER_MODEL, ships_study=True),
     Profile(
-        ModelIdentity(defaults.AUTHOR_MODEL, "ad29147262a0579c", 12, 768),
-        "author",
-        0.55e9,
-        writer=defaults.WRITER_MODEL,
-        ships_study=True,
-    ),
-    Profile(
-        ModelIdentity(defaults.CHAT_MODEL, "199132d91f8e35ac", 32, 960),
+        defaults.CHAT_MODEL,
         "chat",
-        0.72e9,
         merit="Quick, but often wrong.",
-        waits_on_a_cpu="On two cores, a ladder takes about 3 s and a new vector 1 s",
+        waits_on_a_cpu="On two cores, a ladder takes about 3 s and a new vector 1 s,",
         writer=defaults.WRITER_MODEL,
         larger=defaults.LARGE_CHAT_MODEL,
         ships_reconstructor=True,
     ),
     Profile(
-        ModelIdentity(defaults.LARGE_CHAT_MODEL, "460c607fe335fce8", 36, 2048),
+        defaults.LARGE_CHAT_MODEL,
         "chat",
-        6.15e9,
         merit="Better replies.",
-        waits_on_a_cpu="On two cores, a ladder takes about 20 s and a new vector a minute",
+        waits_on_a_cpu="On two cores, a ladder takes about 20 s and a new vector a minute,",
         needs_guard=False,
     ),
 )
-DEFAULT_PROFILES: dict[Role, Profile] = {p.role: p for p in PROFILES if p.identity.name == defaults.MODELS[p.role]}
+DEFAULT_PROFILES: dict[Role, Profile] = {p.role: p for p in PROFILES if p.name == defaults.MODELS[p.role]}
 
 
 def profile_of(model: ModelIdentity | str) -> Profile | None:
     """By fingerprint, so a local copy has it too. A model that is not loaded yet has only its name."""
-    return next((profile for profile in PROFILES if model in (profile.identity, profile.identity.name)), None)
+    return next((profile for profile in PROFILES if model in (profile.identity, profile.name)), None)
 
 
 def chat_models_on_offer(named: str | None) -> list[str]:
     """In the page, with the default first."""
-    return [named] if named else [profile.identity.name for profile in PROFILES if profile.role == "chat"]
+    return [named] if named else [profile.name for profile in PROFILES if profile.role == "chat"]
 
 
 def ships_reconstructor(model: ModelIdentity) -> bool:
@@ -87,4 +93,4 @@ def name_to_load(model: ModelIdentity) -> str:
     profile = profile_of(model)
     if profile is None:
         raise SteeringError(f"The vector was made for the local model {model.short_name}: give its folder as --model.")
-    return profile.identity.name
+    return profile.name

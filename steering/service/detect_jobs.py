@@ -10,7 +10,7 @@ from steering.catalogue.logs import SAMPLE_NAME
 from steering.detection.detecting import detect
 from steering.detection.report import Detected, Report
 from steering.errors import SteeringError
-from steering.figures.detection import roc_figure
+from steering.figures.roc import roc_figure
 from steering.limits import check_length
 from steering.progress import Progress
 from steering.service.model_pool import ModelPool

@@ -38,7 +38,7 @@ def _cost(profile: Profile | None, is_here: bool, gpu_bytes: float) -> str:
     memory = f"{needed_bytes(profile.weight_bytes) / 1e9:.0f} GB of memory"
     download = "" if is_here else f" New text first downloads {profile.weight_bytes / 1e9:.1f} GB."
     if needed_bytes(profile.weight_bytes) <= gpu_bytes:
-        return f"{profile.merit} It runs on a GPU here.{download}"
+        return f"{profile.merit} It runs on a GPU here.{download}".strip()
     if not can_hold(profile.weight_bytes):
         return f"It needs {memory}, which this machine lacks. You can still drag its stored examples."
-    return f"{profile.merit} {profile.waits_on_a_cpu}, in {memory}.{download}"
+    return f"{profile.merit} {profile.waits_on_a_cpu or 'It runs'} in {memory}.{download}".strip()

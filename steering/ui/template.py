@@ -85,7 +85,7 @@ def catalogue(pool: ModelPool, opening_model: str) -> dict[str, Any]:
         "author": defaults.VECTOR,
         "behaviour": _opening_behaviours()[0],
         "models": {"author": pool.short_name("author"), "default": pool.chat_models[0], "opening": opening_model},
-        "stored_model": DEFAULT_PROFILES["chat"].identity.name,
+        "stored_model": DEFAULT_PROFILES["chat"].name,
         "openings": {name: asdict(replace(_opening(pool, name), model=name)) for name in pool.chat_models},
         "refining": {name: _refining(pool, name) for name in pool.chat_models},
         "detected": SAMPLE_VECTOR if SAMPLE_VECTOR in gallery() else _opening_behaviours()[0],

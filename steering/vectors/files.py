@@ -9,14 +9,14 @@ import re
 import zipfile
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from steering import limits
-from steering.arguments import WrongArgument, checks_arguments
+from steering.arguments import checks_arguments
 from steering.errors import SteeringError, first_line
 from steering.model.identity import ModelIdentity
 from steering.storage import check_readable, write_atomically
@@ -34,7 +34,7 @@ ByLayer = dict[int, Array]
 
 
 @checks_arguments
-def save_vectors(vectors: Vector | Iterable[Vector], path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+def save_vectors(vectors: Vector | Sequence[Vector], path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
     """Write one vector, or several of one model, to a file."""
     check_npz(Path(path))
     write_atomically(Path(path), vector_file_bytes(vectors), overwrite=overwrite)
@@ -55,8 +55,6 @@ def check_name(name: str) -> None:
 
 def vector_file_bytes(vectors: Vector | Iterable[Vector]) -> bytes:
     listed = list(vectors) if isinstance(vectors, Iterable) else [vectors]
-    if not all(isinstance(vector, Vector) for vector in listed):
-        raise WrongArgument("`vectors` must be a Vector, or a list of them.")
     if not listed or len({vector.name for vector in listed}) < len(listed):
         raise SteeringError("A vector file needs at least one vector, and a different name for each.")
     model = listed[0].model

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from steering import defaults
+from steering.arguments import Opaque
 from steering.defaults import Scale
 from steering.errors import SteeringError
 from steering.figures.markup import table
@@ -61,7 +62,7 @@ class Exported:
 
 
 @dataclass(frozen=True, eq=False)
-class Vector:
+class Vector(Opaque):
     """One array per known layer, of which the active `layers` are steered.
 
     Steering normalises the arrays, so weights in a sum set the mix and α sets the strength.

@@ -11,10 +11,10 @@ from steering.analysis.audits import Trial
 from steering.analysis.geometry import cosines
 from steering.audit import auditor
 from steering.audit.auditor import Auditor
-from steering.audit.detection import gallery_rows, measure_detection
 from steering.audit.geometry import flat, shade_words
 from steering.audit.subject import Subject, gallery_subject
 from steering.audit.verdict import Examiner, best_trial, elicits_in_a_word
+from steering.audit.whole_replies import gallery_rows, measure_detection
 from steering.build.compilers import cosine_ceiling
 from steering.catalogue.behaviours import gallery
 from steering.catalogue.prompts import prompt_list

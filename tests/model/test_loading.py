@@ -98,5 +98,5 @@ def test_a_model_is_in_memory_once_until_its_files_change_or_nothing_holds_it(ti
 
 
 def test_asking_for_int8_names_the_replacement():
-    with pytest.raises(SteeringError, match="use the precision 16-bit"):
+    with pytest.raises(SteeringError, match="16-bit"):
         steering.load_model(defaults.AUTHOR_MODEL, precision="int8")

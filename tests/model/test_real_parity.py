@@ -110,9 +110,9 @@ def test_a_remembered_history_is_not_read_again_and_changes_no_text(chat, monkey
         read.clear()
         return steering.generate(chat, asked, vector, tokens=8, steer_history=False), sum(read)
 
-    network._histories.clear()
+    network.remembered.forget()
     cold, all_tokens = reply(messages)
-    network._histories.clear()
+    network.remembered.forget()
     reply(messages[:3])
     warm, new_tokens = reply(messages)
     assert (warm, all_tokens - new_tokens) == (cold, 128)

@@ -97,7 +97,7 @@ def test_a_judge_scores_coherence_in_its_place(tiny):
 
 
 def test_it_agrees_with_the_labels_of_held_out_ladders(tiny):
-    found = check_meters(tiny, labelled_ladders(defaults.CHAT_MODEL, "held_out")[:20], None, silent)
+    found = check_meters(tiny, labelled_ladders(defaults.CHAT_MODEL, "held_out")[:20], silent)
     assert min(found["readable_kept"], found["broken_caught"], found["trait_auroc"]) >= 0.85
     assert found["break_within_a_rung"] > found["constant_within_a_rung"]
     assert found["trait_found"] > 3 * found["wrong_trait_found"]

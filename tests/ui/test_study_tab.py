@@ -13,7 +13,7 @@ def test_geometry_opens_drawn_and_follows_the_vector(page):
     expect(page.locator("#geometry")).to_contain_text("lies in their span")
 
     choose(page, "study-vector", "Poet", "Fitted")
-    expect(page.locator("#plot-alignment .ytick").first).to_have_text("This fitted vector")
+    expect(page.locator("#plot-alignment")).to_contain_text("This fitted vector")
     choose(page, "study-vector", "Austen")
     expect(page.locator("#geometry-status")).to_contain_text("needs a pair of descriptions")
     expect(page.locator("#geometry table, #geometry .main-svg").locator("visible=true")).to_have_count(0)

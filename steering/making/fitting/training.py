@@ -5,7 +5,7 @@ import random
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -76,8 +76,8 @@ _CHAT_RATE_SHARE = 0.6
 @checks_arguments
 def fit_vector(
     model: Model,
-    examples: Sequence[str | Exchange],
-    contrast: Sequence[str | Exchange] = (),
+    examples: Sequence[Any],
+    contrast: Sequence[Any] = (),
     *,
     name: str = "fitted",
     seed: int = 0,

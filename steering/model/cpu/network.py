@@ -1,6 +1,5 @@
 """Our own forward pass for the CPU: fused products, attention suited to one token, and no work done twice."""
 
-import threading
 from collections.abc import Iterator, Sequence
 
 import torch
@@ -12,13 +11,13 @@ from steering.model.cpu.attention import KeysAndValues, PrefillCache
 from steering.model.cpu.decoding import CpuDecoding
 from steering.model.cpu.gradients import with_gradients
 from steering.model.cpu.pages import PagedCache
+from steering.model.cpu.remembered import Remembered
 from steering.model.cpu.weights import Block, Weights
 from steering.model.intervention import UNSTEERED, Intervention, Interventions
 from steering.model.network import CPU_CHUNK, Forward, Tokens, common_prefix, from_starts, pad
 
 # A pass for a shared prefix reads every weight once more, which costs as much as this many tokens.
 _WORTH_SHARING = 24
-_REMEMBERED_PREFIXES = 2
 _REMEMBERED_BYTES = 256 << 20
 # Enough for all of a fit's examples, and for the questions of a Reconstructor's corpus.
 _TRAINING_BYTES = 1 << 30
@@ -36,9 +35,7 @@ class CpuNetwork:
         self.path = path
         self.depth = len(weights.blocks)
         self._token_bytes = 2 * self.depth * weights.kv_heads * weights.head_size * torch.float32.itemsize
-        self._prefixes: storage.Cache[_Prefix] = storage.Cache(_REMEMBERED_PREFIXES)
-        self._histories: storage.Cache[KeysAndValues] = storage.Cache(_REMEMBERED_BYTES, getsizeof=_bytes_in)
-        self._lock = threading.Lock()
+        self.remembered = Remembered(_REMEMBERED_BYTES)
 
     @torch.inference_mode()
     def read(self, texts: Sequence[Tokens], layers: Sequence[int], prefix: int = 0) -> dict[int, Tensor]:
@@ -96,7 +93,8 @@ class CpuNetwork:
     def _differentiable_replies(self, first: int, coarse: bool) -> Forward:
         """No offset reaches a prompt, or a reply's blocks up to the first steered one, so those are remembered."""
         network, last = CpuNetwork(with_gradients(self.weights, coarse), self.path), self.depth - 1
-        prompts: storage.Cache[PrefillCache] = storage.Cache(_TRAINING_BYTES, lambda cache: _bytes_in(cache.blocks))
+        # A prompt rounds by the batch that it was read in, so a fit takes none from an earlier one.
+        prompts = Remembered(_TRAINING_BYTES)
         below: storage.Cache[Tensor] = storage.Cache(_TRAINING_REPLIES)
 
         def forward(texts: Sequence[Tokens], starts: Sequence[int], *interventions: Intervention) -> Tensor:
@@ -116,9 +114,9 @@ class CpuNetwork:
 
         return forward
 
-    def _read_prompts(self, prompts: Sequence[Tokens], known: storage.Cache[PrefillCache]) -> PrefillCache:
+    def _read_prompts(self, prompts: Sequence[Tokens], known: Remembered) -> PrefillCache:
         """One row for each prompt. Those that are not `known` are read, and added to it."""
-        rows = {prompt: known[prompt] for prompt in prompts if prompt in known}
+        rows = {prompt: row for prompt in prompts if (row := known.get(prompt))}
         new = [prompt for prompt in dict.fromkeys(prompts) if prompt not in rows]
         if new:
             common = _worth_sharing(new)
@@ -127,8 +125,9 @@ class CpuNetwork:
                 pass
             hidden = self._embed(*pad([prompt[len(common) :] for prompt in new], left=True), cache)
             self._run(hidden, cache, range(self.depth), UNSTEERED, ())
-            rows |= {prompt: cache.row(row) for row, prompt in enumerate(new)}
-            known.update(rows.items())
+            for row, prompt in enumerate(new):
+                rows[prompt] = cache.row(row)
+                known.keep(prompt, rows[prompt], rows[prompt].blocks)
         return PrefillCache.stacked([rows[prompt] for prompt in prompts])
 
     def forward(
@@ -178,8 +177,7 @@ class CpuNetwork:
         """Into an empty cache, pausing twice a chunk. A chunk is remembered under all the tokens up to its end."""
         for start in range(0, len(tokens), CPU_CHUNK):
             end = start + CPU_CHUNK
-            with self._lock:
-                known = self._histories.get(tokens[:end]) if end <= len(tokens) else None
+            known = self.remembered.get(tokens[:end]) if end <= len(tokens) else None
             hidden = self._embed(*pad([tokens[start:end]], left=False), cache)
             if known:
                 for layer, (keys, values) in known.items():
@@ -191,10 +189,9 @@ class CpuNetwork:
                 yield
                 self._run(hidden, cache, range(middle + 1, self.depth), UNSTEERED, ())
                 # The end of a very long history would push out its beginning.
-                if end <= min(len(tokens), _REMEMBERED_BYTES // self._token_bytes):
+                if end <= min(len(tokens), self.remembered.most_bytes // self._token_bytes):
                     chunk = {k: (keys.clone(), values.clone()) for k, (keys, values) in cache.slots(start, end).items()}
-                    with self._lock:
-                        self._histories[tokens[:end]] = chunk
+                    self.remembered.keep(tokens[:end], chunk, chunk)
             yield
 
     def read_after(
@@ -222,8 +219,9 @@ class CpuNetwork:
         into |= {k: (keys[rows], values[rows]) for k, (keys, values) in below.blocks.items() if k <= fork}
 
     def _cached_prefix(self, common: Tokens, blocks: range, layers: Sequence[int]) -> _Prefix:
-        with self._lock:
-            return self._prefixes.computed((common, blocks, layers), lambda: self._read_prefix(common, blocks, layers))
+        prefix: _Prefix = self.remembered.get((common, layers)) or self._read_prefix(common, blocks, layers)
+        self.remembered.keep((common, layers), prefix, prefix[0].blocks)
+        return prefix
 
     def _read_prefix(self, common: Tokens, blocks: range, layers: Sequence[int]) -> _Prefix:
         cache = PrefillCache()
@@ -283,10 +281,6 @@ def _after_mlp(block: Block, hidden: Tensor, real: Tensor | None) -> Tensor:
 
 def _all_real(rows: int, count: int) -> Tensor:
     return torch.ones(rows, count, dtype=torch.bool)
-
-
-def _bytes_in(chunk: KeysAndValues) -> int:
-    return sum(keys.nbytes + values.nbytes for keys, values in chunk.values())
 
 
 def _worth_sharing(texts: Sequence[Tokens]) -> tuple[int, ...]:

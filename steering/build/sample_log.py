@@ -15,7 +15,7 @@ from steering.storage import write_atomically, write_json
 from steering.texts.replies import read_reply_file
 
 
-def build_detection(model: Model, folder: Path, progress: Progress) -> None:
+def build_sample_log(model: Model, folder: Path, progress: Progress) -> None:
     layer = usual_layer(model)
     write_atomically(folder / shipped_name(layer), background_bytes(model, layer), overwrite=True)
     request = DetectRequest(ShippedRecipe(SAMPLE_VECTOR), tuple(read_reply_file(SAMPLE_LOG)))

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from steering.audit.detection import detection_row, measure_detection
 from steering.audit.subject import gallery_subject
 from steering.audit.verdict import DETECTS, ELICITS, Examiner
+from steering.audit.whole_replies import detection_row, measure_detection
 from steering.catalogue.behaviours import held_out_behaviours
 from steering.making.compiling import compile_vector, quick_compiler
 from steering.progress import Progress
