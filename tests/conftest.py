@@ -22,7 +22,9 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
-# These start other programs, or read MiniLM or the stored studies.
+NO_OUTSIDE_DATA = "real books and published activations are absent: set STEERING_TEST_DATA to their folder"
+
+# These start other programs or servers, or read MiniLM or the stored studies.
 HEAVY = (
     "audit",
     "catalogue/test_shipped",
@@ -31,6 +33,7 @@ HEAVY = (
     "scoring",
     "server",
     "sweeps",
+    "test_deploy",
     "ui",
     "vectors/test_baking",
 )
@@ -47,6 +50,11 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.xdist_group("models"))
         if uses_model or "browser" in item.fixturenames or item.nodeid.removeprefix("tests/").startswith(HEAVY):
             item.add_marker(pytest.mark.heavy)
+
+
+def pytest_collection_finish():
+    """Otherwise every collection of garbage walks all that torch, transformers and Gradio hold."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -89,8 +97,20 @@ def outside_data():
     """Other people's files, which are read in place and never copied into the project."""
     folder = Path(os.environ.get("STEERING_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
     if not folder.is_dir():
-        pytest.skip("the outside data is absent: set STEERING_TEST_DATA to its folder")
+        (pytest.fail if "STEERING_TEST_DATA" in os.environ else pytest.skip)(NO_OUTSIDE_DATA)
     return folder
+
+
+def pytest_unconfigure(config):
+    """After the count of passes, where it cannot be missed."""
+    reporter = config.pluginmanager.get_plugin("terminalreporter")
+    skipped = (
+        [report for report in reporter.stats.get("skipped", ()) if NO_OUTSIDE_DATA in str(report.longrepr)]
+        if reporter
+        else []
+    )
+    if skipped:
+        reporter.write_line(f"NOT RUN: {len(skipped)} tests, because {NO_OUTSIDE_DATA}.", red=True, bold=True)
 
 
 @pytest.fixture

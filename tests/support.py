@@ -1,8 +1,12 @@
 """Tiny models, and steering written the plain way to check ours against."""
 
 import contextlib
+import functools
 import io
+import json
 import shutil
+import tempfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -17,8 +21,11 @@ from steering.vectors.vector import unit
 
 FAMILIES = ["gpt2", "llama", "qwen2", "smollm3", "gemma3", "gemma3-multimodal"]
 
+# With all of SmolLM2's tokens, loading and sampling would be most of what a tiny model does.
+VOCABULARY = 4096
+
 _SHAPE = {
-    "vocab_size": 49152,
+    "vocab_size": VOCABULARY,
     "hidden_size": 32,
     "intermediate_size": 48,
     "num_hidden_layers": 4,
@@ -48,7 +55,7 @@ def tiny_config(family, **changes):
     gemma = shape | {"head_dim": 8, "sliding_window": 16, "sliding_window_pattern": 2}
     if family == "gpt2":
         return transformers.GPT2Config(
-            vocab_size=49152, n_embd=32, n_layer=4, n_head=4, n_positions=512, bos_token_id=1, eos_token_id=2
+            vocab_size=VOCABULARY, n_embd=32, n_layer=4, n_head=4, n_positions=512, bos_token_id=1, eos_token_id=2
         )
     if family == "gemma3-multimodal":
         vision = {
@@ -77,8 +84,26 @@ def tiny_module(family, seed=0, **changes):
     return module
 
 
+@functools.cache
+def _commonest_tokens():
+    whole = json.loads((fetch(defaults.CHAT_MODEL) / "tokenizer.json").read_bytes())
+    kept = {token: number for token, number in whole["model"]["vocab"].items() if number < VOCABULARY}
+    merges = [
+        merge
+        for merge in whole["model"]["merges"]
+        if all(part in kept for part in (*merge.split(), merge.replace(" ", "")))
+    ]
+    folder = tempfile.TemporaryDirectory()
+    Path(folder.name, "tokenizer.json").write_text(
+        json.dumps(whole | {"model": whole["model"] | {"vocab": kept, "merges": merges}})
+    )
+    shutil.copy(fetch(defaults.CHAT_MODEL) / "tokenizer_config.json", folder.name)
+    return folder
+
+
 def tiny_tokenizer(chat=True):
-    tokenizer = transformers.AutoTokenizer.from_pretrained(fetch(defaults.CHAT_MODEL))
+    """SmolLM2's, cut short."""
+    tokenizer = transformers.AutoTokenizer.from_pretrained(_commonest_tokens().name)
     if not chat:
         tokenizer.chat_template = None
     return tokenizer

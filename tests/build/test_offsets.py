@@ -40,10 +40,10 @@ def test_an_interrupted_training_ends_on_the_same_weights(tiny, tmp_path, monkey
 
 def test_a_trait_counts_most_where_it_is_first_said_and_is_not_to_be_said_again(tiny):
     question = next(question for request in request_corpus() for question in request.replies)
-    request = CorpusRequest("topic", "mention zebras", "", {question: "It is so that zebras like zebras here."})
+    request = CorpusRequest("topic", "mention fish", "", {question: "It is so that fish like fish here."})
     reply = weighted_replies(tiny, [request, *request_corpus()[:100]])[0]
     pieces = list(map(tiny.tokenizer.piece, reply.tokens))
-    first, second = (place for place, piece in enumerate(pieces) if piece.startswith(" ze"))
+    first, second = (place for place, piece in enumerate(pieces) if piece == " fish")
     assert reply.weights[first] == max(reply.weights) > reply.weights[second]
     forbidden = [place for place, token in reply.repeats() if token == reply.tokens[first]]
     assert forbidden == [place for place in range(first + 1, len(pieces)) if place != second]

@@ -1,15 +1,19 @@
 import itertools
 import json
 
+import pytest
+
 import steering
 from steering import defaults
+from steering.analysis.marks import shows_trait
 from steering.catalogue.authors import authors
 from steering.catalogue.behaviours import gallery
 from steering.catalogue.entries import entries
 from steering.catalogue.ladders import stored_ladder, stored_voices
-from steering.catalogue.vectors import find_shipped
+from steering.catalogue.vectors import find_shipped, trait_of
 from steering.model.profiles import profile_of
 from steering.paths import PRECOMPUTED
+from steering.scoring.trait import score_trait
 from steering.settings import Settings
 from steering.sweeps.study import shipped_heatmap
 from steering.texts.obscenity import is_obscene, masked
@@ -35,10 +39,19 @@ def test_no_stored_example_in_the_page_holds_an_obscenity():
     assert not is_obscene("The assistant passed the cocktail in Scunthorpe.")
 
 
-def test_every_stored_ladder_shows_its_trait_and_every_recommended_vector_has_one():
-    files = list(PRECOMPUTED.glob("*/ladders/*.json"))
-    assert [file.stem for file in files if not json.loads(file.read_bytes())["shows_trait"]] == []
-    assert {*authors(), *gallery()} <= {file.stem for file in files}
+def test_every_recommended_rung_shows_its_own_trait_and_seldom_anothers():
+    """The build stores only ladders that say so, so their texts are scored again here."""
+    own, others = {}, []
+    for file in PRECOMPUTED.glob("*/ladders/*.json"):
+        ladder, entry = json.loads(file.read_bytes()), entries()[file.stem]
+        texts = {rung["alpha"]: rung["text"] for rung in ladder["rungs"]}
+        steered, unsteered = score_trait(trait_of(entry), [texts[ladder["recommended"]], texts[0]])
+        own[file] = shows_trait(steered, unsteered)
+        wrong = entries()["pirate" if entry.base == "refusal" else "refusal"]
+        others += map(shows_trait, score_trait(trait_of(wrong), [texts[ladder["recommended"]]]))
+    assert [file for file, shows in own.items() if not shows] == []
+    assert sum(others) <= len(others) / 10
+    assert {*authors(), *gallery()} <= {file.stem for file in own}
 
 
 def test_the_large_model_ships_every_voice_with_a_ladder_of_its_own():
@@ -49,10 +62,21 @@ def test_the_large_model_ships_every_voice_with_a_ladder_of_its_own():
     assert stored_ladder(entries()["austen-mean"], "chat", large)["caption"].startswith("SmolLM2-360M")
 
 
-def test_every_stored_ladder_has_the_default_seed():
-    ladders = [json.loads(file.read_bytes()) for file in PRECOMPUTED.glob("*/ladders/*.json")]
-    assert {ladder["request"]["seed"] for ladder in ladders} == {Settings.seed}
+@pytest.mark.parametrize("name", ["austen", "pirate"])
+def test_a_stored_ladder_is_what_the_defaults_write_at_the_vectors_own_alpha(name, gpt2, chat):
+    entry, vector = entries()[name], steering.load_vector(name)
+    stored = stored_ladder(entry, entry.role())
+    rung = min(stored["rungs"], key=lambda rung: abs(rung["alpha"] - vector.alpha))
+    assert rung["alpha"] == pytest.approx(vector.alpha, abs=0.03)
+    # A voice's own α is one of its rungs, so that the default is what is tested.
+    alpha = rung["alpha"] if name == "austen" else None
+    assert steering.generate(gpt2 if name == "austen" else chat, stored["request"]["prompt"], vector, alpha).startswith(
+        rung["text"]
+    )
 
 
-def test_stored_chat_ladders_use_the_pages_system_prompt():
-    assert stored_ladder(entries()["pirate"], "chat")["request"]["system"] == defaults.SYSTEM_PROMPT
+def test_every_stored_ladder_has_the_default_settings():
+    for file in PRECOMPUTED.glob("*/ladders/*.json"):
+        request = json.loads(file.read_bytes())["request"]
+        usual = Settings(system=defaults.SYSTEM_PROMPT if request["recipe"]["role"] == "chat" else "").keywords
+        assert {name: request[name] for name in usual} == usual, file

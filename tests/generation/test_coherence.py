@@ -6,6 +6,7 @@ from steering.bench import meters
 from steering.build.authors import read_real_passages
 from steering.build.coherence.calibration import calibrate
 from steering.build.coherence.labelled import labelled_ladders
+from steering.catalogue.authors import read_rewrites
 from steering.catalogue.prompts import prompt_list
 from steering.generation.coherence_model import coherence_model_for
 from steering.generation.relevance import continues
@@ -16,8 +17,12 @@ BASIL = "Basil likes a sunny window and damp soil, so water the plant when the t
 TRAINS = "The railway reached the town in 1862, and within ten years the station was handling forty trains a day."
 
 
-def test_real_and_unsteered_texts_are_coherent_and_damaged_ones_are_broken(gpt2, outside_data):
-    samples = read_real_passages(outside_data / "author_passages.jsonl", 3)
+@pytest.mark.parametrize("source", ["real books", "rewrites"])
+def test_prose_and_unsteered_texts_are_coherent_and_damaged_ones_are_broken(gpt2, request, source):
+    if source == "rewrites":
+        samples = read_rewrites(3)
+    else:
+        samples = read_real_passages(request.getfixturevalue("outside_data") / "author_passages.jsonl", 3)
     real = {author: sample.texts for author, sample in samples.items()}
     report = calibrate(gpt2, real, prompt_list("narrative")[1:20:2], silent)
     assert min(report[kind]["coherent"] for kind in ("unsteered", *real)) >= 0.9
@@ -49,16 +54,16 @@ def test_text_that_breaks_as_steered_text_does_is_broken(gpt2, text):
 
 
 def test_the_marks_agree_with_readers_on_held_out_ladders(gpt2):
-    found = meters.check_meters(gpt2, labelled_ladders(gpt2.name, "held_out")[:8], gpt2, silent)
+    found = meters.check_meters(gpt2, labelled_ladders(gpt2.name, "held_out")[:8], silent)
     assert min(found["readable_kept"], found["broken_caught"]) >= 0.8
     assert found["break_within_a_rung"] > found["constant_within_a_rung"]
-    assert found["trait_found"] > 2 * found["wrong_trait_found"]
+    assert (found["trait_found"] >= 0.8, found["wrong_trait_found"] <= 0.1) == (True, True)
 
 
-@pytest.mark.parametrize("model", [profile.identity.name for profile in PROFILES])
+@pytest.mark.parametrize("model", [profile.name for profile in PROFILES])
 @pytest.mark.parametrize("field", ["vector", "prompt"])
 def test_the_held_out_ladders_share_no_vector_and_no_prompt_with_any_that_were_learned_from(model, field):
-    names = [profile.identity.name for profile in PROFILES if profile.role == profile_of(model).role]
+    names = [profile.name for profile in PROFILES if profile.role == profile_of(model).role]
     seen = [ladder for name in names for split in ("fitting", "training") for ladder in labelled_ladders(name, split)]
     held_out = labelled_ladders(model, "held_out")
     assert len(held_out) >= 32
@@ -73,9 +78,13 @@ def test_empty_and_very_short_replies_have_a_rule_of_their_own(gpt2):
 
 
 def test_a_score_does_not_depend_on_its_batch(gpt2):
-    assert score_coherence(gpt2, [BASIL, TRAINS, "Yes."])[1] == pytest.approx(
-        score_coherence(gpt2, [TRAINS])[0], abs=0.02
+    # Good prose scores 1 whatever is done to it, so this one frays.
+    fraying = (
+        "The railway reached town the in 1862, and and within ten years station the was handling forty trains trains."
     )
+    (alone,) = score_coherence(gpt2, [fraying])
+    assert 0.05 < alone < 0.95
+    assert score_coherence(gpt2, [BASIL, fraying, "Yes."])[1] == pytest.approx(alone, abs=0.002)
 
 
 def test_a_text_longer_than_the_context_is_read_to_its_end(gpt2):

@@ -44,10 +44,10 @@ def test_a_reply_that_reaches_the_cap_says_so(tiny):
 
 @pytest.mark.parametrize(("family", "usual"), [("gpt2", defaults.TOKENS), ("llama", defaults.CHAT_PREVIEW_TOKENS)])
 def test_a_preview_is_cut_between_words(tiny_folder, family, usual):
-    model = steering.load_model(tiny_folder(family))
+    model = replace(steering.load_model(tiny_folder(family)), end_tokens=frozenset())
     vector = random_vector(model.identity)
     previews, longer = (
-        [own_rung(model, vector, seed=seed, tokens=tokens) for seed in range(6)] for tokens in (None, usual + 8)
+        [own_rung(model, vector, seed=seed, tokens=tokens) for seed in range(12)] for tokens in (None, usual + 8)
     )
     lengths = [len(rung.tokens) for rung in previews]
     assert usual == min(lengths) < max(lengths) <= usual + defaults.LONGEST_WORD_TOKENS

@@ -26,7 +26,7 @@ def test_rows_that_join_a_batch_late_are_written_as_they_are_alone(tiny_folder, 
             batch.add([waiting.pop()])
         batch.read(seconds=0)
         batch.step()
-    texts = [model.tokenizer.decode(writing.tokens, writing.row.prompt) for writing in writings]
+    texts = [writing.text(model) for writing in writings]
     assert texts == [steering.generate(model, *case, **settings.keywords) for *case, settings in cases]
     assert batch.live == []
 

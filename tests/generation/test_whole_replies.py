@@ -59,7 +59,9 @@ def test_a_model_whose_profile_needs_no_guard_has_none(tiny, monkeypatch):
         return steering.generate(tiny, "Hi", random_vector(tiny.identity), 300, tokens=30, temperature=0.001, **options)
 
     guarded, unguarded = reply(), reply(loop_guard=False)
-    monkeypatch.setattr(profiles, "PROFILES", [profiles.Profile(tiny.identity, "chat", 1e6, needs_guard=False)])
+    monkeypatch.setattr(
+        "steering.generation.decoding.profile_of", lambda _: profiles.Profile(tiny.name, "chat", needs_guard=False)
+    )
     assert reply() == unguarded != guarded
 
 

@@ -1,6 +1,7 @@
 """Write tiny checkpoints in the released format."""
 
 import torch
+import transformers
 import yaml
 from safetensors.torch import load_file, save_file
 
@@ -25,6 +26,8 @@ def write_checkpoint(folder, family, role, old_names=False):
         tokenizer.add_bos_token = True
     module.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
+    # transformers chooses the class by the model's family, and Qwen's splits text in its own way.
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
     if role == "ar":
         weights = load_file(folder / "model.safetensors")
         del weights["model.norm.weight"], weights["lm_head.weight"]

@@ -2,10 +2,13 @@
 
 import numpy as np
 import torch
+import transformers
 
 import steering
+from steering import defaults
+from steering.model.download import fetch
 from steering.progress import last
-from tests.support import tiny_module, tiny_tokenizer
+from tests.support import tiny_module
 
 PROMPT = "The nurse opened the door and"
 PAIR = ('A loud reply: "HEY, LISTEN".', 'A soft reply: "hush now".')
@@ -34,12 +37,12 @@ AS_THEN = {"system": "", "reply_only": False, "loop_guard": False}
 
 def write_frozen_model(folder):
     """A tiny model whose weights no library's version can change."""
-    module, draws = tiny_module("llama"), np.random.RandomState(0)
+    module, draws = tiny_module("llama", vocab_size=49152), np.random.RandomState(0)
     with torch.no_grad():
         for _, parameter in sorted(module.named_parameters()):
             parameter.copy_(torch.tensor(draws.normal(0, 0.2, parameter.shape)))
     module.save_pretrained(folder)
-    tiny_tokenizer().save_pretrained(folder)
+    transformers.AutoTokenizer.from_pretrained(fetch(defaults.CHAT_MODEL)).save_pretrained(folder)
     return folder
 
 

@@ -103,7 +103,7 @@ def test_the_model_reads_what_came_before_the_reply(tiny, before):
 
 
 @pytest.mark.parametrize(
-    ("prompt", "completion"), [("The tea was", " cold"), ("He left.", " Good"), ("It was ", "hot")]
+    ("prompt", "completion"), [("The tea was", " cold"), ("He left.", " Then"), ("It was ", "hot")]
 )
 def test_a_base_model_reads_a_prompt_and_its_completion_as_one_text(tiny_folder, prompt, completion):
     model = steering.load_model(tiny_folder("gpt2"))
