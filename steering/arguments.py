@@ -59,6 +59,8 @@ def as_builtin(value: Any) -> Any:
 
 def checks_arguments(function: Callable[Parameters, Returned]) -> Callable[Parameters, Returned]:
     signature = inspect.signature(function)
+    # Some versions of pydantic take no keyword called `self`.
+    names = [name for name in signature.parameters if name != "self"]
 
     @functools.cache
     def validator() -> Callable[..., None]:
@@ -67,7 +69,7 @@ def checks_arguments(function: Callable[Parameters, Returned]) -> Callable[Param
         def accepts(**_: Any) -> None: ...
 
         hints = get_type_hints(function)
-        accepts.__annotations__ = {name: hints.get(name, Any) for name in signature.parameters}
+        accepts.__annotations__ = {name: hints.get(name, Any) for name in names}
         keyword = functools.partial(inspect.Parameter, kind=inspect.Parameter.KEYWORD_ONLY, default=None)
         named = [keyword(name, annotation=hint) for name, hint in accepts.__annotations__.items()]
         accepts.__signature__ = inspect.Signature(named)  # type: ignore[attr-defined]
@@ -79,11 +81,10 @@ def checks_arguments(function: Callable[Parameters, Returned]) -> Callable[Param
             call = signature.bind(*arguments, **options)
         except TypeError as error:
             called = function.__qualname__.removesuffix(".__init__")
-            taken = ", ".join(name for name in signature.parameters if name != "self")
-            raise WrongArgument(f"{called} takes {taken}: {error}.") from None
+            raise WrongArgument(f"{called} takes {', '.join(names)}: {error}.") from None
         call.arguments = type(call.arguments)((name, as_builtin(given)) for name, given in call.arguments.items())
         try:
-            validator()(**call.arguments)
+            validator()(**{name: given for name, given in call.arguments.items() if name in names})
         except ValidationError as error:
             raise WrongArgument(_in_a_sentence(error.errors())) from None
         return function(*call.args, **call.kwargs)

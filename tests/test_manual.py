@@ -22,7 +22,7 @@ PRINTED = {
     "elsewhere.md": PIRATE,
     "fitting.md": "The request shows in [23] of",
     "measuring.md": r"True [\d.]+ What a brilliant question, you genius!\nFalse",
-    "python.md": r"(?is)\b(thou|thy|thee|hath)\b.*\bowls?\b",
+    "python.md": r"(?is)\b(thou|thy|thee|hath|my lord)\b.*\bowls?\b",
     "reconstructor.md": "The request shows in [23] of",
 }
 

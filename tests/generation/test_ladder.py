@@ -173,7 +173,7 @@ def test_continuing_a_greedy_rung_equals_a_longer_one(gpt2):
         ({"alphas": []}, "1 to 32 rungs"),
         ({"layer": 12}, "layers 0 to 11"),
         ({"layer": -1}, "layers 0 to 11"),
-        ({"scale": "huge"}, "Unknown scale"),
+        ({"scale": "huge"}, "must be 'typical', 'token' or 'absolute', not str 'huge'"),
         ({"tokens": 0}, "new tokens"),
         ({"seed": -1}, "seed"),
         ({"temperature": math.nan}, "temperature"),
