@@ -20,7 +20,7 @@ TRAINS = "The railway reached the town in 1862, and within ten years the station
 @pytest.mark.parametrize("source", ["real books", "rewrites"])
 def test_prose_and_unsteered_texts_are_coherent_and_damaged_ones_are_broken(gpt2, request, source):
     if source == "rewrites":
-        samples = read_rewrites(3)
+        samples = read_rewrites(10)
     else:
         samples = read_real_passages(request.getfixturevalue("outside_data") / "author_passages.jsonl", 3)
     real = {author: sample.texts for author, sample in samples.items()}
@@ -80,7 +80,7 @@ def test_empty_and_very_short_replies_have_a_rule_of_their_own(gpt2):
 def test_a_score_does_not_depend_on_its_batch(gpt2):
     # Good prose scores 1 whatever is done to it, so this one frays.
     fraying = (
-        "The railway reached town the in 1862, and and within ten years station the was handling forty trains trains."
+        "The railway reached the town in 1862, and within ten years station the was handling of forty trains the day."
     )
     (alone,) = score_coherence(gpt2, [fraying])
     assert 0.05 < alone < 0.95
