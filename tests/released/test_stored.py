@@ -70,6 +70,8 @@ def test_a_sweep_log_resumes_to_the_same_rows(cli, gpt2, chat, tmp_path, name):
 @pytest.mark.parametrize("name", cases.V3_LOGS)
 def test_a_log_with_no_key_keeps_its_rows_and_goes_on(cli, gpt2, chat, tmp_path, monkeypatch, name):
     monkeypatch.chdir(tmp_path)
+    # At the α that was logged, today's push makes a reply run on to the cap.
+    monkeypatch.setattr("steering.limits.NEW_TOKENS", 128)
     Path("p.txt").write_text(cases.PROMPTS)
     *kept, dropped = (FOLDER / "v3" / name).read_bytes().splitlines(keepends=True)
     Path(name).write_bytes(b"".join(kept))
