@@ -17,6 +17,7 @@ Array = NDArray[np.float32]
 
 _BATCH_TOKENS = 768
 _HELD_TOKENS = 2048
+# Texts that share a prompt get a batch of their own, if that saves reading this many tokens.
 _WORTH_A_BATCH = 160
 _LOGIT_ROWS = 96
 # The length of a chat template, which is worth remembering from one call to the next.
