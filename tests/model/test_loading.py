@@ -3,6 +3,7 @@ import shutil
 import subprocess
 import sys
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,7 @@ import torch
 
 import steering
 from steering import SteeringError, defaults
+from steering.model.loading import read_checkpoint
 from steering.model.prompt import Prompt
 from tests.support import Reference, tiny_module, tiny_tokenizer
 
@@ -100,3 +102,10 @@ def test_a_model_is_in_memory_once_until_its_files_change_or_nothing_holds_it(ti
 def test_asking_for_int8_names_the_replacement():
     with pytest.raises(SteeringError, match="16-bit"):
         steering.load_model(defaults.AUTHOR_MODEL, precision="int8")
+
+
+def test_models_that_threads_load_at_once_keep_their_tied_weights(tiny_folder):
+    folder = tiny_folder("gpt2")
+    with ThreadPoolExecutor(4) as threads:
+        loaded = list(threads.map(lambda _: read_checkpoint(folder, "tiny", "cpu", "auto"), range(16)))
+    assert all(module.lm_head.weight is module.transformer.wte.weight for module, _ in loaded)
