@@ -9,7 +9,7 @@ from typing import Any, Literal
 import yaml
 
 from nla.errors import CheckpointError
-from nla.quiet import quiet_transformers
+from nla.pretrained import load_pretrained
 
 Role = Literal["ar", "av"]
 
@@ -90,31 +90,13 @@ class Checkpoint:
             if key in self.config and self.config[key] != config.get(key):
                 raise CheckpointError(f"{refusal}: its {key} is {self.config[key]}, not {config.get(key)}.")
 
-    @quiet_transformers()
     def load(self, auto_class: str, device: str, dtype: Any, may_lack: tuple[str, ...] = ()) -> tuple[Any, Any]:
-        """The module and its tokenizer. On CUDA, the module spreads over every GPU."""
-        import transformers
-
+        """The module and its tokenizer."""
         try:
-            tokenizer = transformers.AutoTokenizer.from_pretrained(self.folder, trust_remote_code=False)
-            module, report = getattr(transformers, auto_class).from_pretrained(
-                self.folder,
-                dtype=dtype,
-                device_map="auto" if device == "cuda" else "cpu",
-                trust_remote_code=False,
-                use_kernels=False,
-                use_safetensors=True,
-                output_loading_info=True,
-            )
+            module, tokenizer = load_pretrained(self.folder, auto_class, device, dtype, may_lack)
         except Exception as error:  # A damaged folder can fail in any of several libraries.
-            raise CheckpointError(f"Could not load {self.name}: {' '.join(str(error).split()[:40])}") from error
-        missing = sorted(set(report["missing_keys"]) - set(may_lack))
-        if missing:
-            raise CheckpointError(f"Could not load {self.name}: the weight {missing[0]} is missing.")
-        if not tokenizer.encode("a", add_special_tokens=False):
-            raise CheckpointError(f"Could not load {self.name}: it has no tokenizer files.")
-        if any(weight.is_meta for weight in module.parameters()):
-            raise CheckpointError(f"Could not load {self.name}: it is too large for this machine's memory.")
+            cause = " ".join(str(error).split()[:40]).rstrip(".")
+            raise CheckpointError(f"Could not load {self.name}: {cause}.") from error
         module.requires_grad_(False)
         # ZeroGPU lends no GPU at start-up, and can only take over weights that are moved to it.
         return module if device == "cuda" else module.to(device), tokenizer

@@ -13,7 +13,7 @@ from unittest import mock
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM
 
-from nla.quiet import quiet_transformers
+from nla.pretrained import quiet_transformers
 from steering.model.download import fetch
 from steering.model.loading import Model, choose_device, load_model
 from steering.model.profiles import profile_of

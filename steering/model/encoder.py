@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from tokenizers import Encoding, Tokenizer
 
 from nla.lazy import torch
-from nla.quiet import quiet_transformers
+from nla.pretrained import quiet_transformers
 from steering.errors import SteeringError
 from steering.model.download import fetch
 from steering.model.network import pad
@@ -36,19 +36,19 @@ class NoEncoder(SteeringError):
 
 
 @functools.cache
-@quiet_transformers()
 def load_encoder(device: str) -> tuple[Any, Any]:
     """Its module and its tokenizer."""
     try:
         folder = fetch(ENCODER)
     except SteeringError as error:
         raise NoEncoder(str(error)) from error
-    from transformers import BertModel  # It takes seconds to import.
-
     tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
     tokenizer.enable_truncation(_LONGEST)
     tokenizer.no_padding()
-    module: Any = BertModel.from_pretrained(folder, use_safetensors=True, use_kernels=False)
+    with quiet_transformers():
+        from transformers import BertModel  # It takes seconds to import.
+
+        module: Any = BertModel.from_pretrained(folder, use_safetensors=True, use_kernels=False)
     return module.to(device), tokenizer
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from nla.lazy import torch
-from nla.quiet import quiet_transformers
+from nla.pretrained import load_pretrained, quiet_transformers
 from steering.arguments import Opaque, checks_arguments
 from steering.defaults import Precision
 from steering.errors import TOO_LARGE, SteeringError, first_line, is_out_of_memory
@@ -140,41 +140,23 @@ def choose_device(device: str | None) -> str:
 
 @quiet_transformers()
 def read_checkpoint(folder: Path, name: str, device: str, precision: Precision) -> tuple[Any, Any]:
-    """The transformers model and tokenizer in a folder, from safetensors and with no remote code."""
+    """The transformers model and tokenizer in a folder."""
     if not (folder / "config.json").is_file():
         raise SteeringError(f"Could not load {name}: it has no config.json.")
     if not any(folder.glob("*.safetensors")):
         raise SteeringError(f"Could not load {name}: it has no .safetensors weights, and pickles are not read.")
     # Imported here because it takes seconds, and the page should not wait for it.
-    from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
+    from transformers import AutoConfig
 
     if device == "cpu":
         _check_weights_fit(folder, stored_bytes(folder), name, precision)
     try:
         family = AutoConfig.from_pretrained(folder, trust_remote_code=False).model_type
-        tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
-        loaded: Any = AutoModelForCausalLM.from_pretrained(
-            folder,
-            dtype=_dtype(family, device, precision),
-            device_map="auto" if device == "cuda" else "cpu",
-            trust_remote_code=False,
-            use_kernels=False,
-            use_safetensors=True,
-            output_loading_info=True,
-        )
+        return load_pretrained(folder, "AutoModelForCausalLM", device, _dtype(family, device, precision))
     except Exception as error:  # A damaged folder can fail in any of several libraries.
         cause = "it needs remote code, which is never run" if "custom code" in str(error) else first_line(error)
         cause = TOO_LARGE if "offload" in str(error) or is_out_of_memory(error) else cause
         raise SteeringError(f"Could not load {name}: {cause}.") from error
-    module, report = loaded
-    if any(weight.is_meta for weight in module.parameters()):
-        raise SteeringError(f"Could not load {name}: {TOO_LARGE}.")
-    missing = sorted(report["missing_keys"])
-    if missing:
-        raise SteeringError(f"Could not load {name}: it is not a whole language model, since {missing[0]} is missing.")
-    if not tokenizer.encode("a", add_special_tokens=False):
-        raise SteeringError(f"Could not load {name}: it has no tokenizer files.")
-    return module, tokenizer
 
 
 def _dtype(family: str, device: str, precision: Precision) -> Any:

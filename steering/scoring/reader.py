@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from tokenizers import Encoding, Tokenizer
 
 from nla.lazy import torch
-from nla.quiet import quiet_transformers
+from nla.pretrained import quiet_transformers
 from steering.analysis.marks import LOOPING, coherence_from
 from steering.model.encoder import encodable, in_batches
 from steering.paths import PRECOMPUTED

@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from nla.quiet import quiet_transformers
+from nla.pretrained import quiet_transformers
 from steering.arguments import checks_arguments
 from steering.defaults import Operation, Scale
 from steering.errors import SteeringError

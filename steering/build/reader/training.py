@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from tokenizers import Encoding, Tokenizer
 from transformers import BertForSequenceClassification
 
-from nla.quiet import quiet_transformers
+from nla.pretrained import quiet_transformers
 from steering.build.coherence.labelled import BROKEN, READS, Labelled
 from steering.build.reader.cases import Case, corpus_cases, epoch_of, rung_cases
 from steering.model.cpu.kernels import gradient_dtype
