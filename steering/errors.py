@@ -1,4 +1,4 @@
-"""The one exception that users are meant to read."""
+"""The exceptions that users are meant to read."""
 
 import re
 
@@ -14,6 +14,10 @@ _NO_ROOM = {
 
 class SteeringError(ValueError):
     """A mistake in what the user gave us. The message is one sentence that names the cause."""
+
+
+class TooLong(SteeringError):
+    """A text is past a limit on its length. A client of the server may shorten it and ask again."""
 
 
 def cause_of(error: OSError) -> str:

@@ -2,7 +2,7 @@
 
 from numbers import Real
 
-from steering.errors import SteeringError
+from steering.errors import SteeringError, TooLong
 
 TEXT_CHARACTERS = 20_000
 SENTENCE_CHARACTERS = 300
@@ -50,7 +50,7 @@ def check_length(text: str, what: str) -> None:
     if not text.strip():
         raise SteeringError(f"The {what} is empty.")
     if len(text) > TEXT_CHARACTERS:
-        raise SteeringError(f"The {what} is too long: {len(text):,} characters, and the limit is {TEXT_CHARACTERS:,}.")
+        raise TooLong(f"The {what} is too long: {len(text):,} characters, and the limit is {TEXT_CHARACTERS:,}.")
 
 
 def check_alpha(alpha: float) -> None:

@@ -11,7 +11,7 @@ from typing import Literal
 
 from nla.lazy import torch
 from steering import defaults, limits
-from steering.errors import SteeringError
+from steering.errors import SteeringError, TooLong
 from steering.generation.written import Written
 from steering.limits import check_length
 from steering.model.intervention import Intervention
@@ -108,7 +108,7 @@ def check_room(model: Model, row: Row, settings: Settings) -> None:
     new_tokens = most_tokens(model, row, settings)
     if len(row.prompt) + new_tokens > model.context_length:
         what, advice = ("conversation", ", so start a new one") if row.history else ("prompt", "")
-        raise SteeringError(
+        raise TooLong(
             f"The {what} is too long: its {len(row.prompt):,} tokens and {new_tokens:,} new ones "
             f"pass the {model.context_length:,} that {model.identity.short_name} can hold{advice}."
         )

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from steering.errors import SteeringError
+from steering.errors import SteeringError, TooLong
 from steering.generation.decoding import Row, Writing, prompt_for, row_for
 from steering.generation.many import steered
 from steering.model.loading import Model
@@ -28,7 +28,8 @@ def choices_for(served: Served, request: ChatRequest | TextRequest) -> list[Repl
     except Refusal:
         raise
     except SteeringError as error:
-        raise Refusal(400, str(error), code="context_length_exceeded" if "too long" in str(error) else None) from None
+        code = "context_length_exceeded" if isinstance(error, TooLong) else None
+        raise Refusal(400, str(error), code=code) from None
     return choices
 
 

@@ -169,8 +169,9 @@ def test_sixteen_clients_at_once_each_get_their_own_text(client, tiny, vectors):
     ],
 )
 def test_a_bad_request_raises_the_clients_own_error(client, changes, error, cause):
-    with pytest.raises(error, match=cause):
+    with pytest.raises(error, match=cause) as raised:
         client.chat.completions.create(**{"model": "heron", "messages": HELLO} | changes)
+    assert (raised.value.code == "context_length_exceeded") == (cause == "too long")
 
 
 def test_a_full_queue_is_refused_and_clients_that_leave_free_their_rows(client, server):
