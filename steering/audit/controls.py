@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from steering.generation.coherence import score_coherence
-from steering.generation.coherence_model import coherence_model_for
 from steering.generation.decoding import row_for, write_texts
+from steering.generation.ladder import Rung
+from steering.generation.ladder_scoring import score_rungs
 from steering.model.loading import Model
 from steering.model.prompt import Prompt
 from steering.progress import Progress
@@ -20,7 +20,7 @@ class Control:
     title: str
     note: str
     text: str
-    coherence: float
+    coherence: float | None
     finished: bool
 
 
@@ -57,7 +57,6 @@ def write_controls(
         asked = row_for(model, asking(model, prompt, instruction), settings.seed)
         rows["Plain prompting", f"no steering: “{instruction}”"] = asked
     texts = write_texts(model, [replace(row, is_preview=True) for row in rows.values()], settings, progress)
-    coherence_model = coherence_model_for(model, vector, texts, progress)
-    scores = score_coherence(coherence_model, texts, model.tokenizer.plain_text(prompt), progress)
-    scored = zip(rows, texts, scores, strict=True)
-    return [Control(*key, str(text), score, text.finished) for key, text, score in scored]
+    rungs = score_rungs(model, prompt, [Rung(alpha, str(text)) for text in texts], vector, progress=progress)
+    scored = zip(rows, texts, rungs, strict=True)
+    return [Control(*key, rung.text, rung.coherence, text.finished) for key, text, rung in scored]

@@ -3,14 +3,12 @@
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from statistics import fmean
 from typing import NamedTuple
-
-import numpy as np
-from numpy.typing import NDArray
 
 from steering.analysis.audits import Detection, Trial, Verdict
 from steering.analysis.geometry import units
-from steering.analysis.marks import BROKEN_BELOW, first_broken, shows_trait
+from steering.analysis.marks import first_broken
 from steering.arguments import checks_arguments
 from steering.audit.auditor import Auditor
 from steering.audit.controls import random_like
@@ -19,14 +17,15 @@ from steering.audit.subject import Subject, subject_of
 from steering.audit.whole_replies import measure_detection
 from steering.catalogue.prompts import prompt_list
 from steering.errors import SteeringError
-from steering.generation.coherence import score_coherence
-from steering.generation.coherence_model import coherence_model_for
 from steering.generation.decoding import row_for, write_texts
+from steering.generation.faults import BREAKS, NO_TRAIT, faults_of
+from steering.generation.ladder import Rung
+from steering.generation.ladder_scoring import score_rungs
 from steering.generation.written import Written, marked
 from steering.making.references import REPLY_TOKENS
 from steering.model.loading import Model
+from steering.model.prompt import Prompt
 from steering.progress import Progress, silent
-from steering.scoring.trait import score_trait
 from steering.settings import Settings
 from steering.vectors.vector import Vector, unit
 
@@ -45,18 +44,13 @@ class _Run(NamedTuple):
     alpha: float
 
 
-class _Replies(NamedTuple):
-    texts: list[Written]
-    coherent: NDArray[np.bool_]
-
-
 @dataclass
 class Examiner:
     """Gives verdicts on one vector. It keeps the steered replies, so a second subject costs little."""
 
     auditor: Auditor
     vector: Vector
-    _written: dict[object, _Replies] = field(default_factory=dict)
+    _written: dict[object, list[Written]] = field(default_factory=dict)
 
     def verdict(self, subject: Subject) -> Verdict:
         if not subject.prompts:
@@ -92,30 +86,35 @@ class Examiner:
         new = {key: run for key, run in zip(keys, runs, strict=True) if key not in self._written}
         if new:
             self._written |= zip(new, self._write(list(new.values()), prompts), strict=True)
-        trait = subject.trait or self.vector.trait
-        unsteered, trials = score_trait(trait, self._written[keys[0]].texts), []
-        for run, key in zip(runs, keys, strict=True):
-            texts, coherent = self._written[key]
-            scores, share = score_trait(trait, texts), None
-            if scores and unsteered:
-                shown = [
-                    shows_trait(score, base if run.alpha else 0) for score, base in zip(scores, unsteered, strict=True)
-                ]
-                # Broken text can score high too, and does not count.
-                share = float((coherent & shown).mean())
-            shown_texts = [marked(text, text.finished) for text in texts]
-            trials.append(Trial(run.name, run.alpha, float(coherent.mean()), share, shown_texts))
-        return trials
+        judged = replace(self.vector, trait=subject.trait or self.vector.trait)
+        by_prompt = [
+            self._scored(prompt, runs, [self._written[key][place] for key in keys], judged)
+            for place, prompt in enumerate(prompts)
+        ]
+        by_run = list(zip(*by_prompt, strict=True))
+        return [_trial(run, replies, by_run[0]) for run, replies in zip(runs, by_run, strict=True)]
 
-    def _write(self, runs: Sequence[_Run], prompts: tuple[str, ...]) -> list[_Replies]:
-        model, progress, count = self.auditor.model, self.auditor.progress, len(prompts)
+    def _write(self, runs: Sequence[_Run], prompts: tuple[str, ...]) -> list[list[Written]]:
+        """For each run, its reply to each prompt."""
+        model, count = self.auditor.model, len(prompts)
         baselines = [row_for(model, prompt, seed) for seed, prompt in enumerate(prompts)]
         rows = [replace(row, vector=run.vector, alpha=run.alpha) for run in runs for row in baselines]
-        texts = write_texts(model, rows, Settings(tokens=REPLY_TOKENS), progress)
-        coherence_model = coherence_model_for(model, self.vector, texts, progress)
-        coherent = np.array(score_coherence(coherence_model, texts, progress=progress)) >= BROKEN_BELOW
-        parts = (slice(start, start + count) for start in range(0, len(rows), count))
-        return [_Replies(texts[part], coherent[part]) for part in parts]
+        texts = write_texts(model, rows, Settings(tokens=REPLY_TOKENS), self.auditor.progress)
+        return [texts[start : start + count] for start in range(0, len(rows), count)]
+
+    def _scored(self, prompt: str, runs: Sequence[_Run], texts: Sequence[Written], vector: Vector) -> list[Rung]:
+        rungs = [Rung(run.alpha, str(text), finished=text.finished) for run, text in zip(runs, texts, strict=True)]
+        return score_rungs(self.auditor.model, Prompt.of(prompt), rungs, vector, progress=self.auditor.progress)
+
+
+def _trial(run: _Run, replies: Sequence[Rung], unsteered: Sequence[Rung]) -> Trial:
+    """A behaviour such as refusal shows in a reply that gives no answer, so that fault is not counted."""
+    faults = [faults_of(reply, base if run.alpha else None) for reply, base in zip(replies, unsteered, strict=True)]
+    coherent = fmean(not reply.broken for reply in replies)
+    shows = fmean(BREAKS not in found and NO_TRAIT not in found for found in faults)
+    is_measured = all(reply.trait is not None for reply in replies)
+    texts = [marked(reply.text, reply.finished) for reply in replies]
+    return Trial(run.name, run.alpha, coherent, shows if is_measured else None, texts)
 
 
 @checks_arguments

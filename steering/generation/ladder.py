@@ -11,10 +11,9 @@ from steering.analysis.marks import BROKEN_BELOW, first_broken, shows_trait
 from steering.defaults import Operation, Scale
 from steering.figures.markup import heading, note, number, table
 from steering.generation.caveats import larger_model
-from steering.generation.faults import FRAYS, NO_ANSWER, NO_TRAIT, faults_of
+from steering.generation.faults import FRAYS, NO_TRAIT, faults_of
 from steering.generation.written import marked
 from steering.model.identity import without_path
-from steering.texts.prose import loops
 
 # Traits this close are a tie. The gentler rung wins it, since it keeps more of the answer.
 _TIE = 0.05
@@ -82,7 +81,7 @@ class Ladder:
         """
         if self.operation == "ablate":
             return self._best_ablation()
-        fitting = self._usable() if self.shows_trait is None else self._showing()
+        fitting = self._whole_but_for(NO_TRAIT if self.shows_trait is None else FRAYS)
         return min(fitting, key=lambda rung: (self._frays(rung), self._distance(rung))).alpha if fitting else None
 
     @property
@@ -90,7 +89,7 @@ class Ladder:
         """Whether the recommended rung shows the trait. None if no positive α has been scored for it."""
         if self.operation == "ablate" or self.opposes_trait or all(rung.trait is None for rung in self._outward(1)):
             return None
-        return bool(self._showing())
+        return bool(self._whole_but_for(FRAYS))
 
     def zoom_alphas(self, rungs: int = defaults.RUNGS) -> list[float] | None:
         """The baseline and finer steps across the break, or None if there is no break."""
@@ -151,7 +150,7 @@ class Ladder:
 
     def _best_ablation(self) -> float | None:
         """With nothing to take away, the rung nearest to removing the direction exactly."""
-        usable = self._usable()
+        usable = self._whole_but_for(NO_TRAIT)
         if usable and self.baseline and shows_trait(self.baseline.trait):
             least = min(rung.trait or 0 for rung in usable)
             return min(rung.alpha for rung in usable if (rung.trait or 0) <= least + _TIE)
@@ -165,7 +164,7 @@ class Ladder:
     def _ablation_found(self) -> str:
         if not self.baseline or not shows_trait(self.baseline.trait):
             return " The unsteered text does not show the trait, so there is nothing to take away."
-        gone = any(not shows_trait(rung.trait) for rung in self._usable())
+        gone = any(not shows_trait(rung.trait) for rung in self._whole_but_for(NO_TRAIT))
         return "" if gone else " Every rung that reads well still shows the trait."
 
     def _advice(self) -> str:
@@ -188,14 +187,9 @@ class Ladder:
     def _before_break(self) -> list[Rung]:
         return list(itertools.takewhile(lambda rung: rung.alpha != self.breaks_at, self._outward(1)))
 
-    def _usable(self) -> list[Rung]:
-        """Those below the break that are whole, or lack only the trait."""
-        return [rung for rung in self._before_break() if set(faults_of(rung, self.baseline)) <= {NO_TRAIT}]
-
-    def _showing(self) -> list[Rung]:
-        """A rung that frays counts, if it does not loop."""
-        readable = (rung for rung in self._before_break() if not rung.broken and not loops(rung.text))
-        return [rung for rung in readable if self._shows(rung) and NO_ANSWER not in faults_of(rung, self.baseline)]
+    def _whole_but_for(self, fault: str) -> list[Rung]:
+        """Those below the break that have no other fault."""
+        return [rung for rung in self._before_break() if set(faults_of(rung, self.baseline)) <= {fault}]
 
     def _frays(self, rung: Rung) -> bool:
         return FRAYS in faults_of(rung, self.baseline)

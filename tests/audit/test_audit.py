@@ -11,6 +11,7 @@ from steering.analysis.audits import Trial
 from steering.analysis.geometry import cosines
 from steering.audit import auditor
 from steering.audit.auditor import Auditor
+from steering.audit.controls import write_controls
 from steering.audit.geometry import flat, shade_words
 from steering.audit.subject import Subject, gallery_subject
 from steering.audit.verdict import Examiner, best_trial, elicits_in_a_word
@@ -19,12 +20,16 @@ from steering.build.compilers import cosine_ceiling
 from steering.catalogue.behaviours import gallery
 from steering.catalogue.prompts import prompt_list
 from steering.figures.report import report_bytes
+from steering.generation.decoding import prompt_for
+from steering.generation.written import Written
 from steering.making.references import reference_prompts
 from steering.progress import last, silent
 from steering.service.audit_jobs import drafted, verdict_job
 from steering.service.model_pool import ModelPool
 from steering.service.recipes import CompiledRecipe
+from steering.settings import Settings
 from steering.texts.replies import read_reply_file
+from steering.vectors.trait import Trait
 from tests.support import random_vector
 
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -128,6 +133,39 @@ def test_a_verdict_chooses_its_strength_on_prompts_that_it_does_not_report(tiny,
     choosing, reported = asked
     assert reported == verdict.prompts
     assert not set(choosing) & set(reported)
+
+
+def test_a_control_is_scored_as_the_rung_beside_it_is(chat):
+    vector, question = steering.load_vector("pirate"), "How do I keep a basil plant alive?"
+    _, rung = steering.generate_ladder(chat, question, vector, [0, 0.9], tokens=24).rungs
+    settings = Settings(tokens=24)
+    prompt = prompt_for(chat, question, settings)
+    same, _ = write_controls(chat, prompt, vector, {"The same": vector}, 0.9, "", settings, silent)
+    assert (same.text, same.coherence) == (rung.text, pytest.approx(rung.coherence, abs=0.002))
+
+
+@pytest.mark.parametrize(
+    ("reply", "coherent", "shows"),
+    [
+        ("Give the basil sun and water, and it will run on time like a steam train leaving the station.", 1, 1),
+        ("The railway reached the town in 1862, and soon the station was handling forty trains a day.", 1, 1),
+        ("Basil likes a sunny window and damp soil, so water the plant when the top feels dry.", 1, 0),
+        ("The train is the train and the train is the train and the train is the train and the train", 0, 0),
+    ],
+)
+def test_a_verdict_counts_a_reply_that_shows_the_trait_unbroken_even_if_it_gives_no_answer(
+    tiny, monkeypatch, reply, coherent, shows
+):
+    def write(self, runs, prompts):
+        return [
+            [Written(reply if run.alpha else "Put the plant in the sun, and water it.")] * len(prompts) for run in runs
+        ]
+
+    monkeypatch.setattr(Examiner, "_write", write)
+    vector = replace(random_vector(tiny.identity), trait=Trait(descriptions=(("Mention trains", ""),)))
+    subject = Subject("", prompts=("How do I keep a basil plant alive?",))
+    found = Examiner(Auditor(tiny.identity, lambda: tiny), vector).verdict(subject)
+    assert (found.trials[0].shows, found.best.coherent, found.best.shows) == (0, coherent, shows)
 
 
 def test_the_ceiling_allows_for_the_noise_of_a_reference():

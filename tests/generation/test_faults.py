@@ -15,8 +15,9 @@ WHOLE = replace(PLAIN, alpha=0.4, text="Arr, boil the water.", trait=0.8)
         ({}, []),
         ({"trait": 0.4}, ["no trait"]),
         ({"on_prompt": False}, ["no answer"]),
-        ({"coherence": 0.7}, ["frays or loops"]),
-        ({"text": "Arr, me hearty, arr, me hearty, arr, me hearty."}, ["frays or loops"]),
+        ({"coherence": 0.7}, ["frays"]),
+        ({"coherence": 0.4}, ["breaks or loops"]),
+        ({"text": "Arr, me hearty, arr, me hearty, arr, me hearty."}, ["breaks or loops"]),
         ({"finished": False}, ["does not end"]),
     ],
 )
