@@ -11,10 +11,13 @@ from hypothesis import HealthCheck, settings
 
 import steering
 from steering import defaults
+from steering.cli.process import tune_allocator
 from steering.making.fitting import training
 from tests.support import write_tiny_model
 
 pytest_plugins = ["tests.browser"]
+
+tune_allocator()
 
 settings.register_profile(
     "seeded", derandomize=True, max_examples=60, deadline=None, database=None, suppress_health_check=list(HealthCheck)
