@@ -26,15 +26,14 @@ WEIGHTS_FILE = "coherence_weights.json"
 SHORT_TOKENS = 12
 
 # Faults that the labelled ladders hold too seldom to fit. Each has its knots, and the factor that it earns there.
-_INVENTED_WORDS = ([0.6, 1.0, 1.4], [1.0, 0.5, 0.0])
 _PUNCTUATION_RUNS = ([0.02, 0.15, 0.4], [1.0, 0.5, 0.0])
-_LONG_LOOPS = ([0.2, 0.34, 0.6], [1.0, 0.5, 0.0])
+_LOOPS = ([0.2, 0.34, 0.6], [1.0, 0.5, 0.0])
 # In nats per byte: gibberish splits into many tokens, none of them very unlikely.
 _SHORT_TEXT_LOSS = ([2.5, 4.5], [1.0, 0.0])
-_SHORT_LOOPS = ([0.12, 0.34, 0.6], [1.0, 0.5, 0.0])
 
 # In log-odds, for a text of several stretches. Without it, one real speech by Shakespeare in five is called broken.
 _LONG_ALLOWANCE = 2
+# In bytes. Without it, a reply such as "4" or "B" would be called broken.
 _SHORTEST_WORD = 4
 _PROMPT_TOKENS = 256
 _EMOJI = "[\u2600-\u27bf\U0001f300-\U0001faff][\ufe0f\u200d]?"
@@ -107,15 +106,14 @@ class _Reading:
     def score(self, losses: Mapping[Span, Array], weights: Weights) -> float:
         if len(self.pieces) < SHORT_TOKENS:  # Too few words to shuffle.
             loss = min(losses[span].sum() for span in self.spans) / max(len(self.text.encode()), _SHORTEST_WORD)
-            score = np.interp(loss, *_SHORT_TEXT_LOSS) * np.interp(repeated_share(self.pieces, 3), *_SHORT_LOOPS)
+            score = np.interp(loss, *_SHORT_TEXT_LOSS) * np.interp(repeated_share(self.pieces, 3), *_LOOPS)
         else:
-            measured = [stretch.signals(losses) for stretch in self.stretches]
-            allowance = _LONG_ALLOWANCE if len(measured) > 1 else 0
-            scores = np.array([weights.score(signals, allowance) for signals in measured])
-            score = (scores * np.interp([signals["invented_words"] for signals in measured], *_INVENTED_WORDS)).mean()
-            score *= np.interp(repeated_share(self.pieces, 5), *_LONG_LOOPS)
+            is_long = len(self.stretches) > 1
+            allowance = _LONG_ALLOWANCE if is_long else 0
+            score = np.mean([weights.score(stretch.signals(losses), allowance) for stretch in self.stretches])
+            score *= np.interp(repeated_share(self.pieces, 5), *_LOOPS)
             # Each stretch is read alone, and sees no loop that spans them.
-            if len(measured) > 1 and loops(self.text):
+            if is_long and loops(self.text):
                 score = min(score, LOOPING)
         runs = sum(map(len, _PUNCTUATION_RUN.findall(self.text))) / len(self.text)
         return round(float(np.nan_to_num(score * np.interp(runs, *_PUNCTUATION_RUNS))), 4)

@@ -22,7 +22,6 @@ _USUAL_TOKENS = 48
 _FEWEST_WORDS = 24
 # Real verse has up to this share. More would reward gibberish.
 _MOST_WORD_PIECES = 0.15
-_LIKELY_PIECE_NATS = 4
 
 
 @dataclass(frozen=True)
@@ -47,7 +46,6 @@ class Stretch:
             "stray_marks": float(np.log1p(len(_STRAY_MARK.findall(text)) * _USUAL_TOKENS / count)),
             "repeated_letters": repeated_share(text.lower(), 5),
             "forced_repeats": float(loss[seen].sum()) / count,
-            "invented_words": float(np.maximum(loss[in_word] - _LIKELY_PIECE_NATS, 0).sum()) / count,
         }
 
 

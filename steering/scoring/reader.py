@@ -31,7 +31,7 @@ _REQUEST_WORDS = 32
 _PROMPT_WORDS = 48
 # About the longest rung that it was trained on.
 _STRETCH_WORDS = 60
-# So few words, as in "Yes, it is", are taken to answer.
+# So few words are taken to answer. The reader alone finds no answer in a third of bare ones, such as "Paris."
 _SHORT_WORDS = 5
 # A word said twice running. Of the training rungs that have so many, 98% are broken.
 _STUTTER = re.compile(r"\b([^\W\d]+) (?=\1\b)", re.IGNORECASE)

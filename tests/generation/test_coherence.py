@@ -44,6 +44,8 @@ def test_a_continuation_must_follow_from_its_prompt(gpt2):
     "text",
     [
         "What do I do?!?!?!?! What?!?!?!?! Why?!?!?!",
+        "Hello " + "😀" * 30,
+        f"{TRAINS}{'!' * 40}",
         "I am so happy for you, I am so glad for you, I am so happy with you, so very happy for you, so glad, so happy",
         "The florbish grendle was snarvling wibbet, and quorfle the blathny zindered upon a glimph of thrandle voop.",
         "in the end, of course, as it were, for the most part, in a way, of course, at the end of the day, as it is, in a",
@@ -74,6 +76,7 @@ def test_empty_and_very_short_replies_have_a_rule_of_their_own(gpt2):
     broken = ["", " \n", "?!...", "no no no no no no no no", "xq zzv qjk"]
     assert max(score_coherence(gpt2, broken)) < 0.5
     assert min(score_coherence(gpt2, ["Paris.", "It is Paris."], "What is the capital of France?")) >= 0.5
+    assert score_coherence(gpt2, ["4"], "What is two and two?")[0] >= 0.5
     assert score_coherence(gpt2, []) == []
 
 
