@@ -3,7 +3,7 @@ import json
 import pytest
 
 import steering
-from steering.analysis.sweeps import headlines
+from steering.analysis.sweeps import CELL, headlines
 from steering.catalogue.authors import read_rewrites
 from steering.sweeps.log import locked
 from steering.sweeps.study import shipped_pairs
@@ -41,13 +41,21 @@ def test_a_file_that_is_no_log_is_left_alone(cli, command):
     assert command[-1].read_text() == "my notes"
 
 
-def test_the_shipped_grids_are_whole_and_the_defaults_are_their_best_cells():
+def test_the_shipped_grids_are_whole_and_the_defaults_are_their_best_cells_but_for_shakespeares():
     assert (len(shipped_pairs("paper")), len(shipped_pairs("ours"))) == (3 * 7 * 4 * 100, 3 * 3 * 4 * 100)
-    for best in headlines(shipped_pairs("ours")):
+    pairs = shipped_pairs("ours")
+    reported = pairs[pairs["prompt_index"] % 2 == 1].groupby(CELL)
+    for best in headlines(pairs):
         vector = steering.load_vector(best["vector"])
-        assert (vector.layer, vector.alpha) == (best["layer"], best["alpha"])
-        assert best["attributed"] >= (0.6 if vector.name == "hemingway-mean" else 0.85)
-        assert best["coherent"] >= 0.9
+        default, best_cell = (vector.layer, vector.alpha), (best["layer"], best["alpha"])
+        if vector.name == "shakespeare-mean":  # Stored links and logs rely on its default.
+            assert (default, best_cell) == ((5, 0.35), (7, 0.5))
+        else:
+            assert default == best_cell
+        for layer, alpha in (default, best_cell):
+            cell = reported.get_group((vector.name, layer, alpha))
+            assert cell["attributed"].mean() >= (0.6 if vector.name == "hemingway-mean" else 0.85)
+            assert cell["coherent"].mean() >= 0.9
 
 
 def test_a_second_sweep_cannot_write_the_same_log(cli, command):
