@@ -234,13 +234,6 @@ def test_an_example_is_no_quotation_unless_that_is_the_request(asked, reply, exa
     assert examples._tidied(reply, (asked, "")) == example
 
 
-def test_examples_that_open_alike_are_dropped_while_enough_are_left():
-    alike = [("Why?", f"Ah, the owl has {count} wings.") for count in range(6)]
-    varied = [("Why?", f"{count} owls flew by.") for count in range(5)]
-    assert examples._varied(alike + varied) == alike[:2] + varied
-    assert examples._varied(alike) == alike
-
-
 def test_the_examples_are_the_writers_own_words(chat, few_steps):
     with chat_endpoint(pirate) as (address, _):
         vector = steering.compile_vector(chat, "Talk like a pirate", writer=address)

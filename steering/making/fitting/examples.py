@@ -24,7 +24,6 @@ from steering.vectors.vector import Array
 _FEWEST = 3
 _ENOUGH = 6
 _FIRST_ROUND = 8
-_OPENING_WORDS = 3
 _MOST_ALIKE = 2
 # In nats: how much likelier the request must make a reply than its opposite does.
 _SHOWS_FROM = 2.0
@@ -91,7 +90,7 @@ def write_examples(
             f"The writer ({writer.name}) could not show this request in its replies: "
             "say it in more concrete words, or fit to examples of your own."
         )
-    yield _varied(kept)
+    yield kept
 
 
 def wording(text: str) -> tuple[str, ...]:
@@ -127,18 +126,6 @@ def is_sound(reply: str, pair: Pair, demonstrations: Sequence[Mapping[str, Any]]
 def _showing(model: Model, pair: Pair, examples: Sequence[Example]) -> list[Example]:
     gains = evidence_of(model, pair, [reply for _, reply in examples])
     return [example for example, gain in zip(examples, gains, strict=True) if gain >= _SHOWS_FROM]
-
-
-def _varied(examples: Sequence[Example]) -> list[Example]:
-    """Examples that share an opening teach the opening. A format may need that, so enough are kept all the same."""
-    openings: Counter[tuple[str, ...]] = Counter()
-    varied: list[Example] = []
-    alike: list[Example] = []
-    for example in examples:
-        opening = tuple(example[1].lower().split()[:_OPENING_WORDS])
-        openings[opening] += 1
-        (varied if openings[opening] <= _MOST_ALIKE else alike).append(example)
-    return varied + alike[: max(0, _ENOUGH - len(varied))]
 
 
 def evidence_of(model: Model, pair: Pair, replies: Sequence[str]) -> list[float]:
