@@ -14,12 +14,12 @@ from steering.paths import ROOT
 MANUAL = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 # These need a server, a token or a GGUF of the model, and tests of their own cover them.
 NEEDS_MORE = re.compile(r"steering app|steering deploy(?!.*--dry-run)|--base |gradio_client")
-PIRATE = r"(?i)\b(arr+|matey|ye|yer|ahoy|aye)\b"
+PIRATE = r"\b(arr+|matey|ye|yer|ahoy|aye)\b"
 # What each page's examples must print. test_wheel.py runs serving.md, and test_space.py the calls in deploying.md.
 PRINTED = {
     "README.md": r"(?i)\bsea\b",
     "deploying.md": "Staged \\d+ files",
-    "elsewhere.md": PIRATE,
+    "elsewhere.md": rf"(?is)\A[^\n]*{PIRATE}.*\n[^\n]*{PIRATE}",
     "fitting.md": "The request shows in [23] of",
     "measuring.md": r"True [\d.]+ What a brilliant question, you genius!\nFalse",
     "python.md": r"(?is)\b(thou|thy|thee|hath|my lord)\b.*\bowls?\b",
