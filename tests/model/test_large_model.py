@@ -63,7 +63,7 @@ def test_a_shipped_voice_shows_in_real_llama_cpp(tmp_path):
         steering.Export(find_shipped("pirate", profile_of(LARGE).identity)).file_bytes("gguf")
     )
     prompt = "<|im_start|>user\nHow do I make a cup of tea?<|im_end|>\n<|im_start|>assistant\n<think>\n\n</think>\n"
-    options = "-m model.gguf -no-cnv -c 256 -n 8 --temp 0 --no-display-prompt --no-warmup"
+    options = "-m model.gguf -no-cnv -c 256 -n 16 --temp 0 --no-display-prompt --no-warmup"
 
     def sounds_like_a_pirate(*steering_flags):
         command = [installed("llama-completion"), *options.split(), *steering_flags, "-p", prompt]
